@@ -1,0 +1,1 @@
+"""A measurable, editable 3D scene from one photo."""

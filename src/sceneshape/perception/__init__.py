@@ -1,0 +1,1 @@
+"""What is where in the image: regions, candidate objects, line segments."""

@@ -1,0 +1,141 @@
+"""A scene: a camera, objects, and parametric surfaces with their outlines in the photo.
+
+Maps and meshes are derived from these. Frames and units are those of `sceneshape.camera`.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from shapely import MultiPolygon
+
+from sceneshape.arrays import Array
+from sceneshape.camera import Camera
+from sceneshape.detections import Detections
+from sceneshape.forms import Form
+from sceneshape.maps import Evidence, Layout, Maps, Patch, draw_maps
+from sceneshape.photo import Photo
+
+SurfaceKind = Literal["wall", "ground", "roof", "other"]
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """A wall, a roof, the ground, or something else, such as a hedge or a row of solar panels.
+
+    The outlines of walls, roofs and the ground do not overlap, and they go on behind whatever
+    stands in front: objects, and surfaces of the kind ``other``. What no outline covers is sky.
+    """
+
+    id: int
+    kind: SurfaceKind
+    geometry: Form
+    outline: MultiPolygon  # pixels
+    normal: Array  # (3,) toward the camera; a curved surface's mean
+    normal_sigma_deg: float  # standard deviation of the normal along its least certain axis
+    evidence: Evidence  # MEASURED holds inside `support` only; the rest of it is then INFERRED
+    support: MultiPolygon = field(default_factory=MultiPolygon)  # pixels
+    distance_sigma: float = 0.0  # as a share of its distance, without the camera's `scale_sigma`
+    shape: str = "flat"  # a curvature label: "ridge" for a bay, "valley" for a crescent
+    porous: bool = False  # vegetation
+    gradient_percent: float | None = None  # the ground's rise away from the camera
+
+
+@dataclass(frozen=True, eq=False)
+class SceneObject:
+    """A detection, placed in the scene."""
+
+    class_name: str
+    box: Array  # (4,) x0, y0, x1, y1
+    score: float  # after scene reasoning
+    accepted: bool  # whether it is part of the scene
+    texture: int | None
+    pose: int
+    parts: Array  # (8, 2) pixels: see `sceneshape.detections`
+    position: Array  # (3,) the centre of what lies on a wall, the foot of what stands
+    normal: Array  # (3,)
+    size: Array  # (2,) width and height in metres; a car's width is its length
+    surface: int | None  # what it lies or stands on
+    geometry: Form | None = None  # with `outline`, only for an accepted object that stands free
+    outline: MultiPolygon = field(default_factory=MultiPolygon)
+
+
+@dataclass(frozen=True)
+class Texture:
+    """Objects of one kind that repeat over one surface."""
+
+    id: int
+    class_name: str
+    surface: int | None
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """What one photo says about the world."""
+
+    photo: Photo
+    camera: Camera
+    candidates: Detections  # the detector's own, before scene reasoning
+    objects: tuple[SceneObject, ...]
+    textures: tuple[Texture, ...]
+    surfaces: tuple[Surface, ...]
+    warnings: tuple[str, ...] = ()
+    origin: tuple[float, float] | None = None  # the pixel that the user chose as the world's origin
+
+    @property
+    def depth(self) -> Array:
+        """(H, W) float32 z-depth in metres; NaN for sky."""
+        return self.maps.depth
+
+    @property
+    def normals(self) -> Array:
+        """(H, W, 3) float32 camera-frame normals; NaN for sky."""
+        return self.maps.normals
+
+    @property
+    def layout(self) -> Array:
+        """(H, W) uint8 values of `Layout`."""
+        return self.maps.layout
+
+    @property
+    def evidence(self) -> Array:
+        """(H, W) uint8 values of `Evidence`."""
+        return self.maps.evidence
+
+    @cached_property
+    def maps(self) -> Maps:
+        """All maps at the photo's size."""
+        return self.maps_at(*self.photo.size)
+
+    def maps_at(self, width: int, height: int) -> Maps:
+        """All maps at any size. ``owner`` indexes `parts`."""
+        return draw_maps([_patch(part) for part in self.parts], self.camera, width, height)
+
+    @cached_property
+    def parts(self) -> tuple[Surface | SceneObject, ...]:
+        """Everything that has a geometry and an outline, each in front of those before it."""
+
+        def order(part: Surface | SceneObject) -> tuple[bool, float]:
+            if isinstance(part, Surface) and part.kind != "other":
+                return False, 0.0
+            ray = self.camera.rays(part.outline.centroid.coords[0])
+            return True, -float(_patch(part).geometry.intersect(ray)[0])
+
+        everything: list[Surface | SceneObject] = [*self.surfaces, *self.objects]
+        return tuple(sorted((p for p in everything if not p.outline.is_empty), key=order))
+
+    def surface(self, id: int) -> Surface:
+        """The surface with this id."""
+        return {surface.id: surface for surface in self.surfaces}[id]
+
+
+def _patch(part: Surface | SceneObject) -> Patch:
+    if isinstance(part, SceneObject):
+        assert part.geometry is not None, "an object with an outline has a geometry"
+        layout = Layout.POROUS if part.class_name == "tree" else Layout.SOLID
+        return Patch(part.geometry, part.outline, layout, Evidence.INFERRED, MultiPolygon())
+    other = Layout.POROUS if part.porous else Layout.SOLID
+    kind = {"ground": Layout.GROUND, "other": other}.get(part.kind)
+    return Patch(part.geometry, part.outline, kind, part.evidence, part.support)
