@@ -1,0 +1,1 @@
+"""Qualitative shape from one photo: flat, convex, concave, cylindrical or saddle."""
