@@ -5,10 +5,14 @@ Maps and meshes are derived from these. Frames and units are those of `sceneshap
 
 from __future__ import annotations
 
+import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Literal
 
+import numpy as np
 from shapely import MultiPolygon
 
 from sceneshape.arrays import Array
@@ -129,6 +133,38 @@ class Scene:
     def surface(self, id: int) -> Surface:
         """The surface with this id."""
         return {surface.id: surface for surface in self.surfaces}[id]
+
+    @cached_property
+    def part_normals(self) -> Array:
+        """(N, 8, 3) the normal at each part of each object.
+
+        It is that of the object's own form (a car's faces), or of the surface that it lies on.
+        """
+        normals = np.reshape([o.normal for o in self.objects], (-1, 1, 3)) * np.ones((8, 1))
+        rays = self.camera.rays(np.reshape([o.parts for o in self.objects], (-1, 8, 2)))
+        carriers: dict[int | None, Form] = {
+            surface.id: surface.geometry for surface in self.surfaces if surface.kind != "ground"
+        }
+        rows: dict[Form, list[int]] = {}
+        for row, thing in enumerate(self.objects):
+            if form := thing.geometry or carriers.get(thing.surface):
+                rows.setdefault(form, []).append(row)
+        for form, members in rows.items():
+            normals[members] = form.intersect(rays[members])[1]
+        return normals
+
+    def save(self, folder: str | os.PathLike[str], outputs: Iterable[str] | str = ()) -> list[Path]:
+        """Write the scene with its exact photo, and any `outputs` such as ``"glb,report"``."""
+        from sceneshape.export import write_outputs
+
+        return write_outputs(self, folder, outputs, exact_photo=True)
+
+    @staticmethod
+    def load(folder: str | os.PathLike[str]) -> Scene:
+        """The scene that `save` or ``sceneshape reconstruct`` wrote into a folder."""
+        from sceneshape.export.scene_json import read_scene
+
+        return read_scene(folder)
 
 
 def _patch(part: Surface | SceneObject) -> Patch:

@@ -1,0 +1,49 @@
+"""The per-pixel maps as image files."""
+
+import cv2
+import numpy as np
+
+from sceneshape.arrays import Array
+from sceneshape.export import Files
+from sceneshape.export.images import Colour, float_tiff, palette_png, png
+from sceneshape.maps import Evidence, Layout
+from sceneshape.scene import Scene
+
+# After Okabe and Ito: colours that stay apart under the common kinds of colour blindness.
+LAYOUT_COLOURS: dict[int, Colour] = {
+    Layout.GROUND: (130, 120, 110),
+    Layout.LEFT: (0, 114, 178),
+    Layout.FRONTAL: (240, 228, 66),
+    Layout.RIGHT: (213, 94, 0),
+    Layout.POROUS: (0, 158, 115),
+    Layout.SOLID: (204, 121, 167),
+    Layout.SKY: (200, 228, 248),
+}
+EVIDENCE_COLOURS: dict[int, Colour] = {
+    Evidence.NONE: (0, 0, 0),
+    Evidence.MEASURED: (0, 158, 115),
+    Evidence.INFERRED: (240, 228, 66),
+    Evidence.ASSUMED: (213, 94, 0),
+}
+
+# From a camera-frame normal to (n + 1) / 2 in OpenGL's axes, in 255ths.
+NORMAL_TO_COLOUR = 127.5 * np.array([[1, 0, 0, 1], [0, -1, 0, 1], [0, 0, -1, 1]], np.float32)
+BAND_ROWS = 16  # converted at once: they stay in the processor's cache
+
+
+def maps_files(scene: Scene) -> Files:
+    return {
+        "normals.png": png(normal_colours(scene.normals)),
+        "depth.tiff": float_tiff(scene.depth),
+        "layout.png": palette_png(scene.layout, LAYOUT_COLOURS),
+        "evidence.png": palette_png(scene.evidence, EVIDENCE_COLOURS),
+    }
+
+
+def normal_colours(normals: Array) -> Array:
+    """(H, W, 3) uint8 RGB for float32 camera-frame normals; black where they are NaN."""
+    colours = np.empty(normals.shape, np.uint8)
+    for top in range(0, len(normals), BAND_ROWS):
+        band = cv2.transform(normals[top : top + BAND_ROWS], NORMAL_TO_COLOUR)
+        cv2.convertScaleAbs(cv2.patchNaNs(band, 0), colours[top : top + BAND_ROWS])
+    return colours
