@@ -1,0 +1,115 @@
+"""DINOv2's weights as an ONNX graph of ONNX Runtime's fused operators."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from onnx import TensorProto, helper, numpy_helper
+
+from sceneshape.arrays import Array
+
+HEADS = 6
+NORM_EPSILON = 1e-6
+PIXEL_MEAN = 255 * np.array([0.485, 0.456, 0.406], np.float32)
+PIXEL_STD = 255 * np.array([0.229, 0.224, 0.225], np.float32)
+WEIGHT_LIMIT = 63  # 7 bits: processors without VNNI would saturate on 8
+FUSED = "com.microsoft"
+
+
+class _Graph:
+    """Collects nodes. An input is a value's name or a constant array."""
+
+    def __init__(self, quantized: bool) -> None:
+        self.quantized = quantized
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = []
+
+    def add(self, operator: str, *inputs: str | Array, name: str = "", **attributes: Any) -> str:
+        name = name or f"value{len(self.nodes)}"
+        names = [item if isinstance(item, str) else self._constant(item) for item in inputs]
+        self.nodes.append(helper.make_node(operator, names, [name], **attributes))
+        return name
+
+    def _constant(self, array: Array) -> str:
+        name = f"constant{len(self.constants)}"
+        self.constants.append(numpy_helper.from_array(np.ascontiguousarray(array), name))
+        return name
+
+    def linear(self, x: str, weight: Array, bias: Array) -> str:
+        """``x @ weight.T + bias``, in int8 with a scale for each output if `quantized`."""
+        if not self.quantized:
+            return self.add("Add", self.add("MatMul", x, weight.T), bias)
+        scale = np.maximum(abs(weight).max(axis=1), 1e-12) / WEIGHT_LIMIT
+        steps = np.rint(weight.T / scale).astype(np.int8)
+        return self.add("DynamicQuantizeMatMul", x, steps, scale, "", bias, domain=FUSED)
+
+    def norm(self, x: str, scale: Array, shift: Array) -> str:
+        return self.add("LayerNormalization", x, scale, shift, epsilon=NORM_EPSILON)
+
+
+def build_graph(weights: Mapping[str, Array], blocks: Sequence[int], quantized: bool) -> bytes:
+    """A graph that stops after the last of `blocks` (counted from 1) and returns their outputs.
+
+    Its inputs are ``patches`` (1, N, 14 * 14 * 3) uint8, and ``rows`` (R, 37) and ``columns``
+    (C, 37), which interpolate the position embedding. Its output is (1, N, 384 * len(blocks)).
+    """
+    graph = _Graph(quantized)
+    x = _embed(graph, weights)
+    ones = np.ones(weights["embeddings.cls_token"].shape[-1], np.float32)
+    outputs = {}
+    for number in range(1, max(blocks) + 1):
+        prefix = f"encoder.layer.{number - 1}."
+        own = {k.removeprefix(prefix): v for k, v in weights.items() if k.startswith(prefix)}
+        x = _block(graph, x, own)
+        if number in blocks:
+            outputs[number] = graph.norm(x, ones, 0 * ones)
+    joined = graph.add("Concat", *(outputs[number] for number in blocks), axis=2)
+    graph.add("Slice", joined, np.array([1]), np.array([1 << 30]), np.array([1]), name="features")
+
+    value = helper.make_tensor_value_info
+    inputs = [
+        value("patches", TensorProto.UINT8, [1, "N", None]),
+        value("rows", TensorProto.FLOAT, ["R", None]),
+        value("columns", TensorProto.FLOAT, ["C", None]),
+    ]
+    output = value("features", TensorProto.FLOAT, [1, "N", None])
+    whole = helper.make_graph(graph.nodes, "backbone", inputs, [output], graph.constants)
+    opsets = [helper.make_opsetid("", 17), helper.make_opsetid(FUSED, 1)]
+    return bytes(helper.make_model(whole, opset_imports=opsets, ir_version=8).SerializeToString())
+
+
+def _embed(graph: _Graph, weights: Mapping[str, Array]) -> str:
+    """The class token and the patches' tokens, with the pixels' normalisation folded in."""
+    kernel = weights["embeddings.patch_embeddings.projection.weight"].transpose(0, 2, 3, 1)
+    kernel = kernel / PIXEL_STD
+    bias = weights["embeddings.patch_embeddings.projection.bias"]
+    bias = bias - (kernel * PIXEL_MEAN).sum(axis=(1, 2, 3))
+    width = len(kernel)
+    table = weights["embeddings.position_embeddings"]
+    side = round((table.shape[1] - 1) ** 0.5)
+
+    places = graph.add("MatMul", "rows", (table[0, 1:] + bias).reshape(side, -1))
+    places = graph.add("Reshape", places, np.array([-1, side, width]))
+    places = graph.add("Reshape", graph.add("MatMul", "columns", places), np.array([1, -1, width]))
+    pixels = graph.add("Cast", "patches", to=TensorProto.FLOAT)
+    tokens = graph.add("Add", graph.add("MatMul", pixels, kernel.reshape(width, -1).T), places)
+    return graph.add("Concat", weights["embeddings.cls_token"] + table[:, :1], tokens, axis=1)
+
+
+def _block(graph: _Graph, x: str, weights: Mapping[str, Array]) -> str:
+    def layer(name: str) -> tuple[Array, Array]:
+        return weights[f"{name}.weight"], weights[f"{name}.bias"]
+
+    def scaled(name: str, scale: str) -> tuple[Array, Array]:
+        (weight, bias), factor = layer(name), weights[f"{scale}.lambda1"]
+        return weight * factor[:, None], bias * factor
+
+    y = graph.norm(x, *layer("norm1"))
+    qkv = [graph.linear(y, *layer(f"attention.attention.{n}")) for n in ("query", "key", "value")]
+    y = graph.add("MultiHeadAttention", *qkv, num_heads=HEADS, domain=FUSED)
+    x = graph.add("Add", x, graph.linear(y, *scaled("attention.output.dense", "layer_scale1")))
+    y = graph.linear(graph.norm(x, *layer("norm2")), *layer("mlp.fc1"))
+    y = graph.add("Gelu", y, domain=FUSED)
+    return graph.add("Add", x, graph.linear(y, *scaled("mlp.fc2", "layer_scale2")))
