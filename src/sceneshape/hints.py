@@ -1,9 +1,31 @@
-"""What a user knows about a photo. Everything refers to the photo's pixels."""
+"""What a user knows about a photo. Everything refers to the photo's pixels.
 
-from dataclasses import dataclass
+Messages name a hint by its kind and its place in that list, counted from 1: "vertical hint 2".
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, fields
+from itertools import combinations, product
+from typing import Any
+
+import numpy as np
+import shapely
+from shapely import LineString
+
+from sceneshape.arrays import Array, unit
+from sceneshape.errors import InputError
+from sceneshape.outlines import polygons
 
 Point = tuple[float, float]
 Line = tuple[Point, Point]
+
+SHORTEST_PX = 2.0  # anything smaller is a slip of the hand, or not in pixels
+NEAR = 0.005  # share of the photo's long side within which two points are the same
+SAME_LENGTH = 0.05  # share by which two statements of one length may differ
+VERTICALS_AGREE_DEG = 8.0  # generous: it allows for lens distortion and a shaky hand
+ENDS = 0.15  # share of a line, at each end, where meeting another is a corner and no crossing
 
 
 @dataclass(frozen=True)
@@ -22,12 +44,197 @@ class AddedObject:
 
 @dataclass(frozen=True)
 class Hints:
+    """Lists, arrays and lines written as ``(x0, y0, x1, y1)`` are accepted, and stored as tuples.
+
+    A malformed hint raises `InputError` here; `check` finds those that contradict.
+    """
+
     vertical: tuple[Line, ...] = ()  # lines that are vertical in the world
     horizontal: tuple[Line, ...] = ()  # lines that are horizontal, on a wall
     lengths: tuple[Length, ...] = ()
     ignore: tuple[tuple[Point, ...], ...] = ()  # polygons that hold no evidence
     add: tuple[AddedObject, ...] = ()
-    remove: tuple[Point, ...] = ()  # a point in each object that is not real
+    remove: tuple[Point, ...] = ()  # a point in each detected object that is not real
     split: tuple[Line, ...] = ()  # lines along which one wall ends and another starts
     join: tuple[Line, ...] = ()  # pairs of points that lie on one flat wall
     origin: Point | None = None  # of the exported world
+    photo_size: tuple[int, int] | None = None  # of the photo that they were drawn on
+
+    def __post_init__(self) -> None:
+        for kind, convert in _LISTS.items():
+            hints = getattr(self, kind)
+            if not isinstance(hints, list | tuple | np.ndarray):
+                raise InputError(f"{kind} must be a list of hints, not {hints!r:.60}")
+            converted = tuple(convert(hint, _name(kind, i)) for i, hint in enumerate(hints))
+            object.__setattr__(self, kind, converted)
+        if self.origin is not None:
+            object.__setattr__(self, "origin", _point(self.origin, "the origin hint"))
+        if self.photo_size is not None:
+            [size] = _points(self.photo_size, "photo_size", "[width, height]", 1)
+            object.__setattr__(self, "photo_size", (round(size[0]), round(size[1])))
+
+    def __len__(self) -> int:
+        return sum(len(getattr(self, kind)) for kind in _LISTS) + (self.origin is not None)
+
+    def check(self, width: int, height: int) -> None:
+        """Raise `InputError` if a hint does not fit a photo of this size, or another hint."""
+        if self.photo_size not in (None, (width, height)):
+            drawn = "{} x {}".format(*self.photo_size or ())
+            raise InputError(f"the hints are for a photo of {drawn} pixels, not {width} x {height}")
+        near = max(NEAR * max(width, height), SHORTEST_PX)
+        faults = (_misplaced(self, width, height, near), _contradictions(self, near))
+        for found in faults:
+            if fault := next(found, None):
+                raise InputError(fault)
+
+
+def _name(kind: str, index: int) -> str:
+    return f"{kind.removesuffix('s')} hint {index + 1}"
+
+
+def _points(value: Any, name: str, form: str, count: int | None) -> tuple[Point, ...]:
+    """`count` points, or with None three or more, from numbers that are flat or in pairs."""
+    numbers = np.array(value, object)
+    if (
+        all(isinstance(n, int | float | np.number) and type(n) is not bool for n in numbers.flat)
+        and all(abs(n) < 1e9 for n in numbers.flat)
+        and numbers.shape[1:] in ((), (2,))
+        and (numbers.size == 2 * count if count else numbers.size >= 6 and numbers.size % 2 == 0)
+    ):
+        return tuple((float(x), float(y)) for x, y in numbers.reshape(-1, 2))
+    raise InputError(f"{name} must be {form} in pixels, not {value!r:.60}")
+
+
+def _point(value: Any, name: str) -> Point:
+    return _points(value, name, "a point [x, y]", 1)[0]
+
+
+def _line(value: Any, name: str) -> Line:
+    a, b = _points(value, name, "a line [x0, y0, x1, y1]", 2)
+    if np.hypot(a[0] - b[0], a[1] - b[1]) < SHORTEST_PX:
+        raise InputError(f"{name} is under {SHORTEST_PX:g} pixels long; give its ends in pixels")
+    return a, b
+
+
+def _polygon(value: Any, name: str) -> tuple[Point, ...]:
+    corners = _points(value, name, "three or more corners [[x, y], ...]", None)
+    if _region(corners).area < SHORTEST_PX**2:
+        raise InputError(f"{name} encloses no area; give its corners in pixels")
+    return corners
+
+
+def _parts(value: Any, kind: type, name: str) -> list[Any]:
+    """The fields of a `Length` or an `AddedObject`, for which a plain pair may stand."""
+    if isinstance(value, Length | AddedObject) and isinstance(value, kind):
+        return [getattr(value, field.name) for field in fields(value)]
+    if isinstance(value, tuple) and len(value) == 2:
+        return list(value)
+    raise InputError(f"{name} must be of the type {kind.__name__}, not {value!r:.60}")
+
+
+def _length(value: Any, name: str) -> Length:
+    line, metres = _parts(value, Length, name)
+    number = isinstance(metres, int | float | np.number) and type(metres) is not bool
+    if not (number and 0 < metres < 1e9):
+        raise InputError(f"{name} needs a positive number of metres, not {metres!r:.60}")
+    return Length(_line(line, name), float(metres))
+
+
+def _added(value: Any, name: str) -> AddedObject:
+    class_name, box = _parts(value, AddedObject, name)
+    if not (isinstance(class_name, str) and class_name.strip()):
+        raise InputError(f'{name} needs a class, such as "window", not {class_name!r:.60}')
+    (x0, y0), (x1, y1) = _points(box, name, "a box [x0, y0, x1, y1]", 2)
+    if min(x1 - x0, y1 - y0) < SHORTEST_PX:
+        raise InputError(f"{name} must run from the top left corner to the bottom right, in pixels")
+    return AddedObject(class_name.strip().lower(), (x0, y0, x1, y1))
+
+
+_LISTS: dict[str, Callable[[Any, str], Any]] = {
+    "vertical": _line,
+    "horizontal": _line,
+    "lengths": _length,
+    "ignore": _polygon,
+    "add": _added,
+    "remove": _point,
+    "split": _line,
+    "join": _line,
+}
+
+
+def _region(corners: tuple[Point, ...]) -> shapely.MultiPolygon:
+    return polygons(shapely.make_valid(shapely.Polygon(corners)))
+
+
+def _misplaced(hints: Hints, width: int, height: int, near: float) -> Iterator[str]:
+    """A message for each hint that lies outside the photo."""
+    photo, outside = shapely.box(0, 0, width, height), f"outside the {width} x {height} photo"
+    places: dict[str, Any] = {"the origin hint": hints.origin or ()}
+    lists = {kind: getattr(hints, kind) for kind in _LISTS if kind != "ignore"}
+    lists |= {"lengths": [h.line for h in hints.lengths], "add": [h.box for h in hints.add]}
+    for kind, each in lists.items():
+        places |= {_name(kind, i): place for i, place in enumerate(each)}
+    for name, place in places.items():
+        for x, y in np.reshape(place, (-1, 2)):
+            if not (-near <= x <= width + near and -near <= y <= height + near):
+                yield f"{name} has the point ({x:g}, {y:g}), {outside}"
+    regions = [_region(corners) for corners in hints.ignore]
+    for i, region in enumerate(regions):
+        if not region.intersects(photo):
+            yield f"{_name('ignore', i)} lies {outside}"
+    if shapely.union_all(regions).covers(photo):
+        yield "the ignore hints cover the whole photo"
+
+
+def _contradictions(hints: Hints, near: float) -> Iterator[str]:
+    """A message for each set of hints that cannot all be true."""
+    for (i, a), (j, b) in product(enumerate(hints.vertical), enumerate(hints.horizontal)):
+        shorter, longer = sorted((LineString(a), LineString(b)), key=lambda line: line.length)
+        if longer.buffer(min(near, shorter.length / 4)).covers(shorter):
+            yield f"{_name('vertical', i)} and {_name('horizontal', j)} are the same line"
+    for kind in ("vertical", "horizontal"):
+        for (i, a), (j, b) in combinations(enumerate(getattr(hints, kind)), 2):
+            middles = _middle(a), _middle(b)
+            if middles[0].crosses(middles[1]) and _angle_deg(a, b) > VERTICALS_AGREE_DEG:
+                yield f"{kind} hints {i + 1} and {j + 1} cross, so they cannot both be {kind}"
+    if len(hints.vertical) > 2 and _spread_deg(hints.vertical) > VERTICALS_AGREE_DEG:
+        lines = hints.vertical
+        rest = [_spread_deg(lines[:i] + lines[i + 1 :]) for i in range(len(lines))]
+        odd = (
+            _name("vertical", int(np.argmin(rest))) if rest[3:] else "one of vertical hints 1 to 3"
+        )
+        yield f"{odd} does not aim at the point where the other vertical hints meet"
+    for (i, p), (j, q) in combinations(enumerate(hints.lengths), 2):
+        same = LineString(p.line).hausdorff_distance(LineString(q.line)) < SHORTEST_PX
+        if same and abs(np.log(p.metres / q.metres)) > SAME_LENGTH:
+            yield f"length hints {i + 1} and {j + 1} give one line {p.metres:g} and {q.metres:g} m"
+    for i, pair in enumerate(hints.join):
+        # Two splits may enclose a bay or a porch, with one wall on both sides of it.
+        between = [j for j, s in enumerate(hints.split) if LineString(s).crosses(LineString(pair))]
+        if len(between) == 1:
+            yield f"{_name('join', i)} joins the walls that {_name('split', between[0])} separates"
+    for (i, added), (j, corners) in product(enumerate(hints.add), enumerate(hints.ignore)):
+        if _region(corners).covers(shapely.box(*added.box)):
+            yield f"{_name('add', i)} lies inside the region of {_name('ignore', j)}"
+
+
+def _middle(line: Line) -> LineString:
+    a, b = np.array(line)
+    return LineString([a + ENDS * (b - a), b + ENDS * (a - b)])
+
+
+def _angle_deg(a: Line, b: Line) -> float:
+    cosine = unit(np.subtract(*a)) @ unit(np.subtract(*b))
+    return float(np.degrees(np.arccos(min(abs(cosine), 1.0))))
+
+
+def _spread_deg(lines: tuple[Line, ...]) -> float:
+    """How far the worst line misses the best of the points in which two of the lines meet."""
+    ends: Array = np.concatenate([lines, np.ones((len(lines), 2, 1))], axis=-1)
+    equations = np.cross(ends[:, 0], ends[:, 1])
+    first, second = np.triu_indices(len(lines), 1)
+    meetings = np.cross(equations[first], equations[second])[:, None]
+    toward = unit(meetings[..., :2] - meetings[..., 2:] * ends[..., :2].mean(axis=1))
+    along = unit(ends[:, 1, :2] - ends[:, 0, :2])
+    sines = abs(toward[..., 0] * along[:, 1] - toward[..., 1] * along[:, 0])
+    return float(np.degrees(np.arcsin(min(sines.max(axis=1).min(), 1.0))))

@@ -1,0 +1,1 @@
+"""Readers of the files in which users say what they already know."""

@@ -1,0 +1,47 @@
+"""What the readers share: errors that name the file, JSON, and the check of a size."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from sceneshape.errors import InputError
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn what goes wrong while a file is read into an `InputError` that names the file."""
+    try:
+        yield
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise InputError(f"{path}: not valid JSON at {place}: {error.msg}") from error
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
+
+
+def parse_json(text: bytes) -> Any:
+    """The value of a JSON text. A repeated key is refused, since one of the two would be lost."""
+
+    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        for key, count in Counter(key for key, _ in pairs).items():
+            if count > 1:
+                raise InputError(f'"{key}" appears {count} times in one object; merge them')
+        return dict(pairs)
+
+    return json.loads(text, object_pairs_hook=unique)
+
+
+def same_proportions(size: Sequence[float], other: Sequence[float]) -> bool:
+    """Whether one (width, height) is the other resized, to within a pixel of the smaller."""
+    (w, h), (width, height) = sorted((tuple(size), tuple(other)))
+    return abs(w * height - h * width) <= max(width, height)
+
+
+def require_proportions(what: str, size: Sequence[float], photo_size: Sequence[int]) -> None:
+    """Refuse something that was made for a photo of another shape."""
+    if not same_proportions(size, photo_size):
+        sizes = "{:g} x {:g} pixels, which is not the shape of the {} x {} photo"
+        raise InputError(f"{what} is for {sizes.format(*size, *photo_size)}")
