@@ -1,0 +1,215 @@
+"""The paper's descriptors (a) to (h), with appearance and 3D layout.
+
+A candidate is described by its own properties and by its relations to its neighbours. Both are
+computed once; `sequence` pools the relations over those neighbours that it has accepted so far.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+from scipy.special import logit
+
+from sceneshape.arrays import Array, unit
+from sceneshape.detections import CLASSES, ON_WALLS, Detections
+from sceneshape.perception.percept import Percept, Region
+from sceneshape.photo import Photo
+from sceneshape.textures.appearance import patterns, surround_colours, thumbnails
+from sceneshape.textures.placement import Placement, cells_at, statures
+
+STRONG = 0.25  # the score that parts the two kinds of neighbour, so that noise crowds nothing out
+STRONG_NEIGHBOURS = 16  # of the candidate's own class
+OTHER_NEIGHBOURS = 6
+CHANNELS = 64  # of the backbone's descriptors that are compared
+SIZE_TOLERANCE = 0.25  # logarithm of a size ratio
+LINE_TOLERANCE = 0.25  # how far off a row or column, as a share of the size
+REACH = 6.0  # sizes between two neighbours at which their affinity has halved
+NEAR = 3.0  # sizes
+SCORE_LIMIT = 1e-3  # keeps the log odds finite
+UNKNOWN = -9.0  # stands for a deviation that the scene does not give
+
+# Relations that describe a fit to a texture or a clash with it, and so pool by their maximum.
+POOLED = ("affinity", "row", "column", "twin", "overlap", "inside", "around", "covered")
+# Relations that are taken together from the one member with the highest affinity.
+JOINT = (
+    *("affinity", "across", "along", "distance", "width_ratio", "height_ratio"),
+    *("on_top", "above", "below", "next_to", "near"),  # "far" is none of them
+    *("pattern", "meaning", "colour", "bend", "turn", "same_wall", "score"),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Descriptors:
+    """Own properties of N candidates, and relations along E edges from each to its neighbours."""
+
+    own: dict[str, Array]  # each (N,)
+    neighbours: Array  # (N, K) rows of other candidates; the row itself where there are too few
+    relations: dict[str, Array]  # each (N, K)
+    joinable: Array  # (N, K) bool: of one class, and not on two walls of the scene
+
+
+def log_odds(scores: Array) -> Array:
+    return np.asarray(logit(np.clip(scores, SCORE_LIMIT, 1 - SCORE_LIMIT)))
+
+
+def describe(
+    found: Detections, photo: Photo, percept: Percept, placement: Placement
+) -> Descriptors:
+    """The descriptors of at least one candidate."""
+    kinds = np.unique(found.classes, return_inverse=True)[1]
+    neighbours = _neighbours(found, kinds, photo.size)
+    real = neighbours != np.arange(len(found))[:, None]
+    alike = real & (kinds[neighbours] == kinds[:, None])
+    walls = np.where(np.isin(found.classes, ON_WALLS), placement.walls, -1)
+    mine, theirs = walls[:, None], walls[neighbours]
+    same_wall = (mine >= 0) & (theirs == mine)
+
+    relations = _layout(found, placement, neighbours, same_wall)
+    relations |= _likeness(found, photo, percept, neighbours)
+    for name, values in _overlaps(found.boxes, neighbours).items():
+        relations[name] = values * alike
+        if name == "inside":
+            relations["covered"] = values * (real & ~alike)
+    relations["same_wall"] = same_wall
+    relations["score"] = found.scores[neighbours]
+    relations |= _agreement(relations, alike & ~relations["on_top"])
+    joinable = alike & (same_wall | (mine < 0) | (theirs < 0))
+    own = _own(found, photo.size, placement) | _support(found, kinds, relations)
+    return Descriptors(own, neighbours, relations, joinable)
+
+
+def _neighbours(found: Detections, kinds: Array, size: tuple[int, int]) -> Array:
+    """The nearest strong candidates of each one's class, then the nearest of all the others."""
+    rows = np.arange(len(found))
+    apart = 4.0 * max(size)
+    points = np.column_stack([found.centres, kinds * apart])
+    strong = np.flatnonzero(found.scores >= STRONG)
+    hits = KDTree(points[strong]).query(points, STRONG_NEIGHBOURS + 1, 0, 2, apart / 2)[1]
+    peers = np.append(strong, -1)[hits]
+    others = np.append(rows, -1)[
+        KDTree(found.centres).query(found.centres, OTHER_NEIGHBOURS + 1)[1]
+    ]
+    others[(others[:, :, None] == peers[:, None]).any(axis=2)] = -1
+    both = np.column_stack([peers, others])
+    return np.where(both < 0, rows[:, None], both)
+
+
+def _own(found: Detections, size: tuple[int, int], placement: Placement) -> dict[str, Array]:
+    sizes = np.maximum(found.sizes, 1e-3)
+    parts = (found.parts - found.boxes[:, None, :2]) / sizes[:, None]
+    stature = statures(found, placement.metres[:, 1])
+    return {
+        "confidence": log_odds(found.scores),  # (a)
+        "pose": np.maximum(found.poses, 0),  # (b)
+        **{f"is_{name}": found.classes == name for name in CLASSES},
+        "x": abs(found.centres[:, 0] / size[0] - 0.5),  # (c)
+        "y": found.centres[:, 1] / size[1],
+        "scale": np.log(sizes.prod(axis=1) / max(size) ** 2) / 2,
+        "aspect": np.log(sizes[:, 0] / sizes[:, 1]),
+        "cut": placement.cut,
+        **{f"part_{k}": values for k, values in enumerate(parts.reshape(-1, 16).T)},  # (d)
+        **{f"region_{r.name.lower()}": placement.regions[:, r] for r in Region},
+        "ground_beneath": placement.beneath[:, Region.GROUND],
+        "on_wall": placement.walls >= 0,
+        "on_ground": placement.grounded,
+        "stature": np.nan_to_num(np.clip(stature, UNKNOWN + 1, None), nan=UNKNOWN),
+    }
+
+
+def _overlaps(boxes: Array, neighbours: Array) -> dict[str, Array]:
+    """(e): the shared area as a share of the union, of the candidate and of its neighbour."""
+    x0, y0, x1, y1 = boxes.T
+    width = np.minimum(x1[:, None], x1[neighbours]) - np.maximum(x0[:, None], x0[neighbours])
+    height = np.minimum(y1[:, None], y1[neighbours]) - np.maximum(y0[:, None], y0[neighbours])
+    shared = np.maximum(width, 0) * np.maximum(height, 0)
+    areas = np.maximum((x1 - x0) * (y1 - y0), 1e-6)
+    mine, theirs = areas[:, None], areas[neighbours]
+    return {
+        "overlap": shared / (mine + theirs - shared),
+        "inside": shared / mine,
+        "around": shared / theirs,
+    }
+
+
+def _layout(
+    found: Detections, placement: Placement, neighbours: Array, same_wall: Array
+) -> dict[str, Array]:
+    """(f) to (h), along each candidate's own axes, so that rows stay rows in perspective."""
+    dx, dy = (values[neighbours] - values[:, None] for values in found.centres.T)
+    (rx, ry), (ux, uy) = placement.axes.transpose(1, 2, 0)[..., None]
+    area = np.maximum(rx * uy - ry * ux, 0.1)
+    width, height = ((v[neighbours] + v[:, None]) / 2 for v in placement.extents.T)
+    along = abs(dx * uy - dy * ux) / area / width
+    down = (dy * rx - dx * ry) / area / height
+    across = abs(down)
+    distance = np.hypot(along, across)
+    width_ratio, height_ratio = (
+        abs(np.where(same_wall, m[neighbours] - m[:, None], p[neighbours] - p[:, None]))
+        for m, p in zip(np.log(placement.metres.T), np.log(placement.extents.T), strict=True)
+    )
+    spans = found.parts[:, 3] - found.parts[:, 7]
+    slopes = np.arctan2(spans[:, 1], abs(spans[:, 0]))
+    on_top, near = (along < 0.5) & (across < 0.5), distance < NEAR
+    stacked = near & ~on_top & (along < 0.5)
+    return {
+        "along": along,
+        "across": across,
+        "distance": distance,
+        "width_ratio": width_ratio,
+        "height_ratio": height_ratio,
+        "bend": abs(slopes[neighbours] - slopes[:, None]),
+        "on_top": on_top,
+        "above": stacked & (down > 0),
+        "below": stacked & (down < 0),
+        "next_to": near & ~on_top & (across < 0.5),
+        "near": near,
+    }
+
+
+def _likeness(
+    found: Detections, photo: Photo, percept: Percept, neighbours: Array
+) -> dict[str, Array]:
+    def correlations(vectors: Array) -> Array:
+        return np.asarray((vectors[neighbours] @ vectors[:, :, None])[..., 0])
+
+    def distances(vectors: Array) -> Array:
+        return np.asarray(np.sqrt(sum((v[neighbours] - v[:, None]) ** 2 for v in vectors.T)))
+
+    pictures = thumbnails(photo.pixels, found.boxes)
+    grid = percept.descriptors[..., :: max(percept.descriptors.shape[2] // CHANNELS, 1)]
+    meanings = cells_at(grid, found.centres, photo.size) - grid[::3, ::3].mean(axis=(0, 1))
+    return {
+        "pattern": correlations(patterns(pictures)),
+        "meaning": correlations(unit(meanings)),
+        "colour": distances(surround_colours(pictures)),
+        "turn": distances(cells_at(percept.facing, found.centres, photo.size)),
+    }
+
+
+def _agreement(relations: dict[str, Array], apart: Array) -> dict[str, Array]:
+    """From 0 to 1: how well a neighbour serves as a sibling, in general and in three ways."""
+
+    def fits(name: str, tolerance: float) -> Array:
+        return np.asarray(np.exp(-0.5 * (relations[name] / tolerance) ** 2)) * apart
+
+    wide, high = fits("width_ratio", SIZE_TOLERANCE), fits("height_ratio", SIZE_TOLERANCE)
+    sized = np.sqrt(wide * high)
+    looks = np.maximum(relations["pattern"], 0)
+    row, column = high * fits("across", LINE_TOLERANCE), wide * fits("along", LINE_TOLERANCE)
+    closeness = 1 / (1 + (relations["distance"] / REACH) ** 2)
+    affinity = sized * closeness * (1 + looks + np.maximum(row, column)) / 3
+    return {"affinity": affinity, "row": row, "column": column, "twin": sized * looks}
+
+
+def _support(found: Detections, kinds: Array, relations: dict[str, Array]) -> dict[str, Array]:
+    """What the neighbours promise before any is accepted: a texture's first element needs it."""
+    scores = relations["score"]
+    support = {f"best_{name}": (relations[name] * scores).max(axis=1) for name in POOLED[:4]}
+    best = np.zeros(kinds.max() + 1)
+    np.maximum.at(best, kinds, found.scores)
+    return support | {
+        "siblings": (relations["affinity"] * scores).sum(axis=1),
+        "behind_best": log_odds(best[kinds]) - log_odds(found.scores),
+    }
