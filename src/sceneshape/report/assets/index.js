@@ -1,0 +1,49 @@
+// The index of a run. Only one page of photos is in the document at a time.
+
+const PAGE = 120;
+const photos = data.map(([name, status, cause, page, thumbnail]) =>
+  ({ name, status, cause, page, thumbnail, text: `${name}\n${cause}`.toLowerCase() }));
+
+// The address keeps the state, so that Back from a report returns to the same place.
+const saved = new URLSearchParams(location.hash.slice(1));
+const state = { status: saved.get("status"), search: saved.get("search") ?? "", page: +saved.get("page") || 0 };
+
+const photoCard = ({ name, status, cause, page, thumbnail }) =>
+  html("li", { class: "card" }, html("a", { href: page },
+    thumbnail && html("img", { src: thumbnail, alt: "", loading: "lazy" }),
+    html("div", {},
+      html("h2", {}, name),
+      html("span", { class: "badge", "data-word": status }, status),
+      cause && html("p", { class: "soft" }, cause))));
+
+function show(change) {
+  Object.assign(state, change);
+  const words = state.search.toLowerCase().split(/\s+/);
+  const found = photos.filter(({ status, text }) =>
+    [status, "all"].includes(state.status) && words.every((word) => text.includes(word)));
+  state.page = Math.max(0, Math.min(state.page, Math.ceil(found.length / PAGE) - 1));
+  const first = state.page * PAGE, shown = found.slice(first, first + PAGE);
+  byId("photos").replaceChildren(...shown.map(photoCard));
+  byId("range").textContent = found.length
+    ? `${first + 1} to ${first + shown.length} of ${counted(found.length, "photo")}` : "No photo matches";
+  byId("previous").disabled = first === 0;
+  byId("next").disabled = first + PAGE >= found.length;
+  history.replaceState(null, "", `#${new URLSearchParams(state)}`);
+}
+
+const counts = new Map([["all", photos.length]]);
+for (const { status } of photos) counts.set(status, (counts.get(status) ?? 0) + 1);
+if (!counts.has(state.status)) state.status = "all";
+
+byId("total").textContent = counted(photos.length, "photo");
+byId("search").value = state.search;
+byId("search").oninput = ({ target }) => show({ search: target.value, page: 0 });
+for (const [id, step] of [["previous", -1], ["next", 1]]) {
+  byId(id).onclick = () => {
+    show({ page: state.page + step });
+    scrollTo(0, 0);
+  };
+}
+const labels = [...counts].map(([status, count]) => [status, `${status} ${count.toLocaleString("en")}`]);
+choices(byId("statuses"), labels, (status) =>
+  show({ status, page: status === state.status ? state.page : 0 }))(state.status);
