@@ -5,6 +5,7 @@ Messages name a hint by its kind and its place in that list, counted from 1: "ve
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
 from itertools import combinations, product
@@ -15,6 +16,7 @@ import shapely
 from shapely import LineString
 
 from sceneshape.arrays import Array, unit
+from sceneshape.detections import CLASSES
 from sceneshape.errors import InputError
 from sceneshape.outlines import polygons
 
@@ -147,7 +149,10 @@ def _added(value: Any, name: str) -> AddedObject:
     (x0, y0), (x1, y1) = _points(box, name, "a box [x0, y0, x1, y1]", 2)
     if min(x1 - x0, y1 - y0) < SHORTEST_PX:
         raise InputError(f"{name} must run from the top left corner to the bottom right, in pixels")
-    return AddedObject(class_name.strip().lower(), (x0, y0, x1, y1))
+    # Any class is allowed, so "Windows" must not quietly become a new one.
+    word = unicodedata.normalize("NFKC", class_name).casefold().strip(" .")
+    singular = word.removesuffix("s")
+    return AddedObject(singular if singular in CLASSES else word, (x0, y0, x1, y1))
 
 
 _LISTS: dict[str, Callable[[Any, str], Any]] = {
@@ -225,7 +230,7 @@ def _middle(line: Line) -> LineString:
 
 def _angle_deg(a: Line, b: Line) -> float:
     cosine = unit(np.subtract(*a)) @ unit(np.subtract(*b))
-    return float(np.degrees(np.arccos(min(abs(cosine), 1.0))))
+    return float(np.degrees(np.arccos(np.minimum(abs(cosine), 1))))
 
 
 def _spread_deg(lines: tuple[Line, ...]) -> float:

@@ -115,3 +115,8 @@ def test_a_contradictory_hint_is_named(hints, message):
 )
 def test_hints_that_only_look_contradictory_are_kept(hints):
     assert Hints(**hints).check(640, 480) is None
+
+
+def test_a_known_class_is_recognised_however_it_is_typed():
+    added = Hints(add=[(name, (0, 0, 9, 9)) for name in ("Windows", " door.", "bus")]).add
+    assert [each.class_name for each in added] == ["window", "door", "bus"]
