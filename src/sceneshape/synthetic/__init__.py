@@ -1,0 +1,1 @@
+"""Rendered scenes with exact truth, for tests, training, benchmarks and the demo."""

@@ -1,0 +1,170 @@
+"""The ground: road, pavements, kerbs and markings, and what stands on them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+import shapely
+from numpy.random import Generator
+
+from sceneshape.arrays import Array, unit
+from sceneshape.forms import Extrusion, Form
+from sceneshape.perception.percept import Region
+from sceneshape.sizes import HEIGHTS
+from sceneshape.synthetic.cars import draw_car
+from sceneshape.synthetic.figures import LEAVES, draw_person, draw_tree
+from sceneshape.synthetic.paint import Colour, dim, noise, shaded, tint
+from sceneshape.synthetic.plan import Plot
+from sceneshape.synthetic.raster import SAMPLES, SHIFT, SKY, fixed_point, polygon_normals
+from sceneshape.synthetic.stage import GROUND, Body, Stage
+
+ASPHALTS = ((92, 92, 95), (112, 110, 108), (78, 79, 84), (124, 118, 110))
+PAVINGS = ((164, 160, 152), (150, 148, 146), (176, 164, 146), (150, 128, 116))
+CLEARANCE = {"car": 5.5, "tree": 9.0, "person": 4.0}  # metres of depth that the camera keeps free
+MAX_DISTANCE = 85.0  # metres beyond which nothing is placed, for a focal length of one image side
+
+
+class Street:
+    """The open space between the houses."""
+
+    def __init__(self, stage: Stage, rng: Generator, plots: list[Plot]) -> None:
+        self.stage = stage
+        self.pavement = rng.uniform(2.2, 3.6)
+        footprints = shapely.union_all([shapely.Polygon(p.outline).buffer(0.01) for p in plots])
+        closed = footprints.buffer(4, join_style="mitre").buffer(-4, join_style="mitre")
+        gardens = [
+            shapely.LineString(p.outline[:2]).buffer(p.garden, cap_style="flat")
+            for p in plots
+            if p.garden
+        ]
+        self.blocks = shapely.union_all([closed, *gardens]).simplify(0.02)
+        self.taken: list[tuple[Array, float]] = []
+
+    def along(self, offset: float, step: float) -> Iterator[tuple[Array, Array]]:
+        """Places (2,) and directions (2,), `step` apart on the line `offset` from the houses."""
+        for ring in shapely.get_rings(shapely.get_parts(self.blocks.buffer(offset, quad_segs=6))):
+            stations = np.arange(0, ring.length - step, step)
+            before, after = (
+                shapely.get_coordinates(shapely.line_interpolate_point(ring, stations + shift))
+                for shift in (0, 0.2)
+            )
+            yield from zip(before, unit(after - before), strict=True)
+
+    def draw_ground(self, rng: Generator) -> None:
+        """Draw the ground, which must come before anything else."""
+        stage, canvas, profile = self.stage, self.stage.canvas, self.stage.terrain.profile
+        left, right = (np.insert(profile, 0, x, axis=1) for x in (-900, 900))
+        strips = np.stack([left[:-1], right[:-1], right[1:], left[1:]], axis=1)
+        normals = polygon_normals(strips)
+        seen = int(np.cumprod((normals * strips[:, 0]).sum(axis=1) < 0).sum())
+        form: Form = stage.plane(left[0], normals[0])
+        if seen > 1:
+            points = stage.terrain.lift(np.outer([7.9, *profile[1 : seen + 1, 0]], (0, 1)))
+            form = Extrusion(stage.camera.level[0], points @ stage.camera.level)
+        bend = stage.terrain.crest_percent
+        stage.add(
+            Body(Region.GROUND, form, "flat" if seen < 2 else "ridge" if bend > 0 else "valley")
+        )
+        for strip in strips[:seen]:
+            canvas.draw(strip, GROUND)
+        on_ground = canvas.faces != SKY
+        if not on_ground.any():
+            return
+        step = 2
+        depth = 1 / canvas.nearness[:: SAMPLES * step, :: SAMPLES * step]
+        rays = canvas.rays(step)
+        plan = rays[..., :2] * depth[: len(rays), : rays.shape[1], None]
+        inside = on_ground[:: SAMPLES * step, :: SAMPLES * step][: len(rays), : rays.shape[1]]
+        near = 0.9 * plan[inside, 1].min(initial=100)
+        picture = self._markings(rng, shapely.box(-300, near, 300, profile[seen, 0]), normals[0])
+        field = noise(rng, (512, 512), (14, 14), 6) + 0.5 * noise(rng, (512, 512), (512, 512), 1)
+        cells = (plan * 14).astype(np.float32)
+        wear = cv2.remap(
+            field, cells[..., 0], cells[..., 1], cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT
+        )
+        picture = shaded(picture, 1 + rng.uniform(0.03, 0.06) * wear)
+        cv2.copyTo(picture, on_ground.view(np.uint8), canvas.colours)
+
+    def _markings(self, rng: Generator, seen: shapely.Polygon, normal: Array) -> Array:
+        """The road and everything that is painted on it, as the canvas sees them."""
+        stage, kerb = self.stage, self.pavement
+        picture, light = np.empty_like(stage.canvas.colours), stage.weather.light(normal)
+
+        def lay(shape: shapely.Geometry, colour: Colour, lift: float = 0.0) -> None:
+            clipped = shapely.clip_by_rect(shape, *seen.bounds)
+            if stage.terrain.crest_percent:
+                clipped = shapely.segmentize(clipped, 2)
+            plan, ring = shapely.get_coordinates(
+                shapely.get_rings(shapely.get_parts(clipped)), return_index=True
+            )
+            if len(plan):
+                outline = fixed_point(
+                    stage.canvas.project(stage.terrain.lift(plan) + np.array([0, 0, lift]))
+                )
+                rings = np.split(outline, np.flatnonzero(np.diff(ring)) + 1)
+                cv2.fillPoly(picture, rings, (light * colour).tolist(), shift=SHIFT)
+
+        def dashes(
+            offset: float, step: float, length: float, width: float, within: float
+        ) -> shapely.Geometry:
+            marks = np.array([*self.along(offset, step)])
+            marks = marks[np.hypot(*marks[:, 0].T) < within]
+            along, across = marks[:, 1] * length / 2, marks[:, 1, ::-1] * (-width / 2, width / 2)
+            corners = np.stack([along + across, along - across, -along - across, across - along], 1)
+            return shapely.multipolygons(shapely.polygons(marks[:, :1] + corners))
+
+        asphalt, paving, white = (
+            tint(rng, ASPHALTS),
+            tint(rng, PAVINGS),
+            tint(rng, [(205, 205, 198)]),
+        )
+        cv2.rectangle(picture, (0, 0), picture.shape[1::-1], (light * asphalt).tolist(), cv2.FILLED)
+        if rng.random() < 0.75:
+            lay(dashes(kerb + 5.2, 6, 2.6, 0.13, 60), white)
+        if rng.random() < 0.5:
+            lay(self.blocks.buffer(kerb + 2.3), white)
+            lay(self.blocks.buffer(kerb + 2.2), dim(asphalt, 0.96))
+        lay(self.blocks.buffer(kerb + 0.3), dim(asphalt, 0.86))
+        lay(self.blocks.buffer(kerb), dim(paving, 0.6))
+        lay(self.blocks.buffer(kerb), dim(paving, 1.12), 0.1)
+        lay(self.blocks.buffer(kerb - 0.18), paving, 0.1)
+        lay(dashes(kerb / 2, 1.2, 0.015, kerb, 25), dim(paving, 0.86), 0.1)
+        lay(self.blocks.buffer(0.25), dim(paving, 0.8))
+        return picture
+
+    def populate(self, rng: Generator, cars: float, trees: float, people: float) -> None:
+        """Fill those shares of the places for parked cars, trees and people."""
+        stage, kerb = self.stage, self.pavement
+        for offset, step, share in ((kerb + 1.15, 5.7, cars), (kerb + 3.8, 9, cars / 6)):
+            for place, direction in self.along(offset, step):
+                (own,) = rng.spawn(1)
+                place = place + direction * own.uniform(-0.35, 0.35)
+                if own.random() < share and self._claim("car", place, 1.2):
+                    draw_car(stage, own, place, unit(direction + own.normal(0, 0.015, 2)))
+        height, leaf = HEIGHTS["tree"].metres * rng.lognormal(0, 0.2), tint(rng, LEAVES)
+        for place, _ in self.along(kerb - 0.4, rng.uniform(9, 14)):
+            (own,) = rng.spawn(1)
+            if own.random() < trees and self._claim("tree", place, 0.4):
+                draw_tree(stage, own, place, height * own.lognormal(0, 0.1), tint(own, [leaf]))
+        for place, _ in self.along(kerb / 2, 2.0):
+            (own,) = rng.spawn(1)
+            place = place + own.uniform(-0.5, 0.5, 2)
+            if own.random() < people and self._claim("person", place, 0.3):
+                draw_person(stage, own, place)
+
+    def _claim(self, name: str, place: Array, radius: float) -> bool:
+        """Take a place, if it is free, in view and not behind the houses."""
+        stage, camera = self.stage, self.stage.camera
+        x, _, depth = stage.terrain.lift(place) @ camera.level
+        reach = MAX_DISTANCE * max(camera.focal / max(camera.width, camera.height), 1)
+        half_view = max(camera.centre[0], camera.width - camera.centre[0]) / camera.focal
+        if not CLEARANCE[name] < depth < reach or abs(x) > 1.1 * half_view * depth + 2.5:
+            return False
+        if any(np.hypot(*(place - other)) < radius + extent for other, extent in self.taken):
+            return False
+        if self.blocks.intersects(shapely.LineString([(0, 0), place])):
+            return False
+        self.taken.append((place, radius))
+        return True

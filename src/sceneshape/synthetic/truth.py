@@ -1,0 +1,265 @@
+"""A rendered street and its exact truth, each part of which is worked out when first asked for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from shapely import MultiPolygon
+
+from sceneshape.arrays import Array, unit
+from sceneshape.camera import Camera
+from sceneshape.detections import ON_WALLS, Detections
+from sceneshape.forms import FAR, Extrusion
+from sceneshape.maps import Evidence
+from sceneshape.outlines import trace
+from sceneshape.perception.percept import Region
+from sceneshape.photo import Photo
+from sceneshape.scene import Scene, SceneObject, Surface, SurfaceKind, Texture
+from sceneshape.synthetic.raster import SAMPLES, SKY
+from sceneshape.synthetic.stage import GROUND, Stage
+
+MIN_VISIBLE = 0.25  # an object of which less is seen is left out of `scene` and of textures
+MIN_FACING = 0.02  # cosine below which an opening is edge-on or turned away
+KINDS: dict[Region, SurfaceKind] = {
+    Region.GROUND: "ground",
+    Region.WALL: "wall",
+    Region.ROOF: "roof",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class TrueObjects:
+    """Every object of which something is seen, as parallel arrays in the camera frame."""
+
+    detections: Detections  # boxes go on behind what hides them, but end at the frame; parts go on
+    visible: Array  # (N,) the share that is neither hidden nor out of the frame
+    textures: Array  # (N,) int; -1 for one that is alone or barely seen
+    surfaces: Array  # (N,) int: what it lies in or stands on
+    positions: Array  # (N, 3)
+    normals: Array  # (N, 3)
+    sizes: Array  # (N, 2) metres, as in `SceneObject`
+
+    def __len__(self) -> int:
+        return len(self.visible)
+
+
+@dataclass(frozen=True, eq=False)
+class TrueFacade:
+    """One house's wall with openings. The measurements are of all of it, seen or not."""
+
+    surface: int  # shared with its neighbours in the same plane
+    storeys: int
+    bays: int
+    width: float  # metres
+    height: float  # from the mean ground to the eaves
+    window_to_wall: float  # with shop glazing, without doors, and of the wall below the eaves
+    corners: Array  # (4, 3) in the camera frame, clockwise from the top left
+    objects: Array  # rows of `TrueObjects`
+    visible: float  # the mean share that is seen of its openings
+
+
+@dataclass(frozen=True, eq=False)
+class RenderedStreet:
+    pixels: Array  # (H, W, 3) uint8 RGB
+    layout: str
+    _stage: Stage
+    _bare: Array  # the face at each pixel before any free object was drawn
+
+    @property
+    def camera(self) -> Camera:
+        return self._stage.camera
+
+    @property
+    def camera_height(self) -> float:
+        return self._stage.terrain.camera_height
+
+    @property
+    def gradient_percent(self) -> float:
+        """The ground's rise away from the camera, before any crest."""
+        return self._stage.terrain.gradient_percent
+
+    @cached_property
+    def photo(self) -> Photo:
+        return Photo(self.pixels, "street")
+
+    @cached_property
+    def owners(self) -> Array:
+        """(H, W) int: the id of the surface that is seen, 0 for sky, or a free object's number."""
+        return np.array(self._stage.canvas.owners, np.int32).take(self._faces)
+
+    @cached_property
+    def regions(self) -> Array:
+        """(H, W) uint8 values of `Region`."""
+        return np.array([body.region for body in self._stage.bodies], np.uint8).take(self.owners)
+
+    @cached_property
+    def depth(self) -> Array:
+        """(H, W) float32 z-depth in metres; NaN for sky."""
+        canvas = self._stage.canvas
+        nearness = np.einsum("hwi,hwi->hw", self._planes.take(self._faces, axis=0), self._rays)
+        # A car's facets are small, and some are edge-on: keep to the depths that they were drawn at.
+        drawn = canvas.through_lens(canvas.reduce(canvas.nearness))
+        nearness = np.where(
+            self.regions == Region.CAR, nearness.clip(0.97 * drawn, 1.03 * drawn), nearness
+        )
+        return np.where(self.owners == SKY, np.float32("nan"), 1 / np.maximum(nearness, 1 / FAR))
+
+    @cached_property
+    def normals(self) -> Array:
+        """(H, W, 3) float32 camera-frame normals; NaN for sky."""
+        normals = -unit(self._planes).take(self._faces, axis=0)
+        for owner, body in enumerate(self._stage.bodies):
+            if isinstance(body.form, Extrusion) and body.form.smooth:
+                own = self.owners == owner
+                normals[own] = body.form.intersect(self._rays[own])[1]
+        normals[self.owners == SKY] = np.nan
+        return normals
+
+    @cached_property
+    def objects(self) -> TrueObjects:
+        rows = np.flatnonzero(self._visible)
+        things, visible = [self._stage.things[row] for row in rows], self._visible[rows]
+        names = [thing.class_name for thing in things]
+        whole = Detections.from_boxes(names, self._boxes[rows])
+        parts = whole.parts.copy()
+        for row, thing in enumerate(things):
+            if thing.parts is not None:
+                parts[row] = self._project(thing.parts)
+        poses = np.array([thing.pose for thing in things], int)
+        boxes = whole.boxes.clip(0, self.photo.size * 2)
+        groups, clear = np.array([thing.group for thing in things], int), visible >= MIN_VISIBLE
+        found, counts = np.unique(groups[clear], return_counts=True)
+        repeated = found[counts > 1]
+        textures = np.where(
+            clear & np.isin(groups, repeated), np.searchsorted(repeated, groups), -1
+        )
+        return TrueObjects(
+            replace(whole, boxes=boxes, poses=poses, parts=parts),
+            visible,
+            textures,
+            np.array([t.owner if t.class_name in ON_WALLS else GROUND for t in things], int),
+            np.reshape([thing.position for thing in things], (-1, 3)) @ self.camera.level,
+            np.reshape([thing.normal for thing in things], (-1, 3)) @ self.camera.level,
+            np.reshape([thing.size for thing in things], (-1, 2)),
+        )
+
+    @cached_property
+    def facades(self) -> tuple[TrueFacade, ...]:
+        """The facades of which an opening is seen."""
+        rows, found = np.flatnonzero(self._visible), []
+        for front in self._stage.fronts:
+            own = np.flatnonzero(np.isin(rows, front.things))
+            if len(own):
+                corners = front.foot[[0, -1, -1, 0]]
+                corners[:2, 2] = front.top
+                height = float(front.top - front.foot[:, 2].mean())
+                measures = front.storeys, front.bays, front.width, height, front.window_to_wall
+                visible = float(self._visible[front.things].mean())
+                found.append(
+                    TrueFacade(front.owner, *measures, corners @ self.camera.level, own, visible)
+                )
+        return tuple(found)
+
+    @cached_property
+    def scene(self) -> Scene:
+        """The scene that a perfect reconstruction would give. A car's form is its box."""
+        canvas, truth = self._stage.canvas, self.objects
+        bare = np.array(canvas.owners, np.int32).take(canvas.through_lens(self._bare))
+        surfaces = [self._surface(int(o), bare == o) for o in np.unique(bare) if o != SKY]
+        ids = {surface.id for surface in surfaces}
+        things = [self._stage.things[row] for row in np.flatnonzero(self._visible)]
+        objects, textures, found = [], {}, truth.detections
+        for row in np.flatnonzero(truth.visible >= MIN_VISIBLE):
+            name, owner, texture = (
+                things[row].class_name,
+                things[row].owner,
+                int(truth.textures[row]),
+            )
+            surface = int(truth.surfaces[row]) if truth.surfaces[row] in ids else None
+            placed = SceneObject(
+                name, found.boxes[row], 1.0, True, texture if texture >= 0 else None,
+                int(found.poses[row]), found.parts[row], truth.positions[row], truth.normals[row],
+                truth.sizes[row], surface,
+            )  # fmt: skip
+            if name not in ON_WALLS:
+                form = self._stage.bodies[owner].form
+                placed = replace(placed, geometry=form, outline=self._outline(self.owners == owner))
+            objects.append(placed)
+            if texture >= 0:
+                textures[texture] = Texture(texture, name, surface)
+        return Scene(
+            self.photo, self.camera, found[truth.visible >= MIN_VISIBLE], tuple(objects),
+            tuple(textures[id] for id in sorted(textures)), tuple(surfaces),
+        )  # fmt: skip
+
+    def _surface(self, owner: int, mask: Array) -> Surface:
+        body, outline = self._stage.bodies[owner], self._outline(mask)
+        assert body.form is not None
+        normal = unit(body.form.intersect(self._rays[mask])[1].mean(axis=0, dtype=float))
+        gradient = self.gradient_percent if owner == GROUND else None
+        return Surface(
+            owner, KINDS[body.region], body.form, outline, normal, 0.0, Evidence.MEASURED, outline,
+            shape=body.shape, gradient_percent=gradient,
+        )  # fmt: skip
+
+    def _outline(self, mask: Array) -> MultiPolygon:
+        return trace(mask, (0, 0, *self.photo.size))
+
+    def _project(self, points: Array) -> Array:
+        """Pixels (..., 2) of level-frame points. Distortion is continued gently past the frame."""
+        camera, seen = self.camera, points @ self.camera.level
+        flat = seen[..., :2] / np.maximum(seen[..., 2:], 1e-3)
+        limit = 1.2 * (camera.rays([[0, 0], self.photo.size])[:, :2] ** 2).sum(axis=1).max()
+        bend = 1 + camera.k1 * np.minimum((flat**2).sum(axis=-1, keepdims=True), limit)
+        return np.asarray(flat * bend * camera.focal + camera.centre)
+
+    @cached_property
+    def _faces(self) -> Array:
+        canvas = self._stage.canvas
+        return canvas.through_lens(canvas.reduce(canvas.faces))
+
+    @cached_property
+    def _planes(self) -> Array:
+        return np.asarray(np.array(self._stage.canvas.planes) @ self.camera.level, np.float32)
+
+    @cached_property
+    def _rays(self) -> Array:
+        xs, ys = (np.arange(side, dtype=np.float32) + 0.5 for side in self.photo.size)
+        return self.camera.rays(np.stack(np.meshgrid(xs, ys), axis=-1))
+
+    @cached_property
+    def _boxes(self) -> Array:
+        hulls = [thing.hull for thing in self._stage.things]
+        if not hulls:
+            return np.zeros((0, 4))
+        pixels, starts = self._project(np.vstack(hulls)), np.cumsum([0, *map(len, hulls[:-1])])
+        return np.c_[np.minimum.reduceat(pixels, starts), np.maximum.reduceat(pixels, starts)]
+
+    @cached_property
+    def _visible(self) -> Array:
+        """The visible share of each of the stage's things."""
+        things, size, boxes = self._stage.things, self.photo.size, self._boxes
+        areas = [(b[:, 2:] - b[:, :2]).prod(axis=1) for b in (boxes.clip(0, size * 2), boxes)]
+        framed = areas[0] / np.maximum(areas[1], 1e-9)
+        canvas = self._stage.canvas
+        drawn = np.array(canvas.owners).take(canvas.reduce(canvas.faces))
+        counts = np.bincount(drawn.ravel(), minlength=len(self._stage.bodies)) * SAMPLES**2
+        visible = np.array(
+            [min(counts[t.owner] / t.samples, 1) if t.samples else 0.0 for t in things]
+        )
+        visible *= framed
+        rows = [
+            row for row, thing in enumerate(things)
+            if thing.class_name in ON_WALLS and thing.normal @ unit(thing.position) < -MIN_FACING
+        ]  # fmt: skip
+        if rows:
+            corners = np.array([things[row].hull[[0, 2, 6]] for row in rows])
+            u, v = (np.mgrid[:5, :5].reshape(2, -1) + 0.5) / 5
+            pixels = self._project(np.stack([1 - u - v, u, v], axis=1) @ corners)
+            inside = ((pixels >= 0) & (pixels < size)).all(axis=-1)
+            x, y = np.moveaxis(pixels.clip(0, np.subtract(size, 1)).astype(int), -1, 0)
+            own = self.owners[y, x] == np.array([[things[row].owner] for row in rows])
+            visible[rows] = (inside & own).mean(axis=1)
+        return visible
