@@ -6,11 +6,12 @@ Maps and meshes are derived from these. Frames and units are those of `sceneshap
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from shapely import MultiPolygon
@@ -19,8 +20,17 @@ from sceneshape.arrays import Array
 from sceneshape.camera import Camera
 from sceneshape.detections import Detections
 from sceneshape.forms import Form
+from sceneshape.hints import Hints
 from sceneshape.maps import Evidence, Layout, Maps, Patch, draw_maps
 from sceneshape.photo import Photo
+
+if TYPE_CHECKING:
+    import trimesh
+    from numpy.typing import ArrayLike
+
+    from sceneshape.geometry.lengths import Measurement
+    from sceneshape.geometry.mesh import Mesh
+    from sceneshape.geometry.world import World
 
 SurfaceKind = Literal["wall", "ground", "roof", "other"]
 
@@ -75,9 +85,13 @@ class Texture:
     surface: int | None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Scene:
-    """What one photo says about the world."""
+    """What one photo says about the world.
+
+    Exports, meshes and measurements are computed by modules that import this one, so the methods
+    that offer them import those modules when they are called.
+    """
 
     photo: Photo
     camera: Camera
@@ -87,6 +101,28 @@ class Scene:
     surfaces: tuple[Surface, ...]
     warnings: tuple[str, ...] = ()
     origin: tuple[float, float] | None = None  # the pixel that the user chose as the world's origin
+    hints: Hints = field(default_factory=Hints)  # those that shaped this result
+
+    def __repr__(self) -> str:
+        camera = self.camera
+        surfaces = Counter(surface.kind for surface in self.surfaces)
+        objects = Counter(thing.class_name for thing in self.objects if thing.accepted)
+        lines = [
+            f"Scene {self.photo.name!r}, {camera.width}x{camera.height}",
+            f"camera: {camera.fov_deg:.0f}° wide ({camera.focal_source}), "
+            f"pitch {camera.pitch_deg:.1f}°, roll {camera.roll_deg:.1f}°",
+            f"scale: ±{camera.scale_sigma:.0%} ({camera.scale_source})",
+            f"surfaces: {_counted(surfaces)}",
+            f"objects: {_counted(objects)}",
+            f"textures: {len(self.textures)}",
+            *(f"warning: {warning}" for warning in self.warnings),
+        ]
+        return "<" + "\n  ".join(lines) + ">"
+
+    def _repr_html_(self) -> str:
+        from sceneshape.export.notebook import notebook_html
+
+        return notebook_html(self)
 
     @property
     def depth(self) -> Array:
@@ -153,6 +189,32 @@ class Scene:
             normals[members] = form.intersect(rays[members])[1]
         return normals
 
+    @cached_property
+    def world(self) -> World:
+        """The frame of all exports: X along the main wall, Z up, the origin at the wall's foot."""
+        from sceneshape.geometry.world import find_world
+
+        return find_world(self)
+
+    @cached_property
+    def mesh(self) -> Mesh:
+        """The textured mesh, in the world frame."""
+        from sceneshape.geometry.mesh import build_mesh
+
+        return build_mesh(self)
+
+    def measure(self, p: ArrayLike, q: ArrayLike) -> Measurement:
+        """The metres between what two pixels (x, y) show, with one standard deviation."""
+        from sceneshape.geometry.lengths import measure
+
+        return measure(self, p, q)
+
+    def to_trimesh(self) -> trimesh.Scene:
+        """The mesh and the camera, with a named geometry for each node, in the world frame."""
+        from sceneshape.export.to_trimesh import to_trimesh
+
+        return to_trimesh(self)
+
     def save(self, folder: str | os.PathLike[str], outputs: Iterable[str] | str = ()) -> list[Path]:
         """Write the scene with its exact photo, and any `outputs` such as ``"glb,report"``."""
         from sceneshape.export import write_outputs
@@ -165,6 +227,10 @@ class Scene:
         from sceneshape.export.scene_json import read_scene
 
         return read_scene(folder)
+
+
+def _counted(counts: Counter[Any]) -> str:
+    return ", ".join(f"{name} {count}" for name, count in counts.most_common()) or "none"
 
 
 def _patch(part: Surface | SceneObject) -> Patch:

@@ -6,7 +6,7 @@ This module imports nothing heavy, so that the command line can list the outputs
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
@@ -41,7 +41,8 @@ OUTPUTS = {
     "ply": Output("ply:ply_files", ("scene.ply",)),
     "fspy": Output("fspy:fspy_files", ("scene.fspy",)),
     "colmap": Output(
-        "colmap:colmap_files", ("colmap/cameras.txt", "colmap/images.txt", "colmap/points3D.txt")
+        "colmap:colmap_files",
+        ("colmap/cameras.txt", "colmap/images.txt", "colmap/points3D.txt", "colmap/images/*.jpg"),
     ),
     "coco": Output("coco:coco_files", ("coco.json",)),
     "facades": Output("facades:facades_files", ("facades.json", "facade-[0-9][0-9]*.jpg")),
@@ -65,18 +66,20 @@ def write_outputs(
     outputs: Iterable[str] | str = DEFAULT_OUTPUTS,
     *,
     exact_photo: bool = False,
+    rerun: Sequence[str] | None = None,
 ) -> list[Path]:
     """Write the scene and the named outputs into a folder, and return the paths.
 
     The photo goes with ``scene.json`` as a JPEG, or as a PNG if `exact_photo`. ``scene.json`` comes
-    last, so a new folder that has it is complete.
+    last, so a new folder that has it is complete. `rerun` is the command that gives this result,
+    which the report shows beside its hint editor.
     """
     from sceneshape.export.scene_json import scene_files
 
     written: list[Path] = []
     for name in check_outputs(outputs):
-        encode: Callable[[Scene], Files] = resolve_name(f"{__name__}.{OUTPUTS[name].encoder}")
-        written += write_files(encode(scene), folder)
+        encode: Callable[..., Files] = resolve_name(f"{__name__}.{OUTPUTS[name].encoder}")
+        written += write_files(encode(scene, rerun) if name == "report" else encode(scene), folder)
     written += write_files(scene_files(scene, exact_photo), folder)
     return list(dict.fromkeys(written))
 

@@ -26,6 +26,8 @@ from sceneshape.errors import InputError
 from sceneshape.export import COMPACT_PHOTO, EXACT_PHOTO, SCENE_FILE, Files
 from sceneshape.export.images import jpeg, png
 from sceneshape.forms import Form
+from sceneshape.hints import Hints
+from sceneshape.inputs.hints import hints_from_json, hints_to_json
 from sceneshape.maps import Evidence
 from sceneshape.photo import Photo, read_photo
 from sceneshape.scene import Scene
@@ -90,6 +92,8 @@ def plain(value: Any) -> Any:
     if isinstance(value, Detections):
         columns = _record(value).values()
         return [dict(zip(CANDIDATE_KEYS, row, strict=True)) for row in zip(*columns, strict=True)]
+    if isinstance(value, Hints):
+        return hints_to_json(value)
     if isinstance(value, Form):
         return {"type": type(value).__name__.lower(), **_record(value)}
     return _record(value) if is_dataclass(value) else value
@@ -102,8 +106,8 @@ def _record(value: Any, without: tuple[str, ...] = ()) -> Record:
 
 @cache
 def _field_types(kind: Any) -> dict[str, Any]:
-    hints = get_type_hints(kind)
-    return {field.name: hints[field.name] for field in fields(kind)}
+    types = get_type_hints(kind)
+    return {field.name: types[field.name] for field in fields(kind)}
 
 
 def read_scene(folder: str | os.PathLike[str]) -> Scene:
@@ -113,7 +117,7 @@ def read_scene(folder: str | os.PathLike[str]) -> Scene:
     try:
         image = record["image"]
         photo_path = path.with_name(image["file"])
-        pixels = read_photo(photo_path).pixels if photo_path.is_file() else None
+        pixels = read_photo(photo_path, "perspective").pixels if photo_path.is_file() else None
         photo = _build(Photo, image, pixels=pixels)
         scene: Scene = _build(Scene, record, photo=photo)
     except InputError:
@@ -172,6 +176,8 @@ def _typed(hint: Any, value: Any) -> Any:
         return None if value is None else _typed(get_args(hint)[0], value)
     if get_origin(hint) is tuple:
         return tuple(_typed(get_args(hint)[0], item) for item in value)
+    if hint is Hints:
+        return hints_from_json(value)
     if hint is Evidence:
         return Evidence[value.upper()]
     if hint is MultiPolygon:

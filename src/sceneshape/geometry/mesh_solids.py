@@ -1,0 +1,108 @@
+"""The unseen side of what stands free.
+
+It is a guess. It lies along the rays behind the seen side, so it never shows from the camera.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sceneshape.arrays import Array, unit
+from sceneshape.forms import Extrusion, Form
+from sceneshape.geometry.charts import GRID, Chart
+from sceneshape.geometry.mesh_sheets import NO_OPENING, Sheet, Tile
+from sceneshape.sizes import CAR_WIDTH
+
+LEAST_THICKNESS = 0.05  # metres
+ROUNDNESS = 1.6  # a rounded thing's thickness, over the radius of the ball that fits its outline
+
+
+@dataclass(frozen=True, eq=False)
+class Footprint:
+    """The upright box that a car fills."""
+
+    axes: Array  # (2, 3) level: along the side that is seen best, and away from it
+    low: Array  # (2,) its bounds along the axes
+    high: Array
+
+    @classmethod
+    def of(cls, form: Form, seen: Array, length: float, up: Array) -> Footprint:
+        """The box behind the form's corners, or else behind the seen points (N, 3)."""
+        corners = form.points if isinstance(form, Extrusion) else seen
+        sides = np.diff(corners - np.outer(corners @ up, up), axis=0)
+        along = unit(sides[np.linalg.norm(sides, axis=1).argmax()])
+        away = np.cross(up, along)
+        axes = np.stack([along, away * np.sign(np.median(corners @ away))])
+        low, extent = (corners @ axes.T).min(axis=0), np.ptp(corners @ axes.T, axis=0)
+        shows_side = extent[0] > (length + CAR_WIDTH) / 2
+        extent[1] = max(extent[1], CAR_WIDTH if shows_side else length)
+        return cls(axes, low, low + extent)
+
+    def far_cuts(self, chart: Chart) -> list[float]:
+        """The u at which the far corners lie behind the front."""
+        corners = np.array([[self.low[0], self.high[1]], self.high]) @ self.axes
+        return list(chart.locate(corners[corners[:, 2] > 0])[:, 0])
+
+    def behind(self, points: Array) -> Array:
+        """Where the rays through points (..., 3) leave the box."""
+        speeds = points @ self.axes.T
+        exits = np.where(speeds > 0, self.high, -self.low) / np.maximum(abs(speeds), GRID)
+        least = 1 + LEAST_THICKNESS / points[..., 2]
+        return np.asarray(points * np.maximum(exits.min(axis=-1), least)[..., None])
+
+
+def boxed_back(front: list[Sheet], footprint: Footprint) -> list[Sheet]:
+    """The far sides of a car, which repeat its near sides, and the plain roof and floor between."""
+    near = _rim(np.concatenate([sheet.triangles for sheet in front]))
+    far = footprint.behind(near)
+    band = np.concatenate(
+        [
+            np.stack([near[:, 1], near[:, 0], far[:, 0]], 1),
+            np.stack([near[:, 1], *far.swapaxes(0, 1)], 1),
+        ]
+    )
+    plain = Tile(np.ones(2), None)
+    return [
+        *(_reversed(sheet, footprint.behind(sheet.triangles)) for sheet in front),
+        Sheet(band, np.full((len(band), 3, 2), 0.5), plain, np.full(len(band), NO_OPENING)),
+    ]
+
+
+def rounded_back(front: Sheet) -> Sheet:
+    """The far side of a tree or a person: thick where the outline is wide, and closed at its rim."""
+    points, index = weld(front.triangles)
+    rim = _rim(front.triangles).reshape(-1, 3)
+    xy = points[:, :2] / points[:, 2:]
+    radii = np.sqrt(_squared_gaps(xy, rim[:, :2] / rim[:, 2:]).min(axis=1))
+    heights = np.sqrt((radii**2 - _squared_gaps(xy, xy)).max(axis=1))
+    heights[radii < GRID] = 0
+    back = _reversed(front, (points * (1 + ROUNDNESS * heights)[:, None])[index])
+    thick = heights[index].any(axis=1)
+    return Sheet(back.triangles[thick], back.uv[thick], back.tile, back.openings[thick])
+
+
+def _squared_gaps(a: Array, b: Array) -> Array:
+    return np.asarray((a[:, :1] - b[:, 0]) ** 2 + (a[:, 1:] - b[:, 1]) ** 2)
+
+
+def weld(corners: Array) -> tuple[Array, Array]:
+    """The distinct rows (N, D) of triangles' corners (M, 3, D), and the (M, 3) indices into them."""
+    rows = corners.reshape(-1, corners.shape[-1])
+    cells = np.rint(rows / GRID).astype(np.int64)
+    keys = cells.view(f"V{cells.strides[0]}").ravel()
+    _, first, index = np.unique(keys, return_index=True, return_inverse=True)
+    return rows[first], index.reshape(-1, 3)
+
+
+def _rim(triangles: Array) -> Array:
+    """The edges (E, 2, 3) that only one triangle has, in its direction."""
+    points, faces = weld(triangles)
+    edges = np.stack([faces, np.roll(faces, -1, axis=1)], axis=-1).reshape(-1, 2)
+    shared = np.isin(edges @ [len(points), 1], edges @ [1, len(points)])
+    return np.asarray(points[edges[~shared]])
+
+
+def _reversed(sheet: Sheet, triangles: Array) -> Sheet:
+    return replace(sheet, triangles=triangles[:, ::-1], uv=sheet.uv[:, ::-1])
