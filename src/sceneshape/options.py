@@ -14,12 +14,12 @@ import numpy as np
 
 from sceneshape.arrays import Array
 from sceneshape.camera import Camera
-from sceneshape.choices import Cues, DepthKind, check_choice
+from sceneshape.choices import Cues as Cues
+from sceneshape.choices import DepthKind as DepthKind
+from sceneshape.choices import check_choice
 from sceneshape.detections import Detections
 from sceneshape.errors import InputError
 from sceneshape.hints import SHORTEST_PX, Hints
-
-__all__ = ["Cues", "DepthKind", "Detector", "KnownCamera", "Options"]
 
 Detector = Callable[[Array], Detections]  # from upright (H, W, 3) uint8 RGB pixels
 
@@ -111,7 +111,7 @@ def checked_values(options: dict[str, Any]) -> dict[str, Any]:
         if len(both := [name for name in names if name in given]) > 1:
             raise InputError(f"{both[0]} and {both[1]} both give {what}: use one of them")
     for name in RANGES.keys() & given.keys():
-        given[name] = _in_range(given[name], *RANGES[name])
+        given[name] = in_range(given[name], *RANGES[name])
     for name in {"model", "labeler"} & given.keys():
         if not (isinstance(given[name], str | os.PathLike) and Path(given[name]).is_file()):
             raise InputError(f"the {name} must be a file, and {given[name]} is none")
@@ -122,7 +122,7 @@ def checked_values(options: dict[str, Any]) -> dict[str, Any]:
             raise InputError("like must run from a box's top left corner to its bottom right")
     if "reference" in given:
         numbers = given["reference"] = _numbers("reference", given["reference"], "X0,Y0,X1,Y1,M")
-        _in_range(numbers[4], "the reference length", *REFERENCE_METRES, " metres")
+        in_range(numbers[4], "the reference length", *REFERENCE_METRES, " metres")
         if math.dist(numbers[:2], numbers[2:4]) < SHORTEST_PX:
             raise InputError(f"the reference's two points are under {SHORTEST_PX:g} pixels apart")
     if "depth_kind" in given:
@@ -136,7 +136,7 @@ def checked_values(options: dict[str, Any]) -> dict[str, Any]:
     return given
 
 
-def _in_range(value: object, what: str, least: float, greatest: float, unit: str) -> float:
+def in_range(value: object, what: str, least: float, greatest: float, unit: str) -> float:
     if isinstance(value, bool) or not (
         isinstance(value, Real) and least <= float(value) <= greatest
     ):

@@ -1,0 +1,74 @@
+"""The photos among the files and folders that a user names."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from sceneshape.decoding import RAW_SUFFIXES, is_image
+from sceneshape.errors import InputError
+from sceneshape.export import COMPACT_PHOTO, EXACT_PHOTO, SCENE_FILE
+
+# A file with one of these is a photo, and is reported if it is broken. Others need an image header.
+PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".heic", ".heif", ".avif", ".webp", ".tif", ".tiff")
+NOT_PHOTOS = (".json", ".txt", ".xmp", ".xml", ".csv", ".npy", ".pfm", ".thm", *RAW_SUFFIXES)
+HIDDEN = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information")
+RESULTS = ({SCENE_FILE, COMPACT_PHOTO}, {SCENE_FILE, EXACT_PHOTO}, {"shape.json", "shape.png"})
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    """Paths are text here, since `Path` objects would take most of the time of a large plan."""
+
+    path: str  # as the user would write it
+    absolute: str
+    label: str  # its path below the input, with "/" between folders
+
+
+def find_photos(inputs: Sequence[Path], but: Collection[Path] = ()) -> list[Found]:
+    """Each photo once, in order. A named file is always taken, so that its fault is reported.
+
+    The files and folders in `but` are passed over inside the folders that are walked.
+    """
+    if not any(map(os.path.lexists, inputs)):
+        raise InputError(f"{inputs[0]}: no such file or folder")
+    seen = {os.path.realpath(path) for path in but}
+    found: dict[str, Found] = {}
+    for given in inputs:
+        absolute = os.path.abspath(given)  # a link keeps its own name
+        root = Found(str(given), absolute, "" if given.is_dir() else given.name)
+        for photo in [root] if root.label else _walk(root, seen):
+            found.setdefault(photo.absolute, photo)
+    if not found:
+        raise InputError(f"{inputs[0]}: no photos in this folder or below it")
+    return list(found.values())
+
+
+def _walk(folder: Found, seen: set[str]) -> Iterator[Found]:
+    real = os.path.realpath(folder.path)
+    if real in seen and folder.label:  # links can form a loop
+        return
+    seen.add(real)
+    try:
+        with os.scandir(folder.path) as listing:
+            entries = {entry.name: entry for entry in listing if not entry.name.startswith(HIDDEN)}
+    except OSError:
+        yield replace(folder, label=folder.label or Path(real).name)  # so that it is reported
+        return
+    if any(signs <= entries.keys() for signs in RESULTS):
+        return
+    for name, entry in sorted(entries.items()):
+        is_folder = entry.is_dir()
+        if is_folder or (_is_photo(entry) and f"{real}{os.sep}{name}" not in seen):
+            label = f"{folder.label}/{name}" if folder.label else name
+            child = Found(entry.path, os.path.join(folder.absolute, name), label)
+            yield from _walk(child, seen) if is_folder else [child]
+
+
+def _is_photo(entry: os.DirEntry[str]) -> bool:
+    name = entry.name.lower()
+    if name.endswith(PHOTO_SUFFIXES):
+        return entry.is_file() or entry.is_symlink()
+    return not name.endswith(NOT_PHOTOS) and entry.is_file() and is_image(Path(entry))

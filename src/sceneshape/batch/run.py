@@ -1,0 +1,77 @@
+"""A run from start to end: find, plan, work, and write the tables."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from sceneshape.batch.finding import find_photos
+from sceneshape.batch.jobs import Job, Outcome, Task
+from sceneshape.batch.plan import Item, Plan, metadata_rows
+from sceneshape.batch.publishing import publish_beside, staging, unwritable, workspace
+from sceneshape.batch.tables import write_tables
+from sceneshape.batch.workers import helpful_workers, run_here, run_in_workers
+from sceneshape.errors import InputError
+
+OF_ONE_PHOTO = ("depth", "normals")  # such a file cannot be true of several photos
+
+
+@dataclass(frozen=True)
+class Run:
+    inputs: Sequence[Path]
+    out: Path
+    jobs: int | None = None  # None: as many local workers as help
+    scheduler: str | None = None
+    metadata: Path | None = None
+
+
+class Observer(Protocol):
+    def note(self, text: str) -> None: ...
+    def start(self, count: int) -> None: ...
+    def finished(self, item: Item) -> None: ...
+
+
+def run_job(job: Job, run: Run, observer: Observer) -> tuple[list[Item], list[Path]]:
+    """Do a job for every photo that needs it. Returns all photos, and the run's own files."""
+    if run.jobs is not None and run.scheduler:
+        raise InputError("jobs and scheduler both say where the work is done: use one of them")
+    side_files = [value for value in job.arguments.values() if isinstance(value, Path)]
+    photos = find_photos(run.inputs, but=side_files)
+    for name in OF_ONE_PHOTO:
+        if len(photos) > 1 and name in job.arguments and not job.arguments[name].is_dir():
+            raise InputError(f"for several photos, {name} must be a folder with a file for each")
+    rows = metadata_rows(run.metadata, photos, observer.note) if run.metadata else {}
+    with workspace(run.out) as space:
+        plan = Plan(job, photos, run.out, rows)
+        for item in plan.items:
+            if item.outcome and item.outcome.status == "failed":
+                observer.finished(item)
+        if left := sum(item.outcome is None for item in plan.items):
+            with closing(_work(job, plan.tasks(space), left, run, observer)) as results:
+                observer.start(left)
+                for task, outcome in results:
+                    plan.items[task.number].outcome = outcome
+                    observer.finished(plan.items[task.number])
+        try:
+            with staging(space) as staged:
+                write_tables(plan, staged)
+                return plan.items, publish_beside(staged, run.out, job.command)
+        except OSError as error:
+            raise unwritable(run.out, error) from error
+
+
+def _work(
+    job: Job, tasks: Iterable[Task], count: int, run: Run, observer: Observer
+) -> Generator[tuple[Task, Outcome]]:
+    if run.scheduler:
+        from sceneshape.batch.cluster import run_on_cluster
+
+        return run_on_cluster(tasks, run.scheduler, observer.note)
+    if count == 1:
+        return run_here(tasks)
+    if job.prepare:
+        job.prepare()
+    return run_in_workers(tasks, min(run.jobs or helpful_workers(), count))

@@ -1,0 +1,82 @@
+"""What `reconstruct` and `shape` do with one photo.
+
+The stages are imported only once the photo has been read, so that a bad one is refused at once.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+from sceneshape.batch.jobs import Task
+from sceneshape.batch.records import Views
+from sceneshape.batch.tables import THUMBNAIL
+from sceneshape.errors import InputError
+from sceneshape.export import write_files, write_outputs
+from sceneshape.inputs.hints import hints_beside
+from sceneshape.inputs.masks import fit_mask, read_mask
+from sceneshape.panorama import Panorama, view_name
+from sceneshape.photo import Photo, Place, read_picture
+
+LENS = ("focal_px", "fov", "k1", "camera")  # a view's is known, whatever the run's photos have
+MASKS = ("ignore", "mask")
+IN_PIXELS = ("like", "reference", "detections", "depth", "normals")
+
+
+def reconstruct_photo(task: Task, folder: Path) -> Views:
+    views = {}
+    for view, photo, arguments in _views(task):
+        from sceneshape.inputs.arguments import read_options
+        from sceneshape.pipeline import run
+        from sceneshape.report.thumbnail import thumbnail
+
+        scene = run(photo, read_options(photo, task.photo.with_name(photo.name), arguments))
+        write_outputs(scene, folder / view, task.outputs, rerun=task.rerun)
+        if "report" in task.outputs:
+            write_files({THUMBNAIL: thumbnail(photo)}, folder / view)
+        views[view] = list(scene.warnings)
+    return views
+
+
+def label_photo(task: Task, folder: Path) -> Views:
+    views = {}
+    for view, photo, arguments in _views(task):
+        from sceneshape.export.shape import write_shape
+        from sceneshape.shape.labelling import label_shape
+
+        if photo.exact_focal_px:
+            arguments["focal_px"] = photo.exact_focal_px
+        write_shape(label_shape(photo, **arguments), folder / view)
+        views[view] = list(photo.warnings)
+    return views
+
+
+def _views(task: Task) -> Iterator[tuple[str, Photo, dict[str, Any]]]:
+    """The subfolder, the photo and the arguments: of the photo, or of each view of a panorama."""
+    given = dict(task.arguments)
+    picture, coverage = read_picture(task.photo, given.pop("projection", "auto"))
+    place = {field.name: given.pop(field.name) for field in fields(Place) if field.name in given}
+    picture = replace(picture, place=replace(picture.place, **place))
+    if ratio := given.pop("focal_ratio", None):
+        given["focal_px"] = ratio * max(picture.size)
+    if coverage is None:
+        yield "", picture, given
+        return
+
+    if misplaced := [name for name in IN_PIXELS if name in given]:
+        raise InputError(f"it is a 360° panorama, whose views {misplaced[0]} cannot refer to")
+    panorama = Panorama(picture, coverage)
+    names = [view_name(number) for number in range(len(panorama.yaws))]
+    hints = given.pop("hints", None) or hints_beside(task.photo)
+    if hints and not any(name in hints.name for name in names):
+        example = f"{task.photo.stem}.{names[0]}.hints.json"
+        raise InputError(f"it is a 360° panorama, whose hints are for one view, as in {example}")
+    masks = {n: fit_mask(read_mask(given[n]), *picture.size) for n in MASKS if n in given}
+    for number, name in enumerate(names):
+        own = {option: value for option, value in given.items() if option not in LENS}
+        own |= {option: panorama.view_mask(mask, number) for option, mask in masks.items()}
+        if hints and name in hints.name:
+            own["hints"] = hints
+        yield name, panorama.view(number), own
