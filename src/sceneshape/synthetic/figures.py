@@ -26,22 +26,23 @@ SKINS = ((226, 182, 152), (198, 148, 112), (148, 102, 72), (98, 66, 48))
 HAIRS = ((34, 28, 24), (34, 28, 24), (86, 58, 36), (176, 146, 92), (160, 158, 154))
 TOPS = ((36, 38, 46), (170, 44, 44), (52, 78, 132), (224, 222, 214), (96, 108, 76), (190, 156, 96))
 TROUSERS = ((44, 58, 88), (30, 30, 34), (70, 92, 128), (140, 126, 102), (74, 74, 78))
+BUSH_HEIGHT = 2.5  # metres up to which a plant is a bush: it has no trunk, and is no object
 UP = np.array([0.0, 0.0, 1.0])
 
 
 def _paint_tree(
     rng: Generator, width: float, height: float, density: float, leaf: Colour, sun: float
 ) -> Array:
-    """A tree lit from the right (`sun` 1) or the left (-1)."""
+    """A tree or a bush, lit from the right (`sun` 1) or the left (-1)."""
     bark = (*tint(rng, [(84, 70, 56)]), 255)
     sheet = Sheet(width, height, density, (*dim(leaf, 0.5), 0))
-    clear = min(0.3 * height, 2.6)
+    clear = min(0.3 * height, 2.6) if height > BUSH_HEIGHT else -0.5 * height
     middle = np.array([width / 2, (height + clear) / 2])
     radii = np.array([width, height - clear]) / 2
     clumps = unit(rng.normal(size=(46, 3))) * rng.uniform(0.3, 1, (46, 1)) ** 0.4 * 0.76
     clumps[:, 0] *= 1 - 0.25 * clumps[:, 1]
     fork, girth = np.array([width / 2 + rng.normal(0, 0.06), clear]), 0.036 * height
-    sheet.line([(width / 2, 0), fork], girth, bark)
+    sheet.line(np.array([(width / 2, 0), fork]), girth, bark)
     sheet.line(
         [(width / 2 - sun * girth / 3, 0), fork - (sun * girth / 3, 0)],
         girth / 3,
@@ -49,7 +50,7 @@ def _paint_tree(
     )
     for tip in middle + clumps[:9, :2] * radii:
         sheet.line([fork, (fork + tip) / 2 + rng.normal(0, 0.2, 2), tip], girth / 3, bark)
-    offsets = unit(rng.normal(size=(46, 260, 3))) * rng.uniform(0.35, 1.1, (46, 260, 1))
+    offsets = unit(rng.normal(size=(46, 340, 3))) * rng.uniform(0.35, 1.1, (46, 340, 1))
     leaves = (clumps[:, None] + 0.22 * offsets * (1.1, 0.8, 1)).reshape(-1, 3)
     toward = unit([0.6 * sun, 0.75, 0.3])
     gain = (
@@ -62,7 +63,7 @@ def _paint_tree(
     order = np.argsort(leaves[:, 2])
     rows, columns = sheet.image.shape[:2]
     spots = ((middle + leaves[order, :2] * radii) * (density, -density) + (0, rows)).astype(int)
-    reach = max(0.011 * width * density, 0.8)
+    reach = max(0.009 * width * density, 0.8)
     blot = np.argwhere(np.hypot(*np.ogrid[-9:10, -9:10]) <= reach) - 9
     x, y = (spots[:, None] + blot).reshape(-1, 2).clip(0, (columns - 1, rows - 1)).T
     packed = colours[order].astype(np.uint8).view(np.uint32)
@@ -129,11 +130,13 @@ def _stand(stage: Stage, name: str, image: Array, foot: Array, height: float) ->
         right * columns,
         -rows * texel * UP,
     )
-    region = Region.VEGETATION if name == "tree" else Region.PERSON
+    region = Region.PERSON if name == "person" else Region.VEGETATION
     owner = stage.add(Body(region, stage.plane(foot, normal)))
     polygon = origin + np.array([down, down + across, across, 0 * down])
     light = stage.weather.skylight + 0.62 * stage.weather.sunlight
     samples = stage.canvas.draw(polygon, owner, Picture(lambda: image, origin, across, down), light)
+    if name not in GROUPS:
+        return
     hull = origin + outline @ [right, -texel * UP]
     size = (float(np.ptp(outline[:, 0]) + 1) * texel, height)
     stage.things.append(
@@ -146,10 +149,20 @@ def draw_tree(stage: Stage, rng: Generator, place: Array, height: float, leaf: C
     clumps = unit(rng.normal(size=(30, 1, 3))) * (0.36 * width, 0.36 * width, 0.26 * height)
     blobs = foot + 0.64 * height * UP + clumps + rng.normal(0, 0.045 * width, (30, 8, 3))
     trunk = foot + np.array([[0.1, 0, 0], [-0.1, 0.1, 0], [0, 0, height / 2]])
-    stage.shadows.cast_blobs([trunk, *blobs], foot[2] + 0.3 * height)
+    stage.shadows.cast_blobs([trunk, *blobs], foot[2] + 0.42 * height)
     density = min(1.6 * stage.camera.focal / np.linalg.norm(place), 600 / height)
     sun = float(np.sign(stage.weather.sun[0]))
     _stand(stage, "tree", _paint_tree(rng, width, height, density, leaf, sun), foot, height)
+
+
+def draw_bush(stage: Stage, rng: Generator, place: Array) -> None:
+    height = rng.uniform(0.8, 1.9)
+    density = min(1.6 * stage.camera.focal / float(np.linalg.norm(place)), 200)
+    sun = float(np.sign(stage.weather.sun[0]))
+    image = _paint_tree(
+        rng, height * rng.uniform(1.4, 2.6), height, density, tint(rng, LEAVES), sun
+    )
+    _stand(stage, "bush", image, stage.terrain.lift(place), height)
 
 
 def draw_person(stage: Stage, rng: Generator, place: Array) -> None:

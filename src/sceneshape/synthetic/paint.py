@@ -35,7 +35,7 @@ def noise(
     rng: Generator, shape: tuple[int, ...], cells: tuple[float, float], octaves: int
 ) -> Array:
     """Float32 fractal noise of about unit spread, with `cells` blobs down and across."""
-    total = np.zeros((2, 2), np.float32)
+    total: Array = np.zeros((2, 2), np.float32)
     for octave in range(octaves):
         rows, columns = (int(min(c * 2**octave, s)) + 2 for c, s in zip(cells, shape, strict=False))
         total = cv2.resize(total, (columns, rows), interpolation=cv2.INTER_CUBIC)

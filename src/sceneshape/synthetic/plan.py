@@ -52,7 +52,7 @@ def _arc(centre: Array, radius: float, start_deg: float, end_deg: float) -> Arra
 
 
 def _corridor(rng: Generator, reach: float) -> list[Plot]:
-    left, right = -rng.uniform(6, 13) * reach**0.5, rng.uniform(6, 13) * reach**0.5
+    left, right = rng.uniform(5.5, 12, 2) * (-1, 1) * reach**0.5
     far = rng.uniform(45, 100) * reach**0.5
     plots = _row(rng, np.array([left, -6]), np.array([left, far]))
     plots += _row(rng, np.array([right, far]), np.array([right, -6]))

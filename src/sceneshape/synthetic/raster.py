@@ -15,6 +15,7 @@ from sceneshape.forms import FAR
 SAMPLES = 2  # along each side of a pixel
 SHIFT = 4  # bits of a drawn vertex that lie below the pixel
 DEPTH_RATIO = 1.6  # a polygon is cut until one reduction of its picture suits all of it
+SEAM = 0.01  # samples by which neighbouring polygons overlap, so that no gap opens
 SKY = 0  # the face, and the owner, of what nothing covers
 
 Window = tuple[slice, slice]
@@ -55,13 +56,22 @@ def _clip(polygon: Array, side: Array) -> Array:
     return np.reshape(kept, (-1, 3))
 
 
+def _inside(outline: Array, xs: Array, ys: Array) -> Array:
+    """Which samples (len(ys), len(xs)) lie in a convex outline. OpenCV would fill its rim too."""
+    (x0, y0), (x1, y1) = outline.T[..., None], np.roll(outline, 1, axis=0).T[..., None]
+    crosses = (y0 <= ys) != (y1 <= ys)
+    x = (x0 + (x1 - x0) * (ys - y0) / np.where(crosses, y1 - y0, 1)).astype(np.float32)
+    left, right = x.min(0, where=crosses, initial=np.inf), x.max(0, where=crosses, initial=-np.inf)
+    return np.asarray((xs >= left[:, None] - SEAM) & (xs <= right[:, None] + SEAM))
+
+
 class Canvas:
     """An undistorted, supersampled view that remembers which plane each sample shows."""
 
     def __init__(self, camera: Camera) -> None:
         self.camera = camera
         size = np.array([camera.width, camera.height])
-        corners = camera.rays([[0, 0], size])[:, :2] * camera.focal + camera.centre
+        corners = camera.rays(np.outer([0, 1], size))[:, :2] * camera.focal + camera.centre
         self.margin = int(np.ceil(max(0, *-corners[0], *(corners[1] - size)) - 1e-6))
         self.size = tuple(int(side) for side in size + 2 * self.margin)  # in whole pixels
         centre = (camera.centre[0] + self.margin, camera.centre[1] + self.margin)
@@ -140,7 +150,7 @@ class Canvas:
         return samples[SAMPLES // 2 :: SAMPLES, SAMPLES // 2 :: SAMPLES]
 
     def through_lens(self, view: Array) -> Array:
-        """A reduced picture (uint8) or map (any other type) as the camera sees it, with its distortion."""
+        """A reduced picture (uint8) or map (any other type), with the lens's distortion."""
         camera = self.camera
         if not camera.k1:
             return view
@@ -170,14 +180,10 @@ class Canvas:
             return sum(self._fill(_clip(projected, s), picture, light) for s in (side, -side))
         outline = projected[:, :2] / projected[:, 2:]
         rows, columns = window = self.window(outline)
-        mask = np.zeros(self.faces[window].shape, np.uint8)
-        if not mask.size:
-            return 0
-        cv2.fillConvexPoly(mask, fixed_point(outline - (columns.start, rows.start)), 1, shift=SHIFT)
         a, b, c = (self.planes[-1] @ self.inverse).tolist()
         xs, ys = (np.arange(s.start, s.stop, dtype=np.float32) for s in (columns, rows))
         nearness = (a * xs + c) + (b * ys)[:, None]
-        covered = mask.view(bool)
+        covered = _inside(outline, xs, ys)
         seen = covered & (nearness > self.nearness[window])
         if not seen.any():
             return 0

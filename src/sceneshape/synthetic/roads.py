@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 import shapely
+import shapely.affinity
 from numpy.random import Generator
 
 from sceneshape.arrays import Array, unit
@@ -14,15 +15,21 @@ from sceneshape.forms import Extrusion, Form
 from sceneshape.perception.percept import Region
 from sceneshape.sizes import HEIGHTS
 from sceneshape.synthetic.cars import draw_car
-from sceneshape.synthetic.figures import LEAVES, draw_person, draw_tree
+from sceneshape.synthetic.figures import LEAVES, draw_bush, draw_person, draw_tree
 from sceneshape.synthetic.paint import Colour, dim, noise, shaded, tint
 from sceneshape.synthetic.plan import Plot
-from sceneshape.synthetic.raster import SAMPLES, SHIFT, SKY, fixed_point, polygon_normals
+from sceneshape.synthetic.raster import SHIFT, SKY, fixed_point, polygon_normals
 from sceneshape.synthetic.stage import GROUND, Body, Stage
 
 ASPHALTS = ((92, 92, 95), (112, 110, 108), (78, 79, 84), (124, 118, 110))
 PAVINGS = ((164, 160, 152), (150, 148, 146), (176, 164, 146), (150, 128, 116))
-CLEARANCE = {"car": 5.5, "tree": 9.0, "person": 4.0}  # metres of depth that the camera keeps free
+LAWNS = ((92, 122, 58), (112, 132, 66), (76, 104, 56), (136, 136, 84))
+CLEARANCE = {
+    "car": 5.5,
+    "tree": 9.0,
+    "bush": 8.0,
+    "person": 4.0,
+}  # metres of depth that the camera keeps free
 MAX_DISTANCE = 85.0  # metres beyond which nothing is placed, for a focal length of one image side
 
 
@@ -32,6 +39,8 @@ class Street:
     def __init__(self, stage: Stage, rng: Generator, plots: list[Plot]) -> None:
         self.stage = stage
         self.pavement = rng.uniform(2.2, 3.6)
+        self.road = rng.uniform(8.5, 13)
+        self.lawn = rng.random() < 0.55  # beyond the road and its far pavement
         footprints = shapely.union_all([shapely.Polygon(p.outline).buffer(0.01) for p in plots])
         closed = footprints.buffer(4, join_style="mitre").buffer(-4, join_style="mitre")
         gardens = [
@@ -72,19 +81,15 @@ class Street:
         on_ground = canvas.faces != SKY
         if not on_ground.any():
             return
-        step = 2
-        depth = 1 / canvas.nearness[:: SAMPLES * step, :: SAMPLES * step]
-        rays = canvas.rays(step)
-        plan = rays[..., :2] * depth[: len(rays), : rays.shape[1], None]
-        inside = on_ground[:: SAMPLES * step, :: SAMPLES * step][: len(rays), : rays.shape[1]]
-        near = 0.9 * plan[inside, 1].min(initial=100)
+        plan = canvas.rays()[..., :2] / canvas.reduce(canvas.nearness)[..., None]
+        near = 0.9 * plan[..., 1].min(initial=100, where=canvas.reduce(on_ground))
         picture = self._markings(rng, shapely.box(-300, near, 300, profile[seen, 0]), normals[0])
-        field = noise(rng, (512, 512), (14, 14), 6) + 0.5 * noise(rng, (512, 512), (512, 512), 1)
-        cells = (plan * 14).astype(np.float32)
-        wear = cv2.remap(
-            field, cells[..., 0], cells[..., 1], cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT
-        )
-        picture = shaded(picture, 1 + rng.uniform(0.03, 0.06) * wear)
+        wear = np.zeros(plan.shape[:2], np.float32)
+        for cells, gain in ((plan * 9, 1.0), (plan * 70, 5 / np.maximum(plan[..., 1], 4))):
+            field = noise(rng, (256, 256), (6, 6), 6) + 0.6 * noise(rng, (256, 256), (256, 256), 1)
+            x, y = cv2.split(cells)
+            wear += gain * cv2.remap(field, x, y, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
+        picture = shaded(picture, 1 + rng.uniform(0.025, 0.05) * wear)
         cv2.copyTo(picture, on_ground.view(np.uint8), canvas.colours)
 
     def _markings(self, rng: Generator, seen: shapely.Polygon, normal: Array) -> Array:
@@ -122,10 +127,26 @@ class Street:
         )
         cv2.rectangle(picture, (0, 0), picture.shape[1::-1], (light * asphalt).tolist(), cv2.FILLED)
         if rng.random() < 0.75:
-            lay(dashes(kerb + 5.2, 6, 2.6, 0.13, 60), white)
+            lay(dashes(kerb + self.road / 2, 6, 2.6, 0.13, 60), white)
         if rng.random() < 0.5:
             lay(self.blocks.buffer(kerb + 2.3), white)
             lay(self.blocks.buffer(kerb + 2.2), dim(asphalt, 0.96))
+        beyond = seen.buffer(50).difference(self.blocks.buffer(kerb + self.road, quad_segs=16))
+        lay(beyond, dim(paving, 0.6))
+        lay(beyond, dim(paving, 1.12), 0.1)
+        lay(beyond.buffer(-0.18), paving, 0.1)
+        if self.lawn:
+            lay(beyond.buffer(-rng.uniform(0.3, 2.5)), tint(rng, LAWNS), 0.1)
+        else:
+            joints = shapely.multilinestrings(
+                [[(x, -40), (x, 40)] for x in np.arange(-20, 20, 0.8)]
+            )
+            joints = shapely.affinity.rotate(
+                joints.buffer(0.008, cap_style="flat"), rng.uniform(0, 90)
+            )
+            for angle in (0, 90):
+                grid = shapely.affinity.rotate(joints, angle)
+                lay(beyond.buffer(-0.18).intersection(grid), dim(paving, 0.86), 0.1)
         lay(self.blocks.buffer(kerb + 0.3), dim(asphalt, 0.86))
         lay(self.blocks.buffer(kerb), dim(paving, 0.6))
         lay(self.blocks.buffer(kerb), dim(paving, 1.12), 0.1)
@@ -137,8 +158,9 @@ class Street:
     def populate(self, rng: Generator, cars: float, trees: float, people: float) -> None:
         """Fill those shares of the places for parked cars, trees and people."""
         stage, kerb = self.stage, self.pavement
-        for offset, step, share in ((kerb + 1.15, 5.7, cars), (kerb + 3.8, 9, cars / 6)):
-            for place, direction in self.along(offset, step):
+        lanes = (1.15, 5.7, cars), (3.6, 9, cars / 6), (self.road - 1.2, 9, cars / 6)
+        for offset, step, share in lanes:
+            for place, direction in self.along(kerb + offset, step):
                 (own,) = rng.spawn(1)
                 place = place + direction * own.uniform(-0.35, 0.35)
                 if own.random() < share and self._claim("car", place, 1.2):
@@ -148,7 +170,11 @@ class Street:
             (own,) = rng.spawn(1)
             if own.random() < trees and self._claim("tree", place, 0.4):
                 draw_tree(stage, own, place, height * own.lognormal(0, 0.1), tint(own, [leaf]))
-        for place, _ in self.along(kerb / 2, 2.0):
+        for place, _ in (*self.along(0.5, 3), *self.along(kerb + self.road + 3, 4)):
+            (own,) = rng.spawn(1)
+            if own.random() < 0.12 * trees * self.lawn and self._claim("bush", place, 0.8):
+                draw_bush(stage, own, place)
+        for place, _ in (*self.along(kerb / 2, 2), *self.along(kerb + self.road + 1, 7)):
             (own,) = rng.spawn(1)
             place = place + own.uniform(-0.5, 0.5, 2)
             if own.random() < people and self._claim("person", place, 0.3):

@@ -22,7 +22,7 @@ T = TypeVar("T")
 LAYOUTS: tuple[Layout, ...] = get_args(Layout)
 # Of each kind of view: the ranges of the camera's height in metres and of its pitch in degrees.
 VIEWS = {
-    "walker": ((CAMERA_HEIGHT.metres - 0.2, CAMERA_HEIGHT.metres + 0.2), (-1, 14)),
+    "walker": ((CAMERA_HEIGHT.metres - 0.2, CAMERA_HEIGHT.metres + 0.2), (1, 15)),
     "dash": ((1.2, 2.2), (-3, 3)),
     "upward": ((1.4, 1.8), (16, 32)),
     "balcony": ((4, 18), (-18, 0)),
@@ -90,7 +90,7 @@ def render_street(
     plots = draw_plan(planning, layout, max(focal / side / 0.85, 0.8) ** 0.8, yaw_deg)
     street = Street(stage, paving, plots)
     street.draw_ground(paving)
-    typical = _given(storeys, pick(rng, (2, 2, 3, 3, 3, 4, 4, 5, 6)))
+    typical = _given(storeys, pick(rng, (2, 2, 3, 3, 3, 4, 4, 5, 6)) + 2 * (pitch > 18))
     nearest_first = sorted(plots, key=lambda plot: float(np.hypot(*plot.outline.T).min()))
     for plot, own in zip(nearest_first, building.spawn(len(plots)), strict=True):
         draw_house(stage, own, plot, max(typical + pick(own, (-1, 0, 0, 0, 1)), min(typical, 2)))
@@ -103,7 +103,7 @@ def render_street(
 def demo_street(size: tuple[int, int] = (1024, 768)) -> RenderedStreet:
     """A sunny street corner with cars, trees and people."""
     return render_street(
-        3, size, layout="corner", focal=0.8 * size[0], pitch_deg=11, roll_deg=0, camera_height=1.7,
-        centre_offset=(0, 0), k1=0, gradient_percent=0, storeys=3, cars=0.6, trees=0.4,
-        people=0.2, weather="sunny", sun_deg=140,
+        9, size, layout="corner", focal=0.9 * size[0], pitch_deg=10, roll_deg=0, camera_height=2.2,
+        centre_offset=(0, 0), k1=0, gradient_percent=0, storeys=3, cars=0.55, trees=0.45,
+        people=0.4, weather="sunny", sun_deg=125,
     )  # fmt: skip

@@ -99,7 +99,7 @@ class RenderedStreet:
         """(H, W) float32 z-depth in metres; NaN for sky."""
         canvas = self._stage.canvas
         nearness = np.einsum("hwi,hwi->hw", self._planes.take(self._faces, axis=0), self._rays)
-        # A car's facets are small, and some are edge-on: keep to the depths that they were drawn at.
+        # Some of a car's facets are edge-on: keep to the depths that they were drawn at.
         drawn = canvas.through_lens(canvas.reduce(canvas.nearness))
         nearness = np.where(
             self.regions == Region.CAR, nearness.clip(0.97 * drawn, 1.03 * drawn), nearness
@@ -168,6 +168,9 @@ class RenderedStreet:
         canvas, truth = self._stage.canvas, self.objects
         bare = np.array(canvas.owners, np.int32).take(canvas.through_lens(self._bare))
         surfaces = [self._surface(int(o), bare == o) for o in np.unique(bare) if o != SKY]
+        bushes = set(np.unique(self.owners[self.regions == Region.VEGETATION]).tolist())
+        bushes -= {thing.owner for thing in self._stage.things}
+        surfaces += [self._surface(owner, self.owners == owner) for owner in sorted(bushes)]
         ids = {surface.id for surface in surfaces}
         things = [self._stage.things[row] for row in np.flatnonzero(self._visible)]
         objects, textures, found = [], {}, truth.detections
@@ -199,9 +202,10 @@ class RenderedStreet:
         assert body.form is not None
         normal = unit(body.form.intersect(self._rays[mask])[1].mean(axis=0, dtype=float))
         gradient = self.gradient_percent if owner == GROUND else None
+        kind, porous = KINDS.get(body.region, "other"), body.region == Region.VEGETATION
         return Surface(
-            owner, KINDS[body.region], body.form, outline, normal, 0.0, Evidence.MEASURED, outline,
-            shape=body.shape, gradient_percent=gradient,
+            owner, kind, body.form, outline, normal, 0.0, Evidence.MEASURED, outline,
+            shape=body.shape, porous=porous, gradient_percent=gradient,
         )  # fmt: skip
 
     def _outline(self, mask: Array) -> MultiPolygon:
@@ -235,7 +239,7 @@ class RenderedStreet:
         if not hulls:
             return np.zeros((0, 4))
         pixels, starts = self._project(np.vstack(hulls)), np.cumsum([0, *map(len, hulls[:-1])])
-        return np.c_[np.minimum.reduceat(pixels, starts), np.maximum.reduceat(pixels, starts)]
+        return np.hstack([np.minimum.reduceat(pixels, starts), np.maximum.reduceat(pixels, starts)])
 
     @cached_property
     def _visible(self) -> Array:

@@ -17,6 +17,16 @@ SHADOW_CELLS = 768  # along each side of the shadow map
 SHADOW_RANGE = 96.0  # metres along each side of it
 SHADOW_BIAS = 0.3  # metres by which a point is lifted off its surface before it is looked up
 WEATHERS = ("sunny", "sunny", "sunny", "sunny", "overcast", "overcast", "overcast", "dusk")
+LIGHTS = {  # the gains of the sun and of the sky, and the cloud cover
+    "sunny": ((0.58, 0.52, 0.40), (0.62, 0.65, 0.72), 0.35),
+    "overcast": ((0.1, 0.1, 0.09), (0.86, 0.87, 0.9), 0.8),
+    "dusk": ((0.2, 0.12, 0.05), (0.4, 0.41, 0.5), 0.3),
+}
+SKIES = {  # the colours of the zenith, the horizon and the clouds
+    "sunny": ((72, 128, 205), (196, 217, 236), (246, 247, 250)),
+    "overcast": ((190, 200, 215), (230, 233, 236), (236, 237, 240)),
+    "dusk": ((44, 62, 112), (226, 176, 140), (150, 128, 140)),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,12 +46,9 @@ class Weather:
         """Weather of a kind, with the sun `sun_deg` clockwise from straight ahead."""
         height, bearing = rng.uniform(0.55, 1.0), np.radians(sun_deg)
         sun = unit([np.sin(bearing), np.cos(bearing), np.tan(height)])
-        sunlight, skylight, zenith, horizon, cloud, cover = {
-            "sunny": ((.58, .52, .40), (.62, .65, .72), (62, 122, 205), (196, 217, 236), (252, 251, 250), .3),
-            "overcast": ((.1, .1, .09), (.86, .87, .9), (190, 200, 215), (230, 233, 236), (236, 237, 240), .8),
-            "dusk": ((.2, .12, .05), (.4, .41, .5), (44, 62, 112), (226, 176, 140), (150, 128, 140), .3),
-        }[kind]  # fmt: skip
-        gain = rng.normal(rng.uniform(0.92, 1.06), 0.015, 3)
+        sunlight, skylight, cover = LIGHTS[kind]
+        zenith, horizon, cloud = SKIES[kind]
+        gain = rng.normal(rng.uniform(0.92, 1.06), 0.008, 3)
         colours = (gain * colour for colour in (sunlight, skylight, zenith, horizon, cloud))
         sunlit, skylit, top, bottom, clouds = colours
         cover += rng.uniform(-0.25, 0.25)
@@ -56,16 +63,16 @@ class Weather:
 
     def sky(self, rng: Generator, canvas: Canvas) -> Array:
         """The sky behind every sample of a canvas."""
-        rays = unit(canvas.rays(step=4))
+        rays = unit(canvas.rays(step=3))
         rise = abs(rays[..., 2:])
         colours = self.zenith + (self.horizon - self.zenith) * np.exp(-3.5 * rise)
-        overhead = (rays[..., :2] / (rise + 0.22) * 26 + 128).astype(np.float32)
-        field = noise(rng, (256, 256), (9, 9), 6)
+        overhead = (rays[..., :2] / (rise + 0.22) * 54 + 256).astype(np.float32)
+        field = noise(rng, (512, 512), (13, 13), 6)
         density = cv2.remap(field, overhead[..., 0], overhead[..., 1], cv2.INTER_LINEAR)[..., None]
         density = density + 3.2 * (self.cover - 0.5)
         clouds = self.cloud * (1 - 0.07 * np.clip(density - 0.7, 0, 2.5))
         colours += (clouds - colours) * np.clip(density * 0.9, 0, 1) * np.minimum(rise * 9, 1)
-        return cv2.resize(cv2.convertScaleAbs(colours), canvas.faces.shape[::-1])
+        return np.asarray(cv2.resize(cv2.convertScaleAbs(colours), canvas.faces.shape[::-1]))
 
 
 class Shadows:
@@ -105,8 +112,8 @@ class Shadows:
 
     def darkness(self, points: Array) -> Array:
         """1 where float32 points (h, w, 3) lie in shadow, else 0."""
-        cells = cv2.transform(points, np.c_[self.matrix, self.offset])
-        heights = cv2.remap(self.heights, cells, None, cv2.INTER_NEAREST, borderValue=-1e3)  # type: ignore[call-overload]
+        x, y = cv2.split(cv2.transform(points, np.c_[self.matrix, self.offset]))
+        heights = cv2.remap(self.heights, x, y, cv2.INTER_NEAREST, borderValue=(-1e3,))
         return np.asarray(heights > points[..., 2], np.float32)
 
 
@@ -115,7 +122,7 @@ def develop(rng: Generator, canvas: Canvas, weather: Weather, shadows: Shadows) 
     faces = np.ascontiguousarray(canvas.reduce(canvas.faces))
     depth = 1 / canvas.reduce(canvas.nearness)
     normals = -unit(np.array(canvas.planes))
-    points = cv2.multiply(canvas.rays(), cv2.merge([depth] * 3))
+    points: Array = cv2.multiply(canvas.rays(), cv2.merge([depth] * 3))
     points += (SHADOW_BIAS * normals).astype(np.float32).take(faces, axis=0)
     direct = weather.sunlight * np.maximum(normals @ weather.sun, 0)[:, None]
     loss = (direct / weather.light(normals)).astype(np.float32).take(faces, axis=0)
