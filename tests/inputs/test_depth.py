@@ -30,7 +30,7 @@ def test_formats_keep_their_values(tmp_path, name, write):
         ("a.npy", lambda p: np.save(p, np.array([{}])), "not a whole NumPy file"),
         ("a.npy", lambda p: np.save(p, np.ones((2, 6, 8))), "must be"),
         ("a.npz", lambda p: np.savez(p, a=DEPTH, b=DEPTH), "none of its arrays"),
-        ("a.exr", lambda p: p.write_text("?"), "cannot identify"),
+        ("a.exr", lambda p: p.write_text("?"), "not an image"),
     ],
 )
 def test_what_is_no_depth_map_is_refused(tmp_path, name, write, message):

@@ -31,5 +31,5 @@ def test_a_mask_is_resized_but_never_stretched():
 
 
 def test_a_missing_mask_is_named(tmp_path):
-    with pytest.raises(InputError, match=r"none\.png: No such file"):
+    with pytest.raises(InputError, match=r"none\.png: no such file"):
         read_mask(tmp_path / "none.png")

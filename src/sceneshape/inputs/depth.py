@@ -5,9 +5,9 @@ from pathlib import Path
 from zipfile import BadZipFile
 
 import numpy as np
-from PIL import Image
 
 from sceneshape.arrays import Array
+from sceneshape.decoding import open_image
 from sceneshape.errors import InputError
 from sceneshape.inputs.files import reading
 
@@ -17,12 +17,12 @@ NUMPY_SUFFIXES = (".npy", ".npz")
 def read_depth(path: str | os.PathLike[str]) -> Array:
     """The (h, w) float32 values of a .npy, .npz, TIFF, PFM or grey PNG file, in its own units."""
     path = Path(path)
+    image = None if path.suffix.lower() in NUMPY_SUFFIXES else open_image(path)
     with reading(path):
-        if path.suffix.lower() in NUMPY_SUFFIXES:
+        if image is None:
             return depth_array(_stored_array(path))
-        with Image.open(path) as image:
-            grey = len(image.getbands()) == 1 and image.mode != "P"
-            return depth_array(np.asarray(image if grey else image.convert("RGB")))
+        grey = len(image.getbands()) == 1 and image.mode != "P"
+        return depth_array(np.asarray(image if grey else image.convert("RGB")))
 
 
 def depth_array(values: Array) -> Array:

@@ -5,16 +5,18 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ImageOps
 
 from sceneshape.arrays import Array
+from sceneshape.decoding import lenient_pillow, open_image
 from sceneshape.errors import InputError
 from sceneshape.inputs.files import reading, require_proportions
 
 
 def read_mask(path: str | os.PathLike[str]) -> Array:
     """The (h, w) marked pixels: the bright ones, or the opaque ones where some are transparent."""
-    with reading(Path(path)), Image.open(path) as stored:
+    stored = open_image(path)
+    with reading(Path(path)), lenient_pillow():
         image = ImageOps.exif_transpose(stored)
         if image.has_transparency_data:
             alpha = np.asarray(image.convert("RGBA").getchannel("A"))
