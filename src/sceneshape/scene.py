@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     import trimesh
     from numpy.typing import ArrayLike
 
+    from sceneshape.facades.measure import Facade
     from sceneshape.geometry.lengths import Measurement
     from sceneshape.geometry.mesh import Mesh
     from sceneshape.geometry.world import World
@@ -202,6 +203,13 @@ class Scene:
         from sceneshape.geometry.mesh import build_mesh
 
         return build_mesh(self)
+
+    @cached_property
+    def facades(self) -> tuple[Facade, ...]:
+        """Each house front with its measurements, from left to right."""
+        from sceneshape.facades.measure import measure_facades
+
+        return measure_facades(self)
 
     def measure(self, p: ArrayLike, q: ArrayLike) -> Measurement:
         """The metres between what two pixels (x, y) show, with one standard deviation."""

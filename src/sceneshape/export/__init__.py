@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 Files = dict[str, bytes]  # by path inside the scene's folder
 
 SCENE_FILE = "scene.json"
+FACADES_FILE = "facades.json"
 COMPACT_PHOTO = "scene-photo.jpg"
 EXACT_PHOTO = "scene-photo.png"
 
@@ -45,7 +46,7 @@ OUTPUTS = {
         ("colmap/cameras.txt", "colmap/images.txt", "colmap/points3D.txt", "colmap/images/*.jpg"),
     ),
     "coco": Output("coco:coco_files", ("coco.json",)),
-    "facades": Output("facades:facades_files", ("facades.json", "facade-[0-9][0-9]*.jpg")),
+    "facades": Output("facades:facades_files", (FACADES_FILE, "facade-[0-9][0-9]*.jpg")),
 }
 DEFAULT_OUTPUTS = ("maps", "glb", "report")
 ALWAYS_WRITTEN = (SCENE_FILE, COMPACT_PHOTO, EXACT_PHOTO)  # with one of the two photos

@@ -27,6 +27,7 @@ from sceneshape.geometry.openings import openings_of
 from sceneshape.scene import Scene, SceneObject, Surface
 
 OUTLINE_TOLERANCE = 0.002  # share of the photo's long side by which an outline is straightened
+SMALL_PART_TOLERANCE = 0.04  # but by no more than this share of the part's own size
 RELIEF_CELLS = 72  # along the photo's long side
 OBJECT_CELLS = 10  # across a rounded object, unless they would be smaller than a relief's
 LEAST_OBJECT_CELLS = 3
@@ -69,8 +70,9 @@ def _sheets(scene: Scene, part: Part) -> list[Sheet]:
     assert form is not None, "only objects with a geometry are parts of a scene"
     long_side = max(scene.photo.size)
     across = float(np.sqrt(part.outline.area))
-    outline = simplified(part.outline, min(OUTLINE_TOLERANCE * long_side, across / 30))
-    region, cell = ray_region(outline, camera), long_side / RELIEF_CELLS
+    tolerance = min(OUTLINE_TOLERANCE * long_side, SMALL_PART_TOLERANCE * across)
+    region = simplified(ray_region(part.outline, camera), tolerance / camera.focal)
+    cell = long_side / RELIEF_CELLS
 
     if _is_round(part):
         cell = min(max(across / OBJECT_CELLS, cell), across / LEAST_OBJECT_CELLS)

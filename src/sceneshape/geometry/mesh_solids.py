@@ -71,7 +71,7 @@ def boxed_back(front: list[Sheet], footprint: Footprint) -> list[Sheet]:
 
 
 def rounded_back(front: Sheet) -> Sheet:
-    """The far side of a tree or a person: thick where the outline is wide, and closed at its rim."""
+    """A tree's or a person's far side: thick where the outline is wide, and closed at its rim."""
     points, index = weld(front.triangles)
     rim = _rim(front.triangles).reshape(-1, 3)
     xy = points[:, :2] / points[:, 2:]
@@ -88,7 +88,7 @@ def _squared_gaps(a: Array, b: Array) -> Array:
 
 
 def weld(corners: Array) -> tuple[Array, Array]:
-    """The distinct rows (N, D) of triangles' corners (M, 3, D), and the (M, 3) indices into them."""
+    """The distinct rows (N, D) of triangles' corners (M, 3, D), and (M, 3) indices into them."""
     rows = corners.reshape(-1, corners.shape[-1])
     cells = np.rint(rows / GRID).astype(np.int64)
     keys = cells.view(f"V{cells.strides[0]}").ravel()
