@@ -19,6 +19,7 @@ from sceneshape.perception.runtime import gpu_providers, open_session
 BACKBONE = "facebook/dinov2-small"
 PATCH = 14  # pixels
 WIDTH = 384  # features of one block
+BLOCKS = (3, 7, 11)  # those that the detector reads, of 12
 POSITIONS = 37  # side of the grid that the position embedding was trained on
 WEIGHTS_FILE = "model.safetensors"
 WEIGHTS_SHA256 = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
@@ -63,7 +64,12 @@ def cache_folder() -> Path:
 
 @cache
 def load_backbone(blocks: tuple[int, ...]) -> Any:
-    """The session for these blocks. Only a missing or corrupt cached graph needs the weights."""
+    """The session for these blocks."""
+    return open_session(fetch_backbone(blocks))
+
+
+def fetch_backbone(blocks: tuple[int, ...] = BLOCKS) -> bytes:
+    """The graph for these blocks. Only a missing or corrupt cached one needs the weights."""
     quantized = not gpu_providers()  # the int8 operators run on the CPU only
     name = "-".join(map(str, ("dinov2-small", *blocks, "int8" if quantized else "float32")))
     path = cache_folder() / f"{name}.v{GRAPH_VERSION}.graph"
@@ -79,7 +85,7 @@ def load_backbone(blocks: tuple[int, ...]) -> Any:
                 f"cannot write the model cache {path.parent} ({error.strerror}):"
                 f" set {CACHE_VARIABLE} to a folder that can be written"
             ) from error
-    return open_session(graph)
+    return graph
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -139,5 +145,6 @@ def _download(again: bool) -> Path:
     except Exception as error:  # the hub passes on the errors of whichever HTTP client it uses
         raise SceneshapeError(
             f"cannot download {BACKBONE} ({type(error).__name__}): copy {WEIGHTS_FILE} from"
-            f" https://huggingface.co/{BACKBONE} into a folder and set {FOLDER_VARIABLE} to it"
+            f" https://huggingface.co/{BACKBONE} into a folder, and name that with"
+            f" --backbone FOLDER or {FOLDER_VARIABLE}"
         ) from error

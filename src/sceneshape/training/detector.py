@@ -1,0 +1,184 @@
+"""Training the detector: boxes, parts, regions and normals at once, on cached features."""
+
+from __future__ import annotations
+
+import hashlib
+import zlib
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from sceneshape.arrays import Array
+from sceneshape.detections import CLASSES
+from sceneshape.errors import InputError
+from sceneshape.inputs.coco import ANNOTATIONS, read_coco
+from sceneshape.perception import heads
+from sceneshape.perception.backbone import BLOCKS, GRAPH_VERSION, cache_folder, write_atomically
+from sceneshape.perception.detector import load_model
+from sceneshape.training.examples import Example
+from sceneshape.training.losses import losses
+from sceneshape.training.network import (
+    FEATURE_LIMIT,
+    Network,
+    has_fast_bfloat16,
+    load_weights,
+    save_network,
+)
+from sceneshape.training.rendered import rendered_examples
+from sceneshape.training.sources import as_rectified, read_folder, with_labels
+from sceneshape.training.views import SIDE, View, random_view
+
+BATCH = 8
+MATRIX_RATE = 0.004  # Muon, for the hidden layers
+OTHER_RATE = 0.003  # AdamW, for the rest
+DECAY = 0.03
+WARM_UP_STEPS = 30
+SAVE_EVERY = 100  # steps
+VIEW_USES = 4  # how often a run sees each cached view, on average
+BOXES_WEIGHT = 1.6  # of a COCO folder, beside other sources of its size
+RENDERED_WEIGHT = 0.7
+FEATURE_STEP = FEATURE_LIMIT / 128
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a detector is trained, beyond its folders."""
+
+    steps: int = 4000
+    rendered: int = 200  # streets
+    rectified: Sequence[Path] = ()  # those of the folders whose photos are facades seen square on
+    labels: Sequence[Path] = ()  # COCO files with further classes for the folders' photos
+    start: Path | None = None  # a trained detector to go on from
+    hold_out: bool = False  # leave a quarter of each COCO folder unseen, for the labeler
+    cache: Path | None = None  # for the backbone's features: 1.3 MB a step
+    seed: int = 0
+
+
+def train_detector(
+    folders: Sequence[Path],
+    out: Path,
+    recipe: Recipe | None = None,
+    progress: Callable[[str], None] = lambda line: None,
+) -> None:
+    """Train a detector and write it to `out`, also every 100 steps on the way.
+
+    The same call after an interruption goes on from the last of those.
+    """
+    recipe = recipe or Recipe()
+    if recipe.steps < 1 or recipe.rendered < 0:
+        raise InputError("training needs at least 1 step, and 0 or more rendered streets")
+    sources, shares = _read_sources(folders, recipe, progress)
+    boxed = {name for own in sources for e in own for name in (e.objects + e.crowds).classes}
+    torch.manual_seed(recipe.seed)
+    network = Network([*CLASSES, *sorted(map(str, boxed - set(CLASSES)))])
+    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    notes = {
+        "data": [folder.name for folder in folders],
+        "photos": [len(own) for own in sources],
+        "run": zlib.crc32(repr((folders, recipe)).encode()),
+    }
+    first = _resume(network, out, recipe, notes)
+    take_step = _optimizer(network)
+    cache = recipe.cache or cache_folder() / "features"
+    variants = np.ceil(shares * recipe.steps * BATCH / VIEW_USES / list(map(len, sources)))
+    totals: Counter[str] = Counter()
+    for step in range(first, recipe.steps):
+        rng = np.random.default_rng([recipe.seed, step])
+        # Evenly spaced draws give each batch nearly the same mix, which batch norm needs.
+        drawn = np.searchsorted(shares.cumsum()[:-1], (np.arange(BATCH) + rng.random()) / BATCH)
+        views = [_draw_view(sources[index], int(variants[index]), rng) for index in drawn]
+        terms = losses(network, views, _features(views, cache))
+        torch.stack(list(terms.values())).sum().backward()  # type: ignore[no-untyped-call]
+        left = 1 - step / recipe.steps
+        take_step(min((step - first + 1) / WARM_UP_STEPS, 1.0, 1.5 * left))
+        totals.update({name: term.item() for name, term in terms.items()} | {"steps": 1})
+        if (step + 1) % SAVE_EVERY == 0 or step + 1 == recipe.steps:
+            save_network(network, out, **notes, step=step + 1)
+            means = ", ".join(f"{name} {totals[name] / totals['steps']:.3f}" for name in terms)
+            progress(f"step {step + 1} of {recipe.steps}: {means}")
+            totals.clear()
+
+
+def _read_sources(
+    folders: Sequence[Path], recipe: Recipe, progress: Callable[[str], None]
+) -> tuple[list[list[Example]], Array]:
+    """The examples of each source, and its share of the views: small sources count for more."""
+    labels = [read_coco(path) for path in recipe.labels]
+    rectified = [folder.resolve() for folder in recipe.rectified]
+    sources, weights = [], []
+    for folder in dict.fromkeys(path.resolve() for path in [*folders, *rectified]):
+        examples = read_folder(folder, recipe.hold_out)
+        for coco in labels:
+            examples = [with_labels(example, coco) for example in examples]
+        sources.append(list(map(as_rectified, examples)) if folder in rectified else examples)
+        weights.append(BOXES_WEIGHT if (folder / ANNOTATIONS).exists() else 1.0)
+        progress(f"{folder}: {len(examples)} training photos")
+    if recipe.rendered:
+        progress(f"rendering {recipe.rendered} streets")
+        sources.append(rendered_examples(recipe.rendered))
+        weights.append(RENDERED_WEIGHT)
+    if not sources:
+        raise InputError("nothing to train on: give a folder")
+    shares = np.sqrt(list(map(len, sources))) * weights
+    return sources, shares / shares.sum()
+
+
+def _resume(network: Network, out: Path, recipe: Recipe, notes: dict[str, Any]) -> int:
+    """Load this run's last checkpoint, or else its starting model, and return the next step."""
+    about = load_model(out).about if out.exists() else {}  # refuses to replace any other file
+    if all(about.get(key) == value for key, value in notes.items()):
+        load_weights(network, out, about["classes"])
+        return int(about["step"])
+    if recipe.start:
+        load_weights(network, recipe.start, load_model(recipe.start).about["classes"])
+    return 0
+
+
+def _optimizer(network: Network) -> Callable[[float], None]:
+    """A function that takes one step, at a share of the full learning rates."""
+    named = dict(network.named_parameters())
+    outer = ("scores", "geometry", "regions", "facing.2", "places")
+    hidden = {n: p for n, p in named.items() if p.ndim > 1 and not n.startswith(outer)}
+
+    def as_matrix(x: torch.Tensor) -> torch.Tensor:
+        return x.movedim(1, -1).reshape(len(x), -1)  # a view, for a channels-last kernel
+
+    matrices = [as_matrix(weight.detach()) for weight in hidden.values()]
+    muon = torch.optim.Muon(matrices, weight_decay=DECAY, adjust_lr_fn="match_rms_adamw")
+    others = [weight for name, weight in named.items() if name not in hidden]
+    adam = torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=0.0, fused=True)
+
+    def take_step(share: float) -> None:
+        for matrix, weight in zip(matrices, hidden.values(), strict=True):
+            matrix.grad = None if weight.grad is None else as_matrix(weight.grad)
+        for optimizer, rate in ((muon, MATRIX_RATE), (adam, OTHER_RATE)):
+            optimizer.param_groups[0]["lr"] = rate * share
+            optimizer.step()
+        network.zero_grad()
+
+    return take_step
+
+
+def _draw_view(examples: list[Example], variants: int, rng: np.random.Generator) -> View:
+    example = examples[rng.integers(len(examples))]
+    seed = [zlib.crc32(example.name.encode()), int(rng.integers(variants))]
+    return random_view(example, np.random.default_rng(seed))
+
+
+def _features(views: list[View], cache: Path) -> torch.Tensor:
+    """The backbone's features (B, rows, columns, D), kept as int8 under their pixels' hash."""
+    found = []
+    for view in views:
+        digest = hashlib.sha1(view.pixels.data, usedforsecurity=False)
+        digest.update(repr((GRAPH_VERSION, BLOCKS)).encode())
+        if not (path := cache / f"{digest.hexdigest()}.int8").exists():
+            steps = np.rint(heads.backbone_features(view.pixels) / FEATURE_STEP)
+            write_atomically(path, steps.clip(-127, 127).astype(np.int8).tobytes())
+        found.append(np.fromfile(path, np.int8).reshape(SIDE // heads.CELL, SIDE // heads.CELL, -1))
+    kind = torch.bfloat16 if has_fast_bfloat16() else torch.float32
+    return torch.from_numpy(np.stack(found)).to(kind) * FEATURE_STEP
