@@ -16,7 +16,7 @@ from sceneshape.arrays import Array, unit
 from sceneshape.camera import Camera
 from sceneshape.errors import InputError
 from sceneshape.forms import FAR, Relief
-from sceneshape.geometry.alignment import align_depth
+from sceneshape.geometry.depth_alignment import align_depth
 from sceneshape.geometry.lengths import OBJECT_DISTANCE_SIGMA, OBJECT_NORMAL_SIGMA_DEG, Part
 from sceneshape.geometry.world import fitted_size
 from sceneshape.maps import Evidence, Layout, Maps
