@@ -7,6 +7,7 @@ from sceneshape.errors import InputError
 Cues = Literal["all", "lines", "textures", "elements"]
 DepthKind = Literal["metric", "relative", "inverse"]
 Projection = Literal["auto", "perspective", "equirectangular"]
+Superpixels = Literal["slic", "ncuts"]
 
 
 def check_choice(what: str, value: object, choices: Any) -> None:
