@@ -1,0 +1,35 @@
+"""A measured normal map."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+
+from sceneshape.arrays import Array, unit
+from sceneshape.errors import InputError
+from sceneshape.inputs.files import reading
+from sceneshape.photo import read_photo
+
+UNIT_TOLERANCE = 0.25  # a vector whose length is further from 1 is a background colour
+
+
+def read_normals(path: str | os.PathLike[str]) -> Array:
+    """The `normal_array` of an image whose colours are ``(n + 1) / 2``."""
+    colours = read_photo(path, "perspective").pixels
+    with reading(Path(path)):
+        return normal_array(colours / np.float32(127.5) - 1)
+
+
+def normal_array(values: Array) -> Array:
+    """Vectors (h, w, 3) as camera-frame normals; zero where they are not of unit length.
+
+    Normals face the viewer, so the sign of z tells OpenGL's axes (y up) from OpenCV's (y down).
+    """
+    if values.ndim != 3 or values.shape[2] != 3:
+        raise InputError(f"a normal map must be (h, w, 3) numbers, not {values.shape}")
+    values = np.nan_to_num(values.astype(np.float32), posinf=0, neginf=0)
+    known = abs(np.linalg.norm(values, axis=2, keepdims=True) - 1) < UNIT_TOLERANCE
+    if not known.any():
+        raise InputError("the normal map holds no unit vectors")
+    normals = unit(values) * known
+    return normals * np.array([1, -1, -1], np.float32) if normals[..., 2].sum() > 0 else normals

@@ -1,0 +1,48 @@
+"""The trained shape model: a head whose scores feed a CRF, in one file."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sceneshape.arrays import Array
+from sceneshape.perception.backbone import PATCH
+from sceneshape.perception.trained import load_trained
+from sceneshape.photo import Photo
+from sceneshape.shape.crf import Crf
+from sceneshape.shape.curvature import LABEL_COUNT
+from sceneshape.shape.head import BLOCKS, FEATURE_STEPS, LENGTH, backbone_features, shading
+from sceneshape.shape.superpixels import grid_size
+
+FORMAT = 1
+SHIPPED = Path(__file__).parents[1] / "weights" / "shape.onnx"
+
+
+@dataclass(frozen=True, eq=False)
+class ShapeModel:
+    session: Any
+    about: dict[str, Any]  # what training recorded
+
+    @classmethod
+    def load(cls, path: Path | None = None) -> ShapeModel:
+        """A file from `sceneshape train shape`, or else the shipped one."""
+        return cls(*load_trained(path or SHIPPED, "shape", FORMAT, BLOCKS))
+
+    @property
+    def crf(self) -> Crf:
+        return Crf(**{name: np.array(values) for name, values in self.about["crf"].items()})
+
+
+def head_scores(session: Any, photo: Photo) -> Array:
+    """The head's log-probabilities (rows, columns, 8), less their mean, on a grid over the photo."""
+    pixels = photo.resized(*(side * PATCH for side in grid_size(photo, LENGTH)))
+    grids = {
+        "features": backbone_features(pixels) / np.float32(FEATURE_STEPS),
+        "shading": shading(pixels),
+    }
+    inputs = {name: grid.transpose(2, 0, 1)[None] for name, grid in grids.items()}
+    scores = session.run(None, inputs)[0][0, :LABEL_COUNT].transpose(1, 2, 0)
+    return np.ascontiguousarray(scores - scores.mean(axis=2, keepdims=True))

@@ -1,0 +1,210 @@
+"""Generated solids: figures, vessels, boxes, rings and sheets, as smooth triangle meshes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+from scipy import ndimage
+
+from sceneshape.arrays import Array, unit
+
+FIELD_CELLS = 52  # along each side of the grid on which a figure is modelled
+RINGS = 48  # vertices around a solid of revolution
+
+
+@dataclass(frozen=True, eq=False)
+class Solid:
+    """A mesh with +Y up. Either side of a face may be seen."""
+
+    vertices: Array  # (V, 3)
+    faces: Array  # (F, 3)
+    normals: Array  # (V, 3)
+    uv: Array | None = None  # (V, 2) from 0 to 1, with (0, 0) at the texture's top left
+    texture: Array | None = None  # (h, w, 3) uint8 RGB
+
+    @classmethod
+    def smooth(cls, vertices: Array, faces: Array) -> Solid:
+        """The mesh with normals averaged over the faces around each vertex."""
+        a, b, c = vertices[faces.T]
+        crossed = np.cross(b - a, c - a).repeat(3, axis=0)
+        sums = [np.bincount(faces.ravel(), axis, len(vertices)) for axis in crossed.T]
+        return cls(vertices, faces, unit(np.stack(sums, axis=1)))
+
+    @classmethod
+    def from_grid(cls, points: Array, closed: bool = False) -> Solid:
+        """The surface through points (rows, columns, 3); `closed` joins each row's ends."""
+        index = np.arange(points.size // 3).reshape(points.shape[:2])
+        index = np.hstack([index, index[:, :1]]) if closed else index
+        quads = np.stack([index[:-1, :-1], index[:-1, 1:], index[1:, 1:], index[1:, :-1]], axis=-1)
+        return cls.smooth(points.reshape(-1, 3), _triangles(quads))
+
+    def moved(self, matrix: Array, shift: Array | float = 0.0) -> Solid:
+        """The mesh under the affine map ``matrix @ vertex + shift``."""
+        normals = unit(self.normals @ np.linalg.inv(matrix))
+        return replace(self, vertices=self.vertices @ matrix.T + shift, normals=normals)
+
+    def fitted(self) -> Solid:
+        """The mesh centred and scaled to reach from -1 to 1 along its longest side."""
+        low, high = self.vertices.min(axis=0), self.vertices.max(axis=0)
+        scale = 2 / (high - low).max()
+        return self.moved(np.eye(3) * scale, -(low + high) / 2 * scale)
+
+
+def _triangles(quads: Array) -> Array:
+    return quads[..., [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
+
+
+def noise(rng: Generator, cells: tuple[int, int], size: int) -> Array:
+    """Smooth (size, size) noise of about unit deviation, with (rows, columns) independent cells."""
+    return cv2.resize(rng.standard_normal(cells, "f4"), (size, size), interpolation=cv2.INTER_CUBIC)
+
+
+def level_surface(field: Array) -> Solid:
+    """The surface where a (n, n, n) field, positive at its sides, is zero, in units of cells."""
+    inside, quads = field < 0, []
+    for axis, (u, v) in enumerate(np.eye(3, dtype=int)[[[1, 2], [2, 0], [0, 1]]]):
+        crossings = np.argwhere(np.diff(inside, axis=axis))
+        quads.append(crossings[:, None] - [0 * u, u, u + v, v])
+    corners = np.ravel_multi_index(tuple(np.concatenate(quads).reshape(-1, 3).T), field.shape)
+    cells, faces = np.unique(corners, return_inverse=True)
+    points = np.array(np.unravel_index(cells, field.shape)) + 0.5
+    gradient = np.gradient(field)
+    for _ in range(2):  # Newton steps from the cells' centres onto the surface
+        value, *slope = (ndimage.map_coordinates(f, points, order=1) for f in (field, *gradient))
+        points -= np.clip(value * slope / (np.square(slope).sum(axis=0) + 1e-12), -0.6, 0.6)
+    return Solid(points.T, _triangles(faces.reshape(-1, 4)), unit(np.transpose(slope)))
+
+
+def figure(rng: Generator) -> Solid:
+    """Blobs and limbs that melt into each other, with dents: a toy, an animal, a root."""
+    line = np.linspace(-1, 1, FIELD_CELLS, dtype=np.float32)
+    x, y, z = np.meshgrid(
+        abs(line) if rng.random() < 0.6 else line, line, line, indexing="ij", sparse=True
+    )
+
+    def limb(start: Array, reach: Array, radius: float, taper: float) -> Array:
+        (a, b, c), (u, v, w) = start.tolist(), reach.tolist()
+        along = np.clip(((x - a) * u + (y - b) * v + (z - c) * w) / float(reach @ reach), 0, 1)
+        squares = (x - a - along * u) ** 2 + (y - b - along * v) ** 2 + (z - c - along * w) ** 2
+        return np.asarray(np.sqrt(squares) - radius * (1 - taper * along))
+
+    def union(one: Array, other: Array, blend: float) -> Array:
+        overlap = np.maximum(blend - abs(one - other), 0)
+        return np.asarray(np.minimum(one, other) - overlap * overlap / (4 * blend))
+
+    joints = [(rng.uniform(-1, 1, 3) * [0.05, 0.25, 0.1], rng.uniform(0.28, 0.45))]
+    field = limb(joints[0][0], rng.normal(0, [0.03, 0.2, 0.12]), joints[0][1], rng.uniform(0, 0.4))
+    blend = rng.uniform(0.04, 0.25)
+    for _ in range(rng.integers(2, 12)):
+        centre, girth = joints[rng.integers(max(len(joints) // 2, 1))]
+        out = unit(rng.normal(0, [1, 1.2, 0.8]))
+        out[0] = abs(out[0]) * (rng.random() < 0.75)
+        radius = max(girth * rng.uniform(0.3, 0.85), 0.07)
+        start = np.clip(centre + out * girth * rng.uniform(0.7, 1.2), radius - 0.9, 0.9 - radius)
+        reach = unit(out + rng.normal(0, 0.7, 3)) * rng.choice([0.03, 0.2, 0.35, 0.5])
+        reach *= 1.0 if abs(start + reach).max() < 0.9 - radius else 0.1
+        part = limb(start, reach, radius, rng.uniform(0, 0.5))
+        if rng.random() < 0.15:
+            field = -union(-field, part, blend)
+        else:
+            field = union(field, part, blend * rng.uniform(0.4, 1))
+            joints.append((start + reach, radius))
+    for cells in (5, 10, 20):
+        stretch = cv2.resize(
+            np.eye(cells, dtype="f4"), (cells, FIELD_CELLS), interpolation=cv2.INTER_CUBIC
+        )
+        bumps = rng.standard_normal((cells,) * 3, "f4")
+        for _ in range(3):
+            bumps = np.tensordot(bumps, stretch, (0, 1))
+        field = field + bumps * (0.2 / cells * rng.random() ** 2)
+    return level_surface(np.pad(field, 1, constant_values=0.1)).fitted()
+
+
+def lathe(profile: Array, squareness: float = 2.0) -> Solid:
+    """A profile (N, 2) of radius and height, turned about Y along a superellipse."""
+    angles = np.arange(RINGS) * 2 * np.pi / RINGS
+    ring = np.stack([np.cos(angles), np.sin(angles)])
+    x, z = ring / np.linalg.norm(ring, squareness, axis=0)
+    radius, height = profile.T[..., None]
+    return Solid.from_grid(np.dstack([radius * x, height + 0 * x, radius * z]), closed=True)
+
+
+def _rounded(corners: Array, sigma: float) -> Array:
+    """A polyline (N, 2) resampled evenly, with corners rounded over `sigma` samples."""
+    run = np.r_[0, np.linalg.norm(np.diff(corners, axis=0), axis=1).cumsum()]
+    even = [np.interp(np.linspace(0, run[-1], 64), run, axis) for axis in corners.T]
+    return np.asarray(ndimage.gaussian_filter1d(np.transpose(even), sigma, axis=0, mode="nearest"))
+
+
+def vessel(rng: Generator) -> Solid:
+    """A can, cone, bottle or vase, closed or hollow."""
+    knots = rng.choice([2, 2, 3, 4, 6])
+    radii = rng.uniform(0.4, 0.8) * np.exp(rng.normal(0, rng.choice([0.02, 0.15, 0.4]), knots))
+    side = np.stack([radii, np.linspace(0, rng.uniform(0.8, 2.6), knots)], axis=1)
+    side = _rounded(side, 32 / knots) if knots > 2 else side
+    inner = [(side * [0.9, 0.93] + [0, 0.07 * side[-1, 1]])[::-1]] if rng.random() < 0.5 else []
+    wall = np.concatenate([side, *inner])
+    profile = np.concatenate([[[0, wall[0, 1]]], wall, [[0, wall[-1, 1]]]])
+    return lathe(_rounded(profile, 0.6), rng.choice([2, 2, 2, 4])).fitted()
+
+
+def bowl(rng: Generator) -> Solid:
+    """A bowl or a dish, with or without a brim."""
+    angles = np.linspace(0, rng.uniform(0.9, 1.7), 16)
+    outer = np.stack([np.sin(angles), -np.cos(angles) * rng.uniform(0.5, 1.1)], axis=1)
+    brim = outer[-1:] + np.array([rng.choice([0.02, 0.02, 0.25]), 0.02])
+    inner = (outer - [0, outer[-1, 1]]) * rng.uniform(0.82, 0.96) + [0, brim[0, 1]]
+    return lathe(_rounded(np.concatenate([outer, brim, inner[::-1]]), 0.7)).fitted()
+
+
+def ring(rng: Generator) -> Solid:
+    """A torus, from a thin hoop to a ball with a dimple at each pole."""
+    angles, girth = np.linspace(0, 2 * np.pi, 32), rng.choice([0.25, 0.45, 0.7, 3.0, 30.0])
+    profile = np.stack([np.maximum(1 + girth * np.cos(angles), 0), girth * np.sin(angles)], axis=1)
+    return lathe(profile).fitted()
+
+
+def box(rng: Generator) -> Solid:
+    """A box, board or bar with slightly rounded edges."""
+    half, bevel = np.exp(rng.uniform(-1.8, 0, 3)), rng.choice([0.01, 0.02, 0.08])
+    turns = (np.arange(4)[:, None] + np.linspace(0, 1, 3)) * np.pi / 2
+    middles = turns[:, 1].repeat(3)
+
+    def around(angles: Array, count: int) -> tuple[Array, Array]:
+        return np.cos(angles.ravel()[:count]), np.sin(angles.ravel()[:count])
+
+    (cx, cz), (qx, qz) = around(turns, 12), np.sign(around(middles, 12))
+    (cy, out), (qy, _) = around(turns, 6), np.sign(around(middles, 6))
+    normals = np.dstack([np.outer(out, cx), np.outer(cy, np.ones(12)), np.outer(out, cz)])
+    corners = np.dstack(np.broadcast_arrays(qx, qy[:, None], qz)) * half + bevel * normals
+    capped = np.concatenate([corners[:1] * [0, 1, 0], corners, corners[-1:] * [0, 1, 0]])
+    normals = np.concatenate([normals[:1], normals, normals[-1:]]).reshape(-1, 3)
+    return replace(Solid.from_grid(capped, closed=True), normals=normals).fitted()
+
+
+def sheet(rng: Generator, size: int = 72) -> Solid:
+    """Draped cloth, crumpled paper or a dented panel, standing in the XY plane."""
+    y, x = np.meshgrid(*[np.linspace(-1, 1, size)] * 2, indexing="ij")
+    relief, kind = np.zeros((size, size)), rng.integers(4)
+    if kind == 0:  # folds that hang
+        for cells in (7, 16):
+            relief += noise(rng, (rng.integers(2, 5), cells), size) * rng.uniform(0.1, 0.6) / cells
+    elif kind == 1:  # swellings and hollows
+        for cells in (4, 8, 14):
+            relief += noise(rng, (cells, cells), size) * rng.uniform(0, 0.45) / cells
+    else:  # creases
+        for _ in range(rng.integers(5, 28)):
+            (a, b), angle = rng.uniform(-1, 1, 2), rng.uniform(0, np.pi)
+            across = abs((x - a) * np.cos(angle) + (y - b) * np.sin(angle))
+            tent = 1 - np.hypot(x - a, y - b) / rng.uniform(0.6, 2) - across / rng.uniform(0.2, 0.8)
+            relief += np.maximum(tent, 0) * rng.normal(0, 0.11)
+    return Solid.from_grid(np.dstack([x, y, relief]))
+
+
+def plane(size: int = 16) -> Solid:
+    """A square from -1 to 1 in the XY plane, in pieces so that unseen parts can be dropped."""
+    y, x = np.meshgrid(*[np.linspace(-1, 1, size)] * 2, indexing="ij")
+    return Solid.from_grid(np.dstack([x, y, 0 * x]))

@@ -1,0 +1,118 @@
+"""The shape head in PyTorch: its layers, its losses and its training loop."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from sceneshape.arrays import Array
+from sceneshape.perception.backbone import WIDTH
+from sceneshape.shape.curvature import LABEL_COUNT
+from sceneshape.shape.head import BLOCKS, CELLS, FEATURE_STEPS, LENGTH, shading
+from sceneshape.training.network import has_fast_bfloat16
+
+COARSE, FINE, DETAIL = 96, 48, 24  # channels at 1, 2 and 4 cells to a patch
+BATCH = 8
+WEIGHT_DECAY = 0.1
+FEATURE_DROPOUT = 0.2
+BACKDROP_WEIGHT = 0.03  # of a cell, against one with measured geometry
+TYPICAL_TURN = 6.0  # radians per photo length: larger curvatures are compressed in the loss
+NORMAL_LOSS, TURN_LOSS = 1.0, 3.0  # weights, against the labels' cross-entropy
+
+
+def _layer(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Module:
+    convolution = nn.Conv2d(inputs, outputs, size, stride, (size - stride) // 2, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+class Head(nn.Module):
+    """Scores for the 8 labels, with normals and their turn as side tasks, at 2 cells to a patch."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.project = _layer(WIDTH * len(BLOCKS), COARSE, 1)
+        self.stem = nn.Sequential(
+            _layer(2, DETAIL, 4, 2), _layer(DETAIL, FINE, 4, 2), _layer(FINE, FINE)
+        )
+        self.down = _layer(FINE, COARSE, 2, 2)
+        self.coarse = nn.ModuleList(_layer(COARSE, COARSE) for _ in range(4))
+        self.up = nn.Conv2d(COARSE, 4 * FINE, 1)
+        self.fine = nn.ModuleList(_layer(FINE, FINE) for _ in range(4))
+        self.out = nn.Conv2d(FINE, LABEL_COUNT + 6, 1)
+
+    def forward(self, features: Tensor, shading: Tensor) -> Tensor:
+        """From features (B, D, r, c) and shading (B, 2, 8r, 8c) to outputs (B, 14, 2r, 2c)."""
+        detail = self.stem(shading)
+        x = self.project(features) + self.down(detail)
+        for layer in self.coarse:
+            x = x + layer(x)
+        x = functional.pixel_shuffle(self.up(x), 2) + detail
+        for layer in self.fine:
+            x = x + layer(x)
+        outputs: Tensor = self.out(x)
+        return outputs
+
+
+def _loss(outputs: Tensor, labels: Tensor, normals: Tensor) -> Tensor:
+    """Outputs against labels (B, h, w) and normals (B, 3, h, w), which are twice as fine."""
+    measured = (normals[:, 2:] != 0) & (labels[:, None] > 0)
+    weights = torch.where(measured, 1, BACKDROP_WEIGHT * (labels[:, None] > 0))
+    weights = weights / (weights.sum((2, 3), keepdim=True) + 0.1 * labels[0].numel())
+    shares = weights * (labels[:, None] == torch.arange(1, LABEL_COUNT + 1)[:, None, None])
+    dy, dx = torch.gradient(normals[:, :2], dim=(2, 3))
+    turn = torch.stack([dx[:, 0], dy[:, 1], (dx[:, 1] + dy[:, 0]) / 2**0.5], dim=1) * LENGTH * CELLS
+    turn = turn / (turn.square().sum(1, keepdim=True) + TYPICAL_TURN**2).sqrt()
+    shares, geometry, weights = (
+        functional.avg_pool2d(target, 2)
+        for target in (shares, torch.cat([normals, turn], dim=1), weights * measured)
+    )
+    whole = functional.max_pool2d((~measured).float(), 2) == 0
+    errors = (outputs[:, LABEL_COUNT:] - geometry).abs() * weights * whole
+    entropy = -(shares * outputs[:, :LABEL_COUNT].log_softmax(1)).sum()
+    total = entropy + (NORMAL_LOSS * errors[:, :3].sum() + TURN_LOSS * errors[:, 3:].sum()) / 3
+    return total * 4 / len(outputs)
+
+
+def fit_head(
+    head: Head,
+    views: Sequence[Path],
+    steps: int,
+    rate: float,
+    rng: np.random.Generator,
+    progress: Callable[[str], None],
+) -> None:
+    """Train on files of one `VIEW` each, with a rate that rises to `rate` and falls to nothing."""
+    optimizer = torch.optim.AdamW(head.parameters(), rate, weight_decay=WEIGHT_DECAY, fused=True)
+    precision = torch.bfloat16 if has_fast_bfloat16() else torch.float32
+    head.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    order = np.concatenate(
+        [rng.permutation(len(views)) for _ in range(steps * BATCH // len(views) + 1)]
+    )
+    losses = []
+    for step in range(steps):
+        optimizer.param_groups[0]["lr"] = rate * min((step + 1) / (0.05 * steps), 1 - step / steps)
+        batch = [np.load(views[i], mmap_mode="r") for i in order[step * BATCH :][:BATCH]]
+
+        def stacked(arrays: list[Array]) -> Tensor:
+            return torch.from_numpy(np.stack(arrays)).permute(0, 3, 1, 2)
+
+        features = stacked([view["features"] for view in batch]).to(precision)
+        kept = torch.rand(BATCH, features.shape[1], 1, 1) > FEATURE_DROPOUT
+        features *= (kept / (1 - FEATURE_DROPOUT) / FEATURE_STEPS).to(precision)
+        with torch.autocast("cpu", enabled=precision == torch.bfloat16):
+            outputs = head(features, stacked([shading(view["pixels"]) for view in batch]))
+        labels = torch.from_numpy(np.stack([view["labels"] for view in batch]))
+        normals = stacked([view["normals"] for view in batch]).float().contiguous()
+        loss = _loss(outputs.float().contiguous(), labels, normals)
+        optimizer.zero_grad()
+        loss.backward()  # type: ignore[no-untyped-call]
+        optimizer.step()
+        losses.append(loss.item())
+        if (step + 1) % 100 == 0:
+            progress(f"head: step {step + 1} of {steps}, loss {np.mean(losses[-100:]):.3f}")
+    head.eval()
