@@ -90,4 +90,5 @@ class Panorama:
         start = (self.yaws[number] - self.coverage.left) / self.span * width - 0.5
         x = self._longitudes * (width / self.span) + start
         y = (self._down * height - 0.5).clip(1, height - 2)  # only the sides wrap
-        return cv2.remap(image, x, y, interpolation, borderMode=cv2.BORDER_WRAP)
+        border = cv2.BORDER_WRAP if self.span >= 360 else cv2.BORDER_REPLICATE
+        return cv2.remap(image, x, y, interpolation, borderMode=border)

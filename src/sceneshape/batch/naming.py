@@ -8,7 +8,7 @@ import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import count
+from itertools import count, takewhile
 from pathlib import Path
 
 from sceneshape.batch.finding import Found
@@ -54,7 +54,7 @@ def _told_apart(photos: Sequence[Found]) -> list[Found]:
     renamed = {}
     for group in (group for group in alike.values() if len(group) > 1):
         parts = [Path(photo.absolute).parts[1:] for photo in group]
-        shared = len(os.path.commonprefix(parts))
+        shared = len(list(takewhile(lambda same: len(set(same)) == 1, zip(*parts, strict=False))))
         for photo, own in zip(group, parts, strict=True):
             keep = max(len(own) - shared, photo.label.count("/") + 1)
             renamed[photo.absolute] = replace(photo, label="/".join(own[-keep:]))

@@ -26,7 +26,7 @@ def file(help: str, metavar: str = "FILE") -> Any:
 
 
 Inputs = Annotated[
-    list[Path], typer.Argument(metavar="INPUT...", help="Photos or folders.", readable=False)
+    list[Path], typer.Argument(metavar="INPUT", help="Photos or folders.", readable=False)
 ]
 Out = Annotated[
     Path, typer.Option("--out", "-o", metavar="OUT", help="The output folder.", readable=False)
@@ -115,7 +115,7 @@ def shape(
     scheduler: Scheduler = None,
     backbone: Backbone = None,
 ) -> None:
-    """Label surfaces as flat, convex, concave, cylindrical or saddle."""
+    """Label surfaces as flat, convex, concave or saddle."""
     given = dict(locals())
     limit_blas()
     from sceneshape.batch.works import label_photo

@@ -12,7 +12,7 @@ from sceneshape.errors import InputError, SceneshapeError
 
 app = typer.Typer(help="Fit a model to your own data.", rich_markup_mode=None)
 
-Folders = Annotated[list[Path], typer.Argument(metavar="FOLDER...", exists=True, file_okay=False)]
+Folders = Annotated[list[Path], typer.Argument(metavar="FOLDER", exists=True, file_okay=False)]
 Model = Annotated[
     Path, typer.Option("--out", "-o", metavar="FILE", help="The model to write.", dir_okay=False)
 ]

@@ -1,0 +1,123 @@
+import os
+import signal
+import socket
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import psutil
+import pytest
+
+from sceneshape.batch import cluster, workers
+from sceneshape.batch.plan import Plan
+from sceneshape.cli.console import Console
+from sceneshape.errors import SceneshapeError
+
+
+def test_one_photo_needs_no_worker(survey):
+    survey.add("a.jpg", text="pid")
+    assert survey.run(jobs=4)["a.jpg"].outcome.views == {"": [str(os.getpid())]}
+
+
+def test_a_crash_costs_one_photo_at_most(survey):
+    survey.add("a.jpg", "d.jpg", "e.jpg")
+    survey.add("b.jpg", text="crash")
+    survey.add("c.jpg", text="crash once")
+    causes = {label: item.outcome.cause for label, item in survey.run(jobs=2).items()}
+    assert causes == dict.fromkeys(causes, "") | {"b.jpg": workers.CRASHED}
+    assert [path.name for path in sorted(survey.out.iterdir()) if path.is_dir()] == list("acde")
+
+
+def test_workers_share_the_cores(survey, monkeypatch):
+    for name in ("SCENESHAPE_THREADS", "OPENBLAS_NUM_THREADS"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(workers, "available_cores", lambda: 7)
+    survey.add("a.jpg", "b.jpg", text="threads")
+    assert survey.run(jobs=2)["b.jpg"].outcome.views == {"": ["3", "1", "3"]}
+
+
+def has_ended(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it sends POSIX signals")
+@pytest.mark.parametrize("stop", ["kill", "ctrl-c"])
+def test_a_stopped_run_leaves_no_worker_and_is_resumed(survey, stop):
+    survey.add("a.jpg")
+    survey.add("b.jpg", text="hang once")
+    command = [sys.executable, "-m", "fake_work", survey.photos, survey.out]
+    with subprocess.Popen(
+        command,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # as in a terminal
+    ) as run:
+        worker = survey.holder("b.jpg")
+        survey.wait((survey.out / "a").exists)
+        run.kill() if stop == "kill" else os.killpg(run.pid, signal.SIGINT)
+        assert b"Traceback" not in run.communicate(timeout=60)[1]
+    survey.wait(lambda: has_ended(worker))
+    assert not (survey.out / "b").exists()
+    assert survey.statuses() == {"a.jpg": "skipped", "b.jpg": "done"}
+    assert not list(survey.out.glob("*partial*"))
+
+
+@pytest.fixture
+def scheduler(survey, tmp_path):
+    """The address of a scheduler on loopback, with two workers of one thread each."""
+    distributed = pytest.importorskip("distributed")
+    file = tmp_path / "scheduler.json"
+    quiet = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    worker = ["worker", "--nthreads", "1", "--no-nanny", "--local-directory", tmp_path]
+    with ExitStack() as stack:
+        for command in (["scheduler", "--port", "0"], worker, worker):
+            argv = [sys.executable, "-m", "dask", *command, *quiet, "--scheduler-file", file]
+            process = stack.enter_context(subprocess.Popen(argv, stderr=subprocess.DEVNULL))
+            stack.callback(process.kill)
+        survey.wait(file.exists)
+        with distributed.Client(scheduler_file=file, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=120)
+            address = client.scheduler.address
+        yield address
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_local_results(survey, scheduler, monkeypatch):
+    survey.add(*(f"{number:02d}.jpg" for number in range(30)))
+    survey.add("05.jpg", text="hang once")
+    flying = [0]
+    tasks, finished = Plan.tasks, Console.finished
+
+    def counted(plan, space):
+        for task in tasks(plan, space):
+            flying.append(flying[-1] + 1)
+            yield task
+
+    monkeypatch.setattr(Plan, "tasks", counted)
+    monkeypatch.setattr(Console, "finished", lambda *_: flying.append(flying[-1] - 1))
+    with ThreadPoolExecutor() as pool:
+        killing = pool.submit(lambda: psutil.Process(survey.holder("05.jpg")).kill())
+        assert list(survey.statuses(scheduler=scheduler).values()) == ["done"] * 30
+        killing.result()
+    assert max(flying) == 2 * cluster.TASKS_PER_THREAD
+    monkeypatch.setattr(Console, "finished", finished)
+    remote, survey.out = survey.results(), survey.out.with_name("local")
+    survey.run(jobs=1)
+    assert survey.results() == remote
+
+    monkeypatch.setattr(cluster, "package_key", lambda: "older")
+    survey.add("new.jpg")
+    assert "another version" in survey.run("new.jpg", scheduler=scheduler)["new.jpg"].outcome.cause
+
+
+def test_a_scheduler_that_is_not_there(survey, monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
+    survey.add("a.jpg")
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        with pytest.raises(SceneshapeError, match="cannot reach"):
+            survey.run(scheduler=f"tcp://127.0.0.1:{reserved.getsockname()[1]}")
