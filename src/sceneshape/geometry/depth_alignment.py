@@ -82,7 +82,7 @@ class _Fit:
         ripple = self.down @ self.terms[2:].reshape(self.down.shape[1], -1) @ self.across.T
         g = (values - self.shift) / self.gain - self.terms[1] * self.unit
         g /= np.maximum(1 + self.terms[0] + ripple, 0.1)
-        return np.power(g, self.power, out=np.full(g.shape, np.inf), where=g > 1e-9)
+        return np.where(g > 1e-9, np.fmax(g, 1e-9) ** self.power, np.inf)
 
 
 def _line(v: Array, g: Array, shifted: bool) -> tuple[float, float]:

@@ -135,7 +135,7 @@ def _with_reliefs(scene: Scene, seen: Maps, logs: Array, things: Array) -> Scene
     cell = max(np.sqrt(np.count_nonzero(things) / RELIEF_CELLS), SMALLEST_CELL)
     ids = count(max((surface.id for surface in scene.surfaces), default=-1) + 1)
     changed: dict[Part, Part] = {}
-    added = []
+    added: list[Surface] = []
     for label, box in enumerate(ndimage.find_objects(things), 1):
         if box is None:
             continue
@@ -143,12 +143,12 @@ def _with_reliefs(scene: Scene, seen: Maps, logs: Array, things: Array) -> Scene
         owners = seen.owner[box]
         if claimed:  # touching cars or trees share a piece
             owners = _spread(owners, piece & np.isin(owners, claimed))
-        for owner in claimed or [None]:
-            mask = piece if owner is None else piece & (owners == owner)
+        for owner in claimed or [-1]:
+            mask = piece & (owners == owner) if claimed else piece
             relief, outline = _relief(scene.camera, logs, box, mask, cell)
             if outline.is_empty:
                 continue
-            if owner is None:
+            if not claimed:
                 porous = bool((seen.layout[box][mask] == Layout.POROUS).mean() > 0.5)
                 added.append(_surface(next(ids), scene.camera, relief, outline, porous))
             else:

@@ -107,5 +107,6 @@ def _look(scene: Scene, node: Node) -> str | None:
         scene.surface(node.surface or 0) if node.object is None else scene.objects[node.object]
     )
     if isinstance(part, SceneObject):
-        return part.geometry and ("foliage" if part.class_name == "tree" else "object")
+        standing = "foliage" if part.class_name == "tree" else "object"
+        return standing if part.geometry else None
     return {"roof": "roof", "other": "foliage" if part.porous else "object"}.get(part.kind)

@@ -44,7 +44,8 @@ class WallReport:
 def describe_wall(scene: Scene, wall: Surface) -> WallReport:
     supports = [thing for thing in scene.objects if thing.accepted and thing.surface == wall.id]
     facades = [facade for facade in scene.facades if facade.surface == wall.id]
-    sections = [_pose(scene, wall), *map(_facade, facades), _support(wall, supports)]
+    facades.sort(key=lambda facade: -facade.outline.area)
+    sections = [_pose(scene, wall), _support(wall, supports), *map(_facade, facades)]
     marks = [
         Mark(outline_path(each.outline), f"facade {each.id}", each.outline.centroid.coords[0])
         for each in facades

@@ -1,7 +1,7 @@
 // The task of measuring the metres between two points.
 
 const measureTask = (() => {
-  const onPhoto = photo.layer(), onPlan = plan.layer(), preview = photo.layer();
+  const onPhoto = photo.layer("rulers"), onPlan = plan.layer(), preview = photo.layer();
   const RULER = "var(--ruler)";
   const done = [];
   let first = null;

@@ -8,12 +8,13 @@ const swatch = (colour) => html("i", { style: `background:${colour}` });
 const legendItems = (legend) => legend.map(([colour, text]) => html("li", {}, swatch(colour), text));
 
 photo.layer().append(wholePhoto(data.photo));
-const overlay = photo.layer();
+const overlay = photo.layer().appendChild(svg("svg", { width: data.width, height: data.height })); // which clips
 
 function showLayer(name) {
   const { image, shapes, legend, ramp, note } = data.layers.find((layer) => layer.name === name);
   overlay.replaceChildren(...(image ? [wholePhoto(image)] : shapes.map(shape)));
-  overlay.style.opacity = image ? byId("opacity").value : 1;
+  overlay.style.opacity = image ? byId("opacity").value : "";
+  overlay.classList.toggle("objects", name === "Objects");
   byId("opacity").hidden = !image;
   byId("layer-note").textContent = note;
   byId("legend").replaceChildren(...legendItems(legend));

@@ -50,8 +50,8 @@ class Stage {
   }
 
   /** A new group, above the earlier ones. */
-  layer() {
-    return this.element.insertBefore(svg("g"), this.cursorLayer);
+  layer(name) {
+    return this.element.insertBefore(svg("g", { class: name }), this.cursorLayer);
   }
 
   fit() {

@@ -25,8 +25,8 @@ const wallTask = (() => {
     }
     onPhoto.replaceChildren(...(wall ? [
       stroke(part.outline, PICK, "tinted"),
+      shape({ d: wall.supports, colour: "#fff" }),
       ...wall.facades.flatMap(({ d, at, name }) => [shape({ d, colour: PICK, style: "dashed" }), caption(at, name)]),
-      stroke(wall.supports, "#fff"),
     ] : []));
     pickedInPlan.replaceChildren(...(wall ? [shape({ d: data.plan.walls[items.indexOf(picked)], colour: PICK, style: "bold" })] : []));
     model.highlight(wall && part);
