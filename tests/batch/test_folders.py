@@ -22,9 +22,7 @@ def test_our_own_output_and_the_side_files_are_no_photos(survey):
     survey.add("a.jpg", "mask.png")
     survey.out = survey.photos
     for status in ("done", "skipped"):
-        assert survey.statuses(arguments={"ignore": survey.photos / "mask.png"}) == {
-            "a.jpg": status
-        }
+        assert survey.statuses(arguments={"model": survey.photos / "mask.png"}) == {"a.jpg": status}
 
 
 @pytest.mark.parametrize(

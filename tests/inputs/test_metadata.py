@@ -37,6 +37,11 @@ def test_tables_as_spreadsheets_save_them(read, text, encoding):
     assert (row.photo, row.values, row.others) == ("å.jpg", VALUES, {"street": "Rue d'Été"})
 
 
+@pytest.mark.parametrize("cell", ["1,250.5", "1.250,5", "1\N{NO-BREAK SPACE}250,5", "1'250.5"])
+def test_thousands(read, cell):
+    assert read(f"photo;focal_px\na.jpg;{cell}")[0].values == {"focal_px": 1250.5}
+
+
 def test_empty_cells_say_nothing(read):
     [row] = read("id,photo,fov,k1,projection,camera_height\n7,a.jpg,NA,,Spherical")
     assert (row.values, row.others) == ({"projection": "equirectangular"}, {"id": "7"})

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,10 +12,8 @@ from sceneshape.batch.jobs import Job, Outcome, Task
 from sceneshape.batch.keys import SideFiles
 from sceneshape.batch.naming import assign_folders
 from sceneshape.errors import InputError
-from sceneshape.inputs.metadata import Row, match_rows, read_metadata
+from sceneshape.inputs.metadata import Row
 from sceneshape.options import EXCLUSIVE
-
-LISTED = 10  # rows or photos that a note names
 
 
 @dataclass(slots=True)
@@ -80,21 +78,3 @@ class Plan:
 
 def _argument(path: object) -> str:
     return f"./{path}" if str(path).startswith("-") else str(path)
-
-
-def metadata_rows(
-    path: Path, photos: Sequence[Found], note: Callable[[str], None]
-) -> dict[str, Row]:
-    """Each photo's row of a table, by absolute path. What does not pair up is reported."""
-    rows = read_metadata(path)
-    matched, unmatched = match_rows(rows, [(photo.absolute, photo.label) for photo in photos])
-    if rows and rows[0].others:
-        note(f"{path}: only copied to the tables: {', '.join(rows[0].others)}")
-    for what, names in (
-        ("rows that match no photo", [f"line {row.line} ({row.photo})" for row in unmatched]),
-        ("photos without a row", [p.label for p in photos if p.absolute not in matched]),
-    ):
-        if names:
-            more = f" and {len(names) - LISTED} more" if len(names) > LISTED else ""
-            note(f"{path}: {what}: {', '.join(names[:LISTED])}{more}")
-    return matched

@@ -8,15 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from sceneshape.batch.checks import check_side_files, metadata_rows
 from sceneshape.batch.finding import find_photos
 from sceneshape.batch.jobs import Job, Outcome, Task
-from sceneshape.batch.plan import Item, Plan, metadata_rows
+from sceneshape.batch.plan import Item, Plan
 from sceneshape.batch.publishing import publish_beside, staging, unwritable, workspace
 from sceneshape.batch.tables import write_tables
 from sceneshape.batch.workers import helpful_workers, run_here, run_in_workers
 from sceneshape.errors import InputError
-
-OF_ONE_PHOTO = ("depth", "normals")  # such a file cannot be true of several photos
 
 
 @dataclass(frozen=True)
@@ -40,9 +39,7 @@ def run_job(job: Job, run: Run, observer: Observer) -> tuple[list[Item], list[Pa
         raise InputError("jobs and scheduler both say where the work is done: use one of them")
     side_files = [value for value in job.arguments.values() if isinstance(value, Path)]
     photos = find_photos(run.inputs, but=side_files)
-    for name in OF_ONE_PHOTO:
-        if len(photos) > 1 and name in job.arguments and not job.arguments[name].is_dir():
-            raise InputError(f"for several photos, {name} must be a folder with a file for each")
+    check_side_files(job, photos, observer.note)
     rows = metadata_rows(run.metadata, photos, observer.note) if run.metadata else {}
     with workspace(run.out) as space:
         plan = Plan(job, photos, run.out, rows)

@@ -25,14 +25,14 @@ def write_tables(plan: Plan, folder: Path) -> None:
     if "report" in plan.job.outputs:
         write_files({"index.html": _index(plan).encode("utf-8", "replace")}, folder)
     if "facades" in plan.job.outputs:
-        from sceneshape.export.facade_table import write_facade_table
+        from sceneshape.export.facade_table import facade_table_files
 
         photos = (
             (label, plan.out / below, item.row.others if item.row else {})
             for item in plan.items
             for label, below, _ in views(item)
         )
-        write_facade_table(folder, photos)
+        write_files(facade_table_files(plan.out, photos), folder)
 
 
 def views(item: Item) -> Iterator[tuple[str, str, list[str]]]:

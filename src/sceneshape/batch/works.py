@@ -46,8 +46,6 @@ def label_photo(task: Task, folder: Path) -> Views:
         from sceneshape.export.shape import write_shape
         from sceneshape.shape.labelling import label_shape
 
-        if photo.exact_focal_px:
-            arguments["focal_px"] = photo.exact_focal_px
         write_shape(label_shape(photo, **arguments), folder / view)
         views[view] = list(photo.warnings)
     return views

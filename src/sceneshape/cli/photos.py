@@ -3,12 +3,12 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
 from sceneshape.batch.threads import limit_blas
-from sceneshape.choices import DepthKind, Projection
+from sceneshape.choices import DepthKind, Projection, Superpixels
 from sceneshape.cli.console import Console
 from sceneshape.export import DEFAULT_OUTPUTS, OUTPUTS, check_outputs, write_files
 
@@ -106,9 +106,7 @@ def shape(
     depth: Annotated[Path | None, file("Measured z-depth, to label in the photo's place.")] = None,
     normals: Annotated[Path | None, file("Measured normals, likewise.")] = None,
     focal_px: FocalPx = None,
-    superpixels: Annotated[
-        Literal["slic", "ncuts"] | None, typer.Option(help="[default: slic]")
-    ] = None,
+    superpixels: Annotated[Superpixels | None, typer.Option(help="[default: slic]")] = None,
     model: Annotated[Path | None, file("A model from `sceneshape train shape`.")] = None,
     projection: Projected = None,
     jobs: Jobs = None,
@@ -144,7 +142,8 @@ def _run(
     from sceneshape.options import checked_values
 
     use_backbone(given.pop("backbone"))
-    run = Run(*map(given.pop, ("inputs", "out", "jobs", "scheduler")), given.get("metadata"))
+    where = {name: given.pop(name) for name in ("inputs", "out", "jobs", "scheduler")}
+    run = Run(**where, metadata=given.get("metadata"))
     flags = tuple(
         f"--{name.replace('_', '-')}={value}"
         for name, value in given.items()

@@ -14,6 +14,7 @@ from sceneshape.choices import Cues, DepthKind, Projection
 from sceneshape.detections import Detections
 from sceneshape.hints import Hints
 from sceneshape.inputs.cameras import read_camera
+from sceneshape.inputs.coco import read_detections
 from sceneshape.inputs.depth import depth_array, read_depth
 from sceneshape.inputs.hints import hints_beside, read_hints
 from sceneshape.inputs.masks import fit_mask, read_mask
@@ -65,7 +66,7 @@ def read_options(photo: Photo, path: Path | None, arguments: dict[str, Any]) -> 
         given["hints"] = beside
     readers = {
         "camera": lambda file: read_camera(file, name, photo.size),
-        "detections": lambda file: _read_detections(file, name, photo.size),
+        "detections": lambda file: read_detections(Path(file), path, photo.size),
         "hints": read_hints,
         "ignore": read_mask,
         "depth": read_depth,
@@ -84,9 +85,3 @@ def read_options(photo: Photo, path: Path | None, arguments: dict[str, Any]) -> 
     options = Options(**given)
     options.check_fits(*photo.size)
     return options
-
-
-def _read_detections(file: File, name: str, size: tuple[int, int]) -> Detections:
-    from sceneshape.inputs.coco import read_detections
-
-    return read_detections(file, name, size)

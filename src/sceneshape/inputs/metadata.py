@@ -45,9 +45,10 @@ PROJECTIONS = {
 }
 UNKNOWN = ("", "-", "na", "n/a", "#n/a", "nan", "none", "null")
 DELIMITERS = ",;\t|"
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # those that spreadsheets offer
+ENCODINGS = ["utf-8", "windows-1252"]  # in order, unless a byte order mark says UTF-16
 TITLE_ROWS = 20  # the most that may stand above the headings
 NUMBER = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)\s*°?\s*([nsew]?)")
+THOUSANDS = re.compile(r"(?<=\d)(?:[ '](?=\d{3}\b)|,(?=\d{3}\.)|\.(?=\d{3},))")
 HEMISPHERES = {"latitude": {"n": 1, "s": -1}, "longitude": {"e": 1, "w": -1}}
 
 
@@ -67,14 +68,14 @@ def folded(name: str) -> str:
 
 def read_metadata(path: Path) -> list[Row]:
     """The rows of a CSV file. A bad row carries its fault, so that the others can still be used."""
-    from charset_normalizer import from_bytes
+    from bs4 import UnicodeDammit
 
     with reading(path):
-        text = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=1.0).best()
-        if text is None or "\0" in str(text):
+        text = UnicodeDammit(path.read_bytes(), user_encodings=ENCODINGS).unicode_markup
+        if text is None or "\0" in text:
             raise InputError("not a text file: save it as CSV in UTF-8")
         try:
-            return list(_rows(str(text)))
+            return list(_rows(text))
         except csv.Error as error:
             raise InputError(f"not a valid CSV file: {error}") from error
 
@@ -140,8 +141,9 @@ def _values(cells: dict[str, str]) -> dict[str, Any]:
 
 
 def _number(name: str, cell: str) -> float:
-    """A comma is a decimal mark. Misread thousands give a focal length that is refused."""
-    text = cell.lower().removeprefix("'").replace("\N{MINUS SIGN}", "-").replace(",", ".")
+    """A lone comma or point is a decimal mark. Thousands misread so are too small, and refused."""
+    text = unicodedata.normalize("NFKC", cell).lower().removeprefix("'")
+    text = THOUSANDS.sub("", text).replace("\N{MINUS SIGN}", "-").replace(",", ".")
     signs = {"": 1, **HEMISPHERES.get(name, {})}
     match = NUMBER.fullmatch(text)
     if not match or match[2] not in signs or (match[2] and text.startswith("-")):

@@ -1,0 +1,53 @@
+"""The files that a whole run shares are read before it starts, so that a fault is told once."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from sceneshape.batch.finding import Found
+from sceneshape.batch.jobs import Job
+from sceneshape.errors import InputError
+from sceneshape.inputs.coco import read_coco
+from sceneshape.inputs.hints import read_hints
+from sceneshape.inputs.masks import read_mask
+from sceneshape.inputs.metadata import Row, match_rows, read_metadata
+
+Note = Callable[[str], None]
+
+LISTED = 10  # rows or photos that a note names
+READERS = {"hints": read_hints, "ignore": read_mask, "mask": read_mask}
+OF_ONE_PHOTO = ("depth", "normals")  # such a file cannot be true of several photos
+
+
+def check_side_files(job: Job, photos: Sequence[Found], note: Note) -> None:
+    files = {n: v for n, v in job.arguments.items() if isinstance(v, Path) and not v.is_dir()}
+    for name, path in files.items():
+        if name in OF_ONE_PHOTO and len(photos) > 1:
+            raise InputError(f"for several photos, {name} must be a folder with a file for each")
+        if name in READERS:
+            READERS[name](path)
+    if "detections" in files:
+        coco = read_coco(files["detections"], Path(photos[0].absolute).parent)
+        unmatched = coco.unmatched(Path(photo.absolute) for photo in photos)
+        _list(f"{coco.path.name}: images that match no photo", unmatched, note)
+        for warning in coco.warnings:
+            note(f"{coco.path.name}: {warning}")
+
+
+def metadata_rows(path: Path, photos: Sequence[Found], note: Note) -> dict[str, Row]:
+    """Each photo's row of a table, by absolute path. What does not pair up is reported."""
+    rows = read_metadata(path)
+    matched, unmatched = match_rows(rows, [(photo.absolute, photo.label) for photo in photos])
+    _list(f"{path}: only copied to the tables", list(rows[0].others) if rows else [], note)
+    lines = [f"line {row.line} ({row.photo})" for row in unmatched]
+    _list(f"{path}: rows that match no photo", lines, note)
+    bare = [photo.label for photo in photos if photo.absolute not in matched]
+    _list(f"{path}: photos without a row", bare, note)
+    return matched
+
+
+def _list(what: str, names: Sequence[str], note: Note) -> None:
+    if names:
+        more = f" and {len(names) - LISTED} more" if len(names) > LISTED else ""
+        note(f"{what}: {', '.join(names[:LISTED])}{more}")
