@@ -1,0 +1,233 @@
+"""A first camera from edges: the zenith, then the horizon, then the lens that explains both."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sceneshape.arrays import Array, unit
+from sceneshape.camera import Camera
+from sceneshape.geometry.cells import Cells
+from sceneshape.geometry.edges import INLIER, Edges, Sighted
+from sceneshape.geometry.lens import (
+    CENTRE_X,
+    CENTRE_Y,
+    FOCAL,
+    PITCH,
+    ROLL,
+    TAILS,
+    CameraPrior,
+    Lens,
+    parameters,
+)
+from sceneshape.geometry.relations import suppose_angles, suppose_exif
+from sceneshape.geometry.solver import Problem
+from sceneshape.perception.percept import Region
+
+PAIRED = 28  # the strongest edges, whose crossings are the candidate vanishing points
+VOTERS = 300
+SLACK = np.radians(0.4)  # of a candidate that has not been refined
+MOST_ROLL, MOST_PITCH = np.radians(35), np.radians(75)
+AZIMUTHS = np.radians(np.arange(-90.0, 90.0, 1.0))
+LEAST_SUPPORT = 14.0  # log odds that a horizontal direction needs
+MOST_DIRECTIONS = 5
+GROUND_SHARE = 0.6  # a ground line's say in the horizon: the ground may slope
+EDGE_TAIL = 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    camera: Camera
+    azimuths: Array  # (J,) of walls that would run along each horizontal direction; best first
+
+
+def calibrate(edges: Edges, cells: Cells, prior: CameraPrior) -> Calibration:
+    """The camera and the scene's main horizontal directions. With no edges, the prior."""
+    camera = prior.camera
+    if prior.sigmas[PITCH]:
+        camera, pitch_sigma = _zenith(edges, prior)
+        camera = _horizon(edges, cells, prior, camera, pitch_sigma)
+    azimuths, _ = _directions(_horizontals(edges, camera), camera, MOST_DIRECTIONS)
+    for slack in (SLACK, 0.0):
+        problem = Problem()
+        lens, directions = prior.add_to(problem, camera), problem.add(azimuths, 1.0)
+        observe_verticals(problem, lens, prior, edges, camera, slack)
+        _observe_horizontals(problem, lens, directions, prior, edges, camera, slack)
+        if not slack:
+            problem.solve(0)
+            suppose_exif(problem, lens, prior)
+            suppose_angles(problem, directions)
+        problem.solve(4)
+        camera, azimuths = prior.camera_at(problem.values[lens]), problem.values[directions]
+    return Calibration(camera, azimuths)
+
+
+def fit_weights(weights: Array) -> Array:
+    """Weights for a fit, where length already counts through the sigmas. Hints keep their lead."""
+    return np.maximum(np.minimum(weights, 1.0), weights / 4)
+
+
+def is_vertical(edges: Edges, camera: Camera, slack: float = 0.0) -> Array:
+    misfit = Sighted(edges, Lens(camera)).vertical_misfit()
+    return np.asarray((abs(misfit) < INLIER + 3 * slack / edges.sigmas) & (edges.upright > 0))
+
+
+def observe_verticals(
+    problem: Problem, lens: Array, prior: CameraPrior, edges: Edges, start: Camera, slack: float
+) -> None:
+    """Add the edges that are vertical as seen by the camera `start`."""
+    chosen = edges[edges.strongest(edges.upright * is_vertical(edges, start, slack), VOTERS)]
+    if len(chosen):
+        problem.observe(
+            lambda *values: Sighted(chosen, prior.lens(*values)).vertical_misfit(),
+            list(lens),
+            EDGE_TAIL,
+            fit_weights(chosen.upright),
+        )
+
+
+def _observe_horizontals(
+    problem: Problem,
+    lens: Array,
+    directions: Array,
+    prior: CameraPrior,
+    edges: Edges,
+    start: Camera,
+    slack: float,
+) -> None:
+    if not len(directions):
+        return
+    edges = _horizontals(edges, start)
+    misfits = abs(Sighted(edges, Lens(start)).level_misfit(problem.values[directions, None]))
+    fits = misfits.min(axis=0) < INLIER + 3 * slack / edges.sigmas
+    chosen = edges[fits]
+    problem.observe(
+        lambda a, *values: Sighted(chosen, prior.lens(*values)).level_misfit(a),
+        [directions[misfits.argmin(axis=0)[fits]], *lens],
+        EDGE_TAIL,
+        fit_weights(np.maximum(chosen.on_wall, 0.1 * chosen.on_ground)),
+    )
+
+
+def _level_weights(edges: Edges) -> Array:
+    return np.maximum(edges.on_wall, GROUND_SHARE * edges.on_ground)
+
+
+def _horizontals(edges: Edges, camera: Camera) -> Edges:
+    """The strongest edges that may be horizontal."""
+    standing = is_vertical(edges, camera, 2 * SLACK) & (edges.upright > edges.on_ground)
+    return edges[edges.strongest(_level_weights(edges) * ~standing, VOTERS)]
+
+
+def _crossings(edges: Edges, camera: Camera) -> Array:
+    """The camera-frame directions (M, 3) in which pairs of edges meet."""
+    rays = camera.rays(edges.ends)
+    planes = unit(np.cross(rays[:, 0], rays[:, 1]))
+    first, second = np.triu_indices(len(planes), 1)
+    crossings = np.cross(planes[first], planes[second])
+    return unit(crossings[np.linalg.norm(crossings, axis=1) > 1e-3])
+
+
+def _prior_cost(prior: CameraPrior, which: int, value: Array) -> Array:
+    """The negative log prior of one of the camera's unknowns."""
+    offset = (value - parameters(prior.camera)[which]) / max(prior.sigmas[which], 1e-6)
+    return np.asarray(TAILS[which] ** 2 / 2 * np.log1p((offset / TAILS[which]) ** 2))
+
+
+def _zenith(edges: Edges, prior: CameraPrior) -> tuple[Camera, float]:
+    """The prior's camera, turned to fit the verticals, and the sigma of its pitch."""
+    dx, dy = abs(edges.ends[:, 1] - edges.ends[:, 0]).T
+    steep = edges[edges.strongest(edges.upright * (dy > dx), VOTERS)]
+    ups = np.vstack(
+        [prior.camera.up, _crossings(steep[np.arange(len(steep))[:PAIRED]], prior.camera)]
+    )
+    ups *= np.where(ups[:, 1:2] > 0, -1, 1)
+    pitch, roll = np.arcsin(ups[:, 2]), np.arctan2(ups[:, 0], -ups[:, 1])
+    sighted = Sighted(steep, Lens(prior.camera))
+    scores = sighted.support(sighted.misfit(list(ups.T[..., None])), SLACK) @ steep.upright
+    scores -= 2 * (_prior_cost(prior, PITCH, pitch) + _prior_cost(prior, ROLL, roll))
+    best = np.argmax(np.where((abs(roll) < MOST_ROLL) & (abs(pitch) < MOST_PITCH), scores, -np.inf))
+
+    values = parameters(prior.camera)
+    values[[PITCH, ROLL]] = pitch[best], roll[best]
+    start = prior.camera_at(values)
+    turning = CameraPrior(prior.camera, prior.sigmas * np.isin(np.arange(6), (PITCH, ROLL)))
+    problem = Problem()
+    lens = turning.add_to(problem, start)
+    observe_verticals(problem, lens, turning, edges, start, SLACK)
+    problem.solve(3)
+    return prior.camera_at(problem.values), float(problem.sigma(lambda p: p, [lens[PITCH]])[0])
+
+
+def _horizon(
+    edges: Edges, cells: Cells, prior: CameraPrior, upright: Camera, pitch_sigma: float
+) -> Camera:
+    """The camera whose horizon holds the best vanishing points and fits the zenith."""
+    level = _horizontals(edges, upright)
+    roll = np.radians(upright.roll_deg)
+    skyward = np.array([np.sin(roll), -np.cos(roll)])
+    points = _crossings(level[np.arange(len(level))[:PAIRED]], upright)
+    points = points[abs(points[:, 2]) > 0.15]  # those far to the side say little of the horizon
+    sighted = Sighted(level, Lens(upright))
+    support = sighted.support(sighted.misfit(list(points.T[..., None])), SLACK)
+    support *= _level_weights(level)
+    heights = [-np.tan(np.radians(upright.pitch_deg))]
+    for _ in range(min(MOST_DIRECTIONS, len(points))):
+        best = support.sum(axis=1).argmax()
+        heights.append(points[best, :2] @ skyward / points[best, 2])
+        support = support * (support[best] == 0)
+
+    ground = cells.centres(cells.mask(Region.GROUND))[::16]
+    ground_heights = upright.rays(ground)[:, :2] @ skyward
+
+    def judged(height: float) -> tuple[float, Camera]:
+        camera, cost = _lens_for(prior, upright, pitch_sigma, height)
+        floating = np.maximum(ground_heights - height - 0.03, 0).sum() / cells.labels.size * 16
+        return _directions(level, camera, 3)[1] - 3 * cost - 3000 * floating, camera
+
+    return max(map(judged, heights), key=lambda pair: pair[0])[1]
+
+
+def _lens_for(
+    prior: CameraPrior, upright: Camera, pitch_sigma: float, horizon: float
+) -> tuple[Camera, float]:
+    """The likeliest camera with this horizon and the zenith of `upright`, and its cost.
+
+    Lengths run from the principal point of `upright` toward the zenith, in its focal lengths.
+    """
+    values = parameters(upright)
+    zoom = np.exp(np.linspace(-1.2, 1.8, 61) * bool(prior.sigmas[FOCAL]))[:, None]
+    shift = np.append(np.linspace(-1, 1, 41) ** 3 * 0.6, np.clip(horizon, -1, 1))
+    shift = shift * bool(prior.sigmas[CENTRE_Y])
+    pitch = np.arctan2(shift - horizon, zoom)
+    seen = np.arctan(np.tan(pitch) / (shift * np.tan(pitch) + zoom))  # as `upright` would see it
+    misfit = (seen - values[PITCH]) / np.hypot(1.5 * pitch_sigma, 0.01)
+    offsets = np.outer([np.sin(values[ROLL]), -np.cos(values[ROLL])], shift * upright.focal)
+    centre = values[[CENTRE_X, CENTRE_Y], None] + offsets / [[upright.width], [upright.height]]
+    focal = values[FOCAL] + np.log(zoom)
+    costs = 4.5 * np.log1p(misfit**2 / 9)
+    costs += _prior_cost(prior, FOCAL, focal) + _prior_cost(prior, CENTRE_Y, centre[1])
+    row, column = np.unravel_index(costs.argmin(), costs.shape)
+    values[[FOCAL, PITCH]] = focal[row, 0], pitch[row, column]
+    values[[CENTRE_X, CENTRE_Y]] = centre[:, column]
+    return prior.camera_at(values), float(costs.min())
+
+
+def _directions(level: Edges, camera: Camera, count: int) -> tuple[Array, float]:
+    """The azimuths that explain the most edges, one after another, and their total support."""
+    sighted = Sighted(level, Lens(camera))
+    support = sighted.support(sighted.level_misfit(AZIMUTHS[:, None]), SLACK)
+    support *= _level_weights(level)
+    # An edge near the horizon fits every direction, and so speaks for none.
+    gains = np.maximum(support - support.mean(axis=0), 0)
+    azimuths, explained = [], np.zeros(len(level))
+    for _ in range(count):
+        totals = gains.sum(axis=1)
+        best = totals.argmax()
+        if totals[best] < max(LEAST_SUPPORT, 2.5 * np.median(totals)):
+            break
+        azimuths.append(AZIMUTHS[best])
+        explained = np.maximum(explained, support[best])
+        gains = gains * (support[best] == 0)
+    return np.array(azimuths), float(explained.sum())

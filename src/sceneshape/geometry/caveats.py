@@ -1,0 +1,35 @@
+"""What a scene's user must be told: where the photo gave too little to measure."""
+
+from collections.abc import Iterator
+
+from sceneshape.maps import Evidence
+from sceneshape.scene import Scene
+
+STREET_SHARE = 0.05  # of the photo: with less wall and ground, it shows no street
+
+
+def caveats(scene: Scene) -> Iterator[str]:
+    camera = scene.camera
+    street = [surface for surface in scene.surfaces if surface.kind in ("wall", "ground")]
+    measured = [surface for surface in scene.surfaces if surface.evidence == Evidence.MEASURED]
+    if sum(s.outline.area for s in street) < STREET_SHARE * camera.width * camera.height:
+        yield "No street was found: the photo shows next to no wall or ground."
+    if not scene.textures:
+        yield "Nothing repeats in this photo, so the scene rests on lines and regions alone."
+    if not measured:
+        yield "No surface could be measured: all shapes and distances are assumed."
+    if scene.photo.exif_focal_px and camera.focal_source in ("estimated", "assumed"):
+        yield (
+            f"The EXIF focal length ({scene.photo.exif_focal_px:.0f} px) does not fit the photo, "
+            "which may be cropped, and was not used."
+        )
+    if camera.focal_source == "assumed":
+        yield (
+            "The photo does not determine the focal length, so a common lens is assumed. "
+            "Depths and the walls' angles depend on it: give --focal-px or --fov if you know it."
+        )
+    if camera.scale_source == "assumed":
+        yield (
+            "Nothing of a known size was found, so the metres are assumed. "
+            "Give --camera-height or --reference to fix them."
+        )

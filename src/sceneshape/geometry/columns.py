@@ -1,0 +1,125 @@
+"""The evidence for walls, gathered by bearing.
+
+Walls stand upright, so each covers a range of bearings and ends along a vertical line. Sorting
+everything into narrow columns of bearing turns the search for walls into a search along one axis.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from sceneshape.arrays import Array
+from sceneshape.camera import Camera
+from sceneshape.detections import Detections
+from sceneshape.geometry.calibration import SLACK, is_vertical
+from sceneshape.geometry.cells import IN_FRONT, Cells, lookup
+from sceneshape.geometry.edges import Edges, Sighted
+from sceneshape.geometry.elements import flat_normals
+from sceneshape.geometry.lens import Lens
+from sceneshape.perception.percept import Region
+
+COUNT = 128
+BANDS = 16  # of elevation, for walls that are seen above other walls
+AZIMUTHS = np.radians(np.arange(-180.0, 180.0))
+MOST_EDGES = 700
+GUESS_WEIGHT = 1.0  # log odds, in a column full of wall, for the network's guess over its normal
+ELEMENT_WEIGHT = 0.5  # the same for one element's own estimate
+SHADE_STEP = 25.0  # grey levels between two columns that make a corner likely
+
+
+class Columns:
+    """Per-column sums over the building cells, which must not be empty."""
+
+    def __init__(self, cells: Cells, camera: Camera) -> None:
+        self.lens, self.camera, self.cells = Lens(camera), camera, cells
+        built = cells.mask(Region.WALL, Region.ROOF)
+        self._pixels, self._is_wall = cells.centres(built), cells.labels[built] == Region.WALL
+        bearings, rises = self.lens.polar(self._pixels)
+        cell = cells.step.max() / camera.focal
+        first, last = bearings.min() - cell, bearings.max() + cell
+        self.count = int(np.clip((last - first) / (1.5 * cell), 2, COUNT))
+        self.borders = np.linspace(first, last, self.count + 1)
+        self.bearings = (self.borders[1:] + self.borders[:-1]) / 2
+        self._column = self.index(bearings)
+        self.band_borders = np.linspace(*np.arctan([rises.min(), rises.max() + cell]), BANDS + 1)
+        # The share of the photo's height that is wall, and that is wall or roof.
+        per_column = cells.labels.shape[0] * (last - first) / self.count / cell
+        self.wall = self.sum(self._column, self._is_wall) / per_column
+        self.built = self.sum(self._column, np.ones(len(bearings))) / per_column
+        self.top, self.middle = np.full(self.count, -np.inf), float(np.median(rises))
+        np.maximum.at(self.top, self._column, rises)
+
+    def index(self, bearings: Array) -> Array:
+        return np.asarray(np.searchsorted(self.borders[1:-1], bearings))
+
+    def band(self, rises: Array) -> Array:
+        return np.asarray(np.searchsorted(self.band_borders[1:-1], np.arctan(rises)))
+
+    def sum(self, columns: Array, values: Array) -> Array:
+        return np.bincount(columns, values, self.count)
+
+    def votes(self, edges: Edges) -> tuple[Array, Array, Array]:
+        """What speaks for each of the AZIMUTHS: the log odds (azimuths, n) of n pieces of
+        evidence, each one's shares (n, count) in the columns, and each one's band (n,)."""
+        standing = is_vertical(edges, self.camera, SLACK) & (edges.upright > 0)
+        edges = edges[edges.strongest(edges.on_wall * ~standing, MOST_EDGES)]
+        sighted = Sighted(edges, self.lens)
+        support = sighted.support(sighted.level_misfit(AZIMUTHS[:180, None]), SLACK) * edges.on_wall
+        bearings, rises = self.lens.polar(edges.ends)
+        low, high = bearings.min(axis=1)[:, None], bearings.max(axis=1)[:, None] + 1e-6
+        shares = np.diff(np.clip((self.borders - low) / (high - low), 0, 1), axis=1)
+        return np.tile(support, (2, 1)), shares, self.band(rises.mean(axis=1))
+
+    def leanings(self, facing: Array, elements: Detections) -> Array:
+        """(BANDS, count, 2) sums of rough plan normals, scaled as log odds."""
+        pixels = self._pixels[self._is_wall][::3]
+        guessed = lookup(facing, pixels, self.cells.size)
+        column = self._column[self._is_wall][::3]
+        weight = (
+            GUESS_WEIGHT * np.sqrt(self.wall) / np.maximum(np.bincount(column, None, self.count), 1)
+        )
+        elements = elements[elements.poses >= 0]
+        own = flat_normals(elements.parts, self.camera) * ELEMENT_WEIGHT
+        normals = np.vstack([guessed * weight[column, None], own]) @ self.camera.level[:2].T
+        bearings, rises = self.lens.polar(np.vstack([pixels, elements.centres]))
+        place = self.band(rises) * self.count + self.index(bearings)
+        sums = [np.bincount(place, part, BANDS * self.count) for part in normals.T]
+        return np.stack(sums, axis=-1).reshape(BANDS, self.count, 2)
+
+    def hidden(self) -> Array:
+        """Which columns have something in them that could hide a wall."""
+        bearings, rises = self.lens.polar(self.cells.centres(self.cells.mask(*IN_FRONT))[::2])
+        return np.asarray(self.sum(self.index(bearings), rises > self.middle) > 0)
+
+    def cornerness(self, edges: Edges, pixels: Array, elements: Detections) -> tuple[Array, Array]:
+        """How much each column's left border looks like a corner (-1 to 1), and its exact bearing.
+
+        A corner is a long vertical edge where the wall's shade changes, and never inside a window.
+        """
+        edges = edges[is_vertical(edges, self.camera, SLACK) & (edges.sigmas < 0.03)]
+        bearings, rises = self.lens.polar(edges.ends)
+        bearings, spans = bearings.mean(axis=1), abs(np.diff(np.arctan(rises), axis=1))[:, 0]
+        border = np.searchsorted(self.bearings[:-1], bearings)
+        wall = np.maximum(self.wall, np.roll(self.wall, 1)) * self.camera.height / self.camera.focal
+        lined = np.minimum(self.sum(border, spans) / (wall + 0.02), 1)
+        exact = self.borders[:-1].copy()
+        order = np.argsort(spans)
+        inside = abs(bearings - exact[border]) < exact[1] - exact[0]
+        exact[border[order][inside[order]]] = bearings[order][inside[order]]  # the longest wins
+
+        bare = self._is_wall
+        colours = lookup(pixels, self._pixels[bare], self.cells.size).astype(float)
+        sums = np.stack(
+            [self.sum(self._column[bare], c) for c in (*colours.T, 1 + 0 * colours[:, 0])]
+        )
+        running = np.pad(np.cumsum(sums, axis=1), ((0, 0), (1, 0)))
+        at = np.arange(self.count)
+        left = running[:, at] - running[:, np.maximum(at - 3, 0)]
+        right = running[:, np.minimum(at + 3, self.count)] - running[:, at]
+        step = left[:3] / np.maximum(left[3], 1) - right[:3] / np.maximum(right[3], 1)
+        shaded = np.minimum(abs(step).max(axis=0) / SHADE_STEP, 1)
+
+        low, high = self.lens.polar(elements.parts[:, [7, 3]])[0].T
+        slack = 0.15 * (high - low)
+        pierced = ((exact > (low + slack)[:, None]) & (exact < (high - slack)[:, None])).sum(axis=0)
+        return (lined + shaded) / 2 - np.minimum(pierced, 2) / 2, exact

@@ -1,0 +1,206 @@
+"""The joint fit: camera, walls, ground and scale from all the evidence at once."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from sceneshape.arrays import Array
+from sceneshape.camera import Camera, FocalSource
+from sceneshape.geometry import ground_terms, wall_terms
+from sceneshape.geometry.arcs import relative_range
+from sceneshape.geometry.calibration import Calibration, observe_verticals
+from sceneshape.geometry.ground import FARTHEST, Ground
+from sceneshape.geometry.ground_terms import ABOVE, BELOW, EXACT, Feet
+from sceneshape.geometry.lens import CENTRE_X, CENTRE_Y, FOCAL, K1, PITCH, ROLL, Lens
+from sceneshape.geometry.model import Model, Observations
+from sceneshape.geometry.partition import Partition
+from sceneshape.geometry.relations import suppose_angles, suppose_exif
+from sceneshape.geometry.rulers import Rulers, find_rulers, observe_lengths, observe_rulers
+from sceneshape.geometry.solver import Problem
+from sceneshape.geometry.structure import Structure, Wall
+from sceneshape.sizes import CAMERA_HEIGHT
+
+AZIMUTH_SIGMA, BEND_SIGMA, DISTANCE_SIGMA, SCALE_SIGMA = 0.35, 2.0, 0.6, 1.0  # about the start
+USUAL_DISTANCE = 20.0  # metres to a wall of which nothing is known
+STREET_LEVEL_LIKELY, HEIGHTS_SPREAD = 0.85, 3.0
+FREE_FOCAL = 0.16  # a focal length less certain than this is assumed
+LENS_SIGNIFICANT, CURVE_SIGNIFICANT = 1.5, 3.5  # standard deviations
+
+# What the fit's own covariance leaves out: errors that all edges of a photo share.
+FOCAL_FLOOR, NORMAL_FLOOR_DEG, UP_FLOOR_DEG, INFLATION = 0.02, 0.5, 0.2, 1.3
+
+
+def fit_structure(seen: Observations, calibration: Calibration, partition: Partition) -> Structure:
+    """Refine the first camera and walls against everything that was observed."""
+    feet = ground_terms.find_feet(seen.cells, partition)
+    rulers = find_rulers(seen.standing, seen.lattice, seen.cells, partition)
+    street = ground_terms.first_ground(calibration, seen.edges, seen.cells)
+    model = _start(seen, partition, street, feet, rulers)
+    problem, lattice = model.problem, seen.lattice
+
+    verticals = seen.edges + lattice.link_edges(lattice.upward, None)
+    observe_verticals(problem, model.lens, seen.prior, verticals, calibration.camera, 0.0)
+    lines, lined = wall_terms.observe_edges(model, seen.edges)
+    in_rows = wall_terms.observe_textures(model, lattice)
+    roads, road_counts = ground_terms.observe_ground_edges(model, seen.edges, calibration.azimuths)
+    ground_terms.observe_feet(model, feet, seen.cells)
+    ground_terms.observe_horizon(model, seen.cells)
+    observe_rulers(model, rulers)
+    observe_lengths(model, seen.hints, seen.cells)
+
+    points = np.vstack([lines.reshape(-1, 2), lattice.sides[in_rows].reshape(-1, 2)])
+    owners = np.append(lined.repeat(2), partition.locate(lattice.centres[in_rows]).repeat(4))
+    strengths = np.append(np.bincount(owners, None, len(model.azimuths)), road_counts)
+    problem.solve(1)
+    exif = suppose_exif(problem, model.lens, seen.prior)
+    suppose_angles(problem, np.append(model.azimuths, roads)[np.argsort(-strengths, kind="stable")])
+    problem.solve(3)
+    joined = wall_terms.suppose_corners(model)
+    wall_terms.suppose_same_sizes(model, lattice)
+    problem.suppose(
+        lambda scale: scale - np.log(CAMERA_HEIGHT.metres),
+        [model.scale],
+        CAMERA_HEIGHT.shared_sigma,
+        STREET_LEVEL_LIKELY,
+        HEIGHTS_SPREAD,
+    )
+    # What is not significant is left out of the result, and stays in its error bars.
+    problem.hold_insignificant(model.lens[[CENTRE_X, CENTRE_Y, K1]], LENS_SIGNIFICANT)
+    problem.hold_insignificant(np.append(model.bends, model.slopes[2]), CURVE_SIGNIFICANT)
+    if exif:
+        problem.hold(model.lens[FOCAL], np.log(seen.prior.exif_focal or 1))
+    problem.solve(4)
+
+    support = [points[owners == wall] for wall in range(len(model.azimuths))]
+    sloped = road_counts.sum() + (feet.sides == EXACT).sum() + (rulers.walls < 0).sum() >= 3
+    return _structure(model, _camera(model, exif, rulers), joined, support, bool(sloped))
+
+
+def _start(
+    seen: Observations, partition: Partition, street: Ground, feet: Feet, rulers: Rulers
+) -> Model:
+    """The unknowns, at values from the walls' feet and the rulers alone."""
+    lens, sectors = Lens(partition.camera), partition.sectors
+
+    def distances(pixels: Array, walls: Array, ranges: Array) -> Array:
+        """The logarithm of each wall's distance, were it at that range at that pixel."""
+        shapes = np.array(
+            [(s.azimuth, s.bend, s.anchor, s.bend != 0) for s in sectors] or [[0] * 4]
+        )
+        return np.asarray(np.log(ranges / relative_range(*shapes[walls].T, lens.polar(pixels)[0])))
+
+    def ground_ranges(pixels: Array) -> Array:
+        bearings, rises = lens.polar(pixels)
+        return np.asarray(1 / np.maximum(street.slope(bearings) - rises, 1 / FARTHEST))
+
+    footed = distances(feet.pixels, feet.walls, ground_ranges(feet.pixels))
+    sized = distances(rulers.bottoms, rulers.walls, rulers.ranges(lens))
+    exact = [footed[(feet.walls == i) & (feet.sides == EXACT)] for i in range(len(sectors))]
+    scales = [*np.log(rulers.ranges(lens) / ground_ranges(rulers.bottoms))[rulers.walls < 0]]
+    for wall, found in enumerate(exact):
+        scales += [*sized[rulers.walls == wall] - np.median(found)] if len(found) else []
+    scale = float(np.median([*scales, np.log(CAMERA_HEIGHT.metres)]))
+
+    starts = []
+    for wall, (sector, found) in enumerate(zip(sectors, exact, strict=True)):
+        own = feet.walls == wall
+        near, far = footed[own & (feet.sides == BELOW)], footed[own & (feet.sides == ABOVE)]
+        middle = partition.pixels(np.array([sector.anchor]))
+        usual = distances(middle, np.array([wall]), np.array(USUAL_DISTANCE * (1 + sector.raised)))
+        guesses = sized[rulers.walls == wall] if (rulers.walls == wall).any() else usual
+        guess = max(np.median(guesses) - scale, np.median(near) + 0.1 if len(near) else -np.inf)
+        starts.append(np.median(found) if len(found) else min(guess, far.min(initial=np.inf)))
+
+    problem = Problem()
+    bends = np.array([sector.bend for sector in sectors])
+    return Model(
+        problem,
+        seen.prior,
+        partition,
+        street,
+        seen.prior.add_to(problem, partition.camera),
+        problem.add([sector.azimuth for sector in sectors], AZIMUTH_SIGMA),
+        problem.add(bends, BEND_SIGMA * (bends != 0)),
+        problem.add(starts, DISTANCE_SIGMA),
+        problem.add([street.along, 0, 0], ground_terms.SLOPE_SIGMAS, 0, ground_terms.SLOPE_TAIL),
+        int(problem.add(scale, SCALE_SIGMA)[0]),
+    )
+
+
+def _camera(model: Model, exif: bool, rulers: Rulers) -> Camera:
+    sigmas = INFLATION * model.problem.sigma(lambda value: value, [model.lens])
+    given = not model.prior.sigmas[FOCAL]
+    source: FocalSource = "assumed" if sigmas[FOCAL] > FREE_FOCAL else "estimated"
+    up_sigma = np.degrees(max(sigmas[PITCH], sigmas[ROLL]))
+    return replace(
+        model.camera,
+        focal_source="given" if given else "exif" if exif else source,
+        focal_sigma=0.0 if given else float(np.hypot(sigmas[FOCAL], FOCAL_FLOOR)),
+        up_sigma_deg=float(np.hypot(up_sigma, UP_FLOOR_DEG)) if up_sigma else 0.0,
+        scale_source="objects" if len(rulers.names) else "assumed",
+    )
+
+
+def _structure(
+    model: Model, camera: Camera, joined: Array, support: list[Array], ground_measured: bool
+) -> Structure:
+    """The solution in metres, with its error bars."""
+    problem, partition = model.problem, model.partition
+    values, count = problem.values, len(partition.sectors)
+    height = float(np.exp(values[model.scale]))
+    limits = partition.pixels(np.reshape([(s.start, s.stop) for s in partition.sectors], -1))
+    limits = Lens(camera).polar(limits)[0].reshape(-1, 2)
+
+    azimuth_sigmas, distance_sigmas, main = np.zeros(count), np.zeros(count), 0
+    scale_sigma = height_sigma = float(problem.sigma(lambda s: s, [model.scale])[0])
+    if count:
+        on = model.on_walls(np.arange(count))
+        middles = partition.pixels(np.array([sector.anchor for sector in partition.sectors]))
+        main = int(np.argmax([len(points) for points in support] + np.diff(limits)[:, 0]))
+        azimuth_sigmas = problem.sigma(lambda azimuth: azimuth, [model.azimuths])
+
+        def log_ranges(*v: Array) -> Array:
+            """Of each wall's metres per pixel."""
+            return np.asarray(np.log(on.view(*v).locate(middles)[1]) + v[9] - v[0])
+
+        covariance = problem.covariance(
+            (log_ranges, [*on.unknowns, model.scale]), (lambda scale: scale, [model.scale])
+        )
+        variances = np.diag(covariance)
+        distance_sigmas = np.sqrt(np.maximum(variances + variances[main] - 2 * covariance[main], 0))
+        scale_sigma, height_sigma = float(np.sqrt(variances[main])), float(distance_sigmas[-1])
+
+    walls = tuple(
+        Wall(
+            *limits[i],
+            anchor=sector.anchor,
+            azimuth=values[model.azimuths[i]],
+            bend=values[model.bends[i]],
+            curved=sector.bend != 0,
+            distance=height * np.exp(values[model.distances[i]]),
+            raised=sector.raised,
+            joined=bool(joined[i]),
+            normal_sigma_deg=_normal_sigma(azimuth_sigmas[i], camera),
+            distance_sigma=float(distance_sigmas[i]),
+            support=support[i],
+        )
+        for i, sector in enumerate(partition.sectors)
+    )
+    ground = replace(model.ground(), reach=model.street.reach * height, drop=height)
+    slope_sigma = problem.sigma(lambda a, p: a - p, [model.slopes[:2], model.lens[[PITCH, ROLL]]])
+    return Structure(
+        replace(camera, scale_sigma=scale_sigma),
+        walls,
+        partition.above,
+        ground,
+        ground_measured,
+        float(np.hypot(np.degrees(slope_sigma.max()) * INFLATION, NORMAL_FLOOR_DEG)),
+        height_sigma if count else 0.0,
+    )
+
+
+def _normal_sigma(azimuth_sigma: float, camera: Camera) -> float:
+    least = np.hypot(np.degrees(azimuth_sigma) * INFLATION, NORMAL_FLOOR_DEG)
+    return float(max(least, camera.up_sigma_deg))

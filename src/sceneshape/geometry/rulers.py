@@ -1,0 +1,149 @@
+"""Metres, from things whose sizes are known: cars, people, doors, windows and storeys."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sceneshape.arrays import Array
+from sceneshape.detections import Detections
+from sceneshape.geometry.cells import Cells
+from sceneshape.geometry.lattice import BOTTOM, TOP, Lattice, within_frame
+from sceneshape.geometry.lens import Lens
+from sceneshape.geometry.model import Model
+from sceneshape.geometry.partition import Partition
+from sceneshape.hints import Hints
+from sceneshape.perception.lines import working_pixel
+from sceneshape.perception.percept import Region
+from sceneshape.sizes import HEIGHTS, STOREY
+
+SIZES = {**HEIGHTS, "storey": STOREY}
+CAR_TOP_BEHIND = (
+    1.0,
+    2.6,
+)  # metres from a car's foot to the top of its box: from below, from above
+BOX_NOISE = 1.5  # working pixels
+MOST_STANDING = 25
+LENGTH_SIGMA = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Rulers:
+    """Upright spans whose heights are known by their names."""
+
+    names: Array  # (n,) keys of SIZES
+    tops: Array  # (n, 2) pixels
+    bottoms: Array  # (n, 2)
+    walls: Array  # (n,) the wall that each lies on; -1 for those that stand on the ground
+    counts: Array  # (n,) how many each stands for
+
+    @property
+    def metres(self) -> Array:
+        return np.array([SIZES[name].metres for name in self.names])
+
+    def ranges(self, lens: Lens, factor: Array | float = 1.0) -> Array:
+        """The horizontal range of each one's bottom in metres, were it `factor` times its size."""
+        top, bottom = lens.polar(self.tops)[1], lens.polar(self.bottoms)[1]
+        behind = np.where(top > 0, *CAR_TOP_BEHIND) * (self.names == "car")
+        height = np.maximum(self.metres - top * behind, 0.3 * self.metres)
+        return np.asarray(factor * height / np.maximum(top - bottom, 1e-4))
+
+
+def standing_spans(standing: Detections) -> Rulers:
+    """The boxes of things that stand, each as a span from its foot straight up."""
+    bottoms = np.stack([standing.centres[:, 0], standing.boxes[:, 3]], axis=1)
+    tops = np.stack([standing.centres[:, 0], standing.boxes[:, 1]], axis=1)
+    return Rulers(standing.classes, tops, bottoms, np.full(len(tops), -1), np.ones(len(tops)))
+
+
+def on_open_ground(standing: Detections, cells: Cells) -> Array:
+    """Which things have their foot in sight."""
+    x = standing.boxes[:, :1] + standing.sizes[:, :1] * (0.25, 0.5, 0.75)
+    below = np.stack(np.broadcast_arrays(x, standing.boxes[:, 3:] + 1.5 * cells.step[1]), axis=-1)
+    return np.asarray(cells.at(below)[..., Region.GROUND].mean(axis=1) > 0.5)
+
+
+def find_rulers(
+    standing: Detections, lattice: Lattice, cells: Cells, partition: Partition
+) -> Rulers:
+    """Each car and person that is seen whole, and each wall's typical window, door and storey."""
+    lens = Lens(partition.camera)
+    whole = within_frame(standing, cells.size) & on_open_ground(standing, cells)
+    standing = standing[whole & (standing.classes != "tree")]
+    spans = standing_spans(standing[np.argsort(-standing.sizes[:, 1])[:MOST_STANDING]])
+    rows = list(zip(spans.names, spans.tops, spans.bottoms, spans.walls, spans.counts, strict=True))
+
+    windows = lattice.elements.classes == "window"
+    storeys = lattice.upward[windows[lattice.upward].all(axis=1)]
+    names = np.concatenate([lattice.elements.classes, np.full(len(storeys), "storey")])
+    tops = np.vstack([lattice.sides[:, TOP], lattice.centres[storeys[:, 1]]])
+    bottoms = np.vstack([lattice.sides[:, BOTTOM], lattice.centres[storeys[:, 0]]])
+    walls = partition.locate(tops)
+    bearings, rises = lens.polar(tops)
+    for wall in np.unique(walls[walls >= 0]):
+        nearness = np.maximum(np.cos(partition.sectors[wall].azimuth + bearings), 0.03)
+        heights = (rises - lens.polar(bottoms)[1]) / nearness
+        for name in np.unique(names[walls == wall]):
+            own = np.flatnonzero((walls == wall) & (names == name))
+            typical = own[np.argsort(heights[own])[len(own) // 2]]
+            rows.append((name, tops[typical], bottoms[typical], wall, len(own)))
+    name, top, bottom, wall, count = zip(*rows, strict=True) if rows else [()] * 5
+    points = (np.reshape(pixels, (-1, 2)) for pixels in (top, bottom))
+    return Rulers(np.array(name, str), *points, np.array(wall, int), np.array(count, float))
+
+
+def observe_rulers(model: Model, rulers: Rulers) -> None:
+    """Add the rulers. Those of one name share an unknown: how that size differs in this place."""
+    names, which = np.unique(rulers.names, return_inverse=True)
+    local = model.problem.add(np.zeros(len(names)), [SIZES[n].shared_sigma for n in names])[which]
+    sigmas = np.array([SIZES[name].sigma for name in rulers.names])
+    pixel = BOX_NOISE * working_pixel((model.prior.camera.width, model.prior.camera.height))
+    sigmas = np.hypot(sigmas, pixel / (np.linalg.norm(rulers.tops - rulers.bottoms, axis=1) + 1e-9))
+    stands, hangs = rulers.walls < 0, rulers.walls >= 0
+    blur = pixel / model.camera.focal
+
+    def standing(*values: Array) -> Array:
+        lens, ground = model.prior.lens(*values[:6]), model.ground(*values[6:9])
+        distance = rulers.ranges(lens)[:, stands] * np.exp(values[10] - values[9])
+        bearing, rise = lens.polar(rulers.bottoms[stands])
+        floor = ground.height(bearing, distance)
+        drop = np.maximum(distance * (ground.slope(bearing) - rise), 0)
+        noise = np.hypot(sigmas[stands] * (1 + drop) / 2, blur * distance)
+        return np.asarray((distance * rise - floor) / noise)
+
+    unknowns = [*model.lens, *model.slopes, model.scale, local[stands]]
+    model.problem.observe(standing, unknowns, 2.0)
+
+    on = model.on_walls(rulers.walls[hangs])
+    # The typical one of several is a surer measure of its building's, but buildings differ.
+    surety = np.sqrt(np.minimum(rulers.counts[hangs], 4) / 4)
+
+    def hanging(*values: Array) -> Array:
+        height = on.view(*values).height(rulers.tops[hangs], rulers.bottoms[hangs])
+        excess = height + values[9] - values[10] - np.log(rulers.metres[hangs])
+        return np.asarray(
+            excess * np.maximum(surety, 0.9 * (rulers.names[hangs] == "door")) / sigmas[hangs]
+        )
+
+    model.problem.observe(hanging, [*on.unknowns, model.scale, local[hangs]], 2.0)
+
+
+def observe_lengths(model: Model, hints: Hints, cells: Cells) -> None:
+    """Add how the user's lengths on walls compare with each other. They set the scale later."""
+    ends = np.reshape([length.line for length in hints.lengths], (-1, 2, 2))
+    walls = model.partition.locate(ends.reshape(-1, 2)).reshape(-1, 2)
+    usable = ((walls >= 0) & (cells.at(ends)[..., Region.GROUND] < 0.8)).all(axis=1)
+    if usable.sum() < 2:
+        return
+    metres = np.array([length.metres for length in hints.lengths])[usable]
+    ends, (first, second) = ends[usable], map(model.on_walls, walls[usable].T)
+
+    def residuals(*v: Array) -> Array:
+        u0, r0, z0 = first.view(*v).locate(ends[:, 0])
+        u1, r1, z1 = second.view(*v[:6], *v[9:]).locate(ends[:, 1])
+        square = r0 * r0 + r1 * r1 - 2 * r0 * r1 * np.cos(u1 - u0) + (z1 - z0) ** 2
+        return np.asarray((np.log(square + 1e-12) / 2 + v[12] - np.log(metres)) / LENGTH_SIGMA)
+
+    scale = model.problem.add(model.problem.values[model.scale], 10.0)[0]
+    model.problem.observe(residuals, [*first.unknowns, *second.unknowns[6:], scale])

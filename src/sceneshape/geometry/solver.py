@@ -1,0 +1,184 @@
+"""Robust least squares over small factors, with relations that may or may not hold.
+
+A term is a function of a few unknowns for each of its ``n`` observations. It gets each unknown as
+an array (batch, n) or (batch, 1) and returns residuals, in standard deviations, as (batch, n) or
+(batch, m, n). The batch holds the finite differences, so one call gives the whole Jacobian.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sceneshape.arrays import Array
+
+Function = Callable[..., Array]
+Unknowns = Sequence[Array | int]
+
+DIFFERENCE = 1e-6
+LARGEST_STEP = 0.5  # unknowns are angles in radians and logarithms, so one limit suits all
+SETTLED = 0.3  # a step that lowers the cost (chi squared) by less than this ends the search
+GAUSSIAN = 1e6  # a tail so far out that the loss is quadratic
+
+
+@dataclass(frozen=True)
+class Term:
+    function: Function
+    unknowns: Unknowns
+    tail: float  # the Cauchy loss's scale, in standard deviations
+    weights: Array | float
+
+
+class Problem:
+    """Unknowns with priors, and the terms that observe them."""
+
+    def __init__(self) -> None:
+        self.values = np.zeros(0)
+        self._means, self._sigmas, self._tails = np.zeros(0), np.zeros(0), np.zeros(0)
+        self._held = np.zeros(0, bool)
+        self._terms: list[Term] = []
+        self._doubts: list[Array] = []
+        self._step, self._covariance = np.zeros(0), np.zeros((0, 0))
+
+    def add(
+        self,
+        start: ArrayLike,
+        sigma: ArrayLike,
+        mean: ArrayLike | None = None,
+        tail: ArrayLike = GAUSSIAN,
+    ) -> Array:
+        """Add unknowns with a prior about `mean` (or `start`), and return their indices.
+
+        A `sigma` of zero makes a constant.
+        """
+        start = np.atleast_1d(np.asarray(start, float))
+        zeros, first = np.zeros(len(start)), len(self.values)
+        self.values = np.append(self.values, start)
+        self._means = np.append(self._means, start if mean is None else zeros + mean)
+        self._sigmas = np.append(self._sigmas, zeros + sigma)
+        self._tails = np.append(self._tails, zeros + tail)
+        self._held = np.append(self._held, zeros + sigma == 0)
+        return np.arange(first, len(self.values))
+
+    def observe(
+        self,
+        function: Function,
+        unknowns: Unknowns,
+        tail: float = GAUSSIAN,
+        weights: Array | float = 1.0,
+    ) -> None:
+        """Add a term, unless it has no observations."""
+        if all(np.size(index) for index in unknowns):
+            self._terms.append(Term(function, unknowns, tail, weights))
+
+    def solve(self, steps: int) -> None:
+        """Take up to `steps` reweighted Gauss-Newton steps, and update the covariance."""
+        best, last = np.inf, np.zeros_like(self.values)
+        for taken in range(steps + 1):
+            cost, gradient, hessian = self._linearise()
+            if not cost < best:  # overshot: go half way back
+                last /= 2
+                self.values -= last
+                continue
+            best = cost
+            self._covariance = _invert(hessian, self._sigmas > 0)
+            free = _invert(hessian, ~self._held) if self._pinned else self._covariance
+            self._step = -free @ gradient
+            if taken == steps or -self._step @ gradient < SETTLED:
+                return
+            last = self._step * min(1.0, LARGEST_STEP / abs(self._step).max())
+            self.values += last
+        self._step = np.zeros_like(self.values)
+
+    def suppose(
+        self, gap: Function, unknowns: Unknowns, sigma: float, prior: float, spread: float
+    ) -> bool:
+        """Add the relation ``gap = 0``, good to `sigma`, if the evidence makes it probable.
+
+        It holds with the probability `prior`; otherwise the gap is anything in a range as wide as
+        `spread`. The chance that it is wrong stays in the covariance. Call `solve` before a run
+        of these, and after it.
+        """
+        value, slopes = self._differentiate(gap, unknowns)
+        slope = slopes[0]
+        expected, shift = value[0] + slope @ self._step, self._covariance @ slope
+        variance = slope @ shift + sigma**2
+        otherwise = (1 - prior) * _density(expected, variance + spread**2 / (2 * np.pi))
+        holds = prior * _density(expected, variance)
+        if not holds > otherwise:
+            return False
+        self._step = self._step - shift * expected / variance
+        self._covariance = self._covariance - np.outer(shift, shift) / variance
+        self._doubts.append(shift * np.sqrt(otherwise / (holds + otherwise) / variance))
+        self.observe(lambda *values: gap(*values) / sigma, unknowns)
+        return True
+
+    def hold(self, index: int, value: float) -> None:
+        """Pin an unknown to a value. Its uncertainty still counts in the covariance."""
+        self.values[index], self._held[index] = value, True
+
+    def hold_insignificant(self, indices: Array, sigmas: float) -> None:
+        """Pin to zero those unknowns that lie within so many standard deviations of it."""
+        for index in indices:
+            if self.values[index] ** 2 <= sigmas**2 * self._covariance[index, index]:
+                self.hold(index, 0.0)
+
+    def covariance(self, *quantities: tuple[Function, Unknowns]) -> Array:
+        """The covariance (n, n) of the n results of some functions at the solution."""
+        slopes = np.vstack([self._differentiate(*quantity)[1] for quantity in quantities])
+        doubts = slopes @ np.reshape(self._doubts, (-1, len(self.values))).T
+        return np.asarray(slopes @ self._covariance @ slopes.T + doubts @ doubts.T)
+
+    def sigma(self, function: Function, unknowns: Unknowns) -> Array:
+        """The standard deviations (n,) of a function's results."""
+        return np.asarray(np.sqrt(np.maximum(np.diag(self.covariance((function, unknowns))), 0)))
+
+    @property
+    def _pinned(self) -> bool:
+        return bool((self._held & (self._sigmas > 0)).any())
+
+    def _differentiate(self, function: Function, unknowns: Unknowns) -> tuple[Array, Array]:
+        """A function's flattened results (N,) and their Jacobian (N, all unknowns)."""
+        nudges = DIFFERENCE * np.eye(len(unknowns) + 1)[1:, :, None]
+        results = function(*(self.values[i] + n for i, n in zip(unknowns, nudges, strict=True)))
+        results = results.reshape(len(results), -1, results.shape[-1])
+        jacobian = np.zeros((*results.shape[1:], len(self.values)))
+        rows = np.arange(results.shape[-1])
+        for index, slope in zip(unknowns, (results[1:] - results[0]) / DIFFERENCE, strict=True):
+            jacobian[:, rows if np.ndim(index) else slice(None), index] += slope
+        return results[0].ravel(), jacobian.reshape(-1, len(self.values))
+
+    def _linearise(self) -> tuple[float, Array, Array]:
+        scale = 1 / np.where(self._sigmas > 0, self._sigmas, 1)
+        residuals = (self.values - self._means) * scale
+        losses, trust = _cauchy(residuals, self._tails)
+        cost, gradient, hessian = losses.sum(), trust * residuals * scale, np.diag(trust * scale**2)
+        for term in self._terms:
+            residuals, jacobian = self._differentiate(term.function, term.unknowns)
+            weights = np.tile(term.weights, len(residuals) // np.size(term.weights))
+            losses, trust = _cauchy(residuals, term.tail)
+            root = np.sqrt(weights * trust)
+            jacobian *= root[:, None]
+            cost += weights @ losses
+            gradient += (residuals * root) @ jacobian
+            hessian += jacobian.T @ jacobian
+        return float(cost), gradient, hessian
+
+
+def _cauchy(residuals: Array, tail: Array | float) -> tuple[Array, Array]:
+    """Each residual's loss, and its weight in the next step."""
+    ratio = (residuals / tail) ** 2
+    return tail**2 * np.log1p(ratio), 1 / (1 + ratio)
+
+
+def _invert(hessian: Array, free: Array) -> Array:
+    inverse = np.zeros_like(hessian)
+    inverse[np.ix_(free, free)] = np.linalg.inv(hessian[np.ix_(free, free)])
+    return inverse
+
+
+def _density(value: float, variance: float) -> float:
+    return float(np.exp(-(value**2) / (2 * variance)) / np.sqrt(2 * np.pi * variance))

@@ -1,0 +1,161 @@
+"""The fitted walls and ground as surfaces with outlines, and the roofs above the walls."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import shapely
+from shapely import MultiPolygon
+
+from sceneshape.arrays import Array, unit
+from sceneshape.camera import Camera
+from sceneshape.forms import Form, Plane
+from sceneshape.geometry.cells import IN_FRONT, Cells
+from sceneshape.geometry.lens import Lens, level_points
+from sceneshape.geometry.structure import Structure, Wall
+from sceneshape.geometry.wedges import pixels_of, wedge
+from sceneshape.maps import Evidence
+from sceneshape.outlines import polygons
+from sceneshape.perception.percept import Region
+from sceneshape.scene import Surface, SurfaceKind
+from sceneshape.shape.curvature import NAMES, classify
+
+MEASURED_DEG, INFERRED_DEG = 5.0, 12.0  # the largest normal sigmas that earn these names
+FEWEST_POINTS = 6
+CORNER_SHIFT = 0.012  # radians by which a corner may move, to where its two walls really meet
+ROOF_PITCH, ROOF_SIGMA_DEG = np.radians(42), 15.0
+ROOF_FACE_TURN = np.radians(30)  # a round wall's roof gets a face for each such turn
+SMALLEST = 6  # cells in a piece of outline
+
+
+def structure_surfaces(structure: Structure, cells: Cells) -> list[Surface]:
+    """The ground, the walls and the roofs, numbered in that order."""
+    camera, least = structure.camera, SMALLEST * cells.step.prod()
+    solid, hidden = ~cells.mask(Region.SKY), cells.mask(*IN_FRONT)
+    # Each region is traced a little into its neighbours, so that no crack opens between them.
+    roofs = cells.outline(cells.mask(Region.ROOF) | (grown(cells.mask(Region.ROOF)) & hidden))
+    seen = cells.outline(grown(cells.mask(Region.WALL)) & solid) - roofs
+    behind = cells.outline(grown(hidden, 2) & solid | grown(cells.mask(Region.WALL), 3) & solid)
+
+    found: list[Surface] = []
+    for wall in _with_true_corners(structure.walls):
+        bearings = np.linspace(wall.start, wall.stop, 24)
+        ranges = wall.ranges(bearings)
+        rises = structure.ground.height(bearings, ranges) / ranges
+        sector = wedge(camera, bearings, rises)
+        sector = polygons(sector & structure.above if wall.raised else sector - structure.above)
+        own = polygons(seen & sector, least)
+        if not own.is_empty:
+            foot = pixels_of(camera, level_points(bearings, rises))
+            hull = shapely.multipoints(np.vstack([shapely.get_coordinates(own), foot])).convex_hull
+            own = polygons(own | polygons(polygons(hull & sector) & behind) - roofs, least)
+            found.append(_wall_surface(wall, own, camera))
+        found += _roof_surfaces(wall, polygons(roofs & sector, least), camera)
+
+    built = shapely.union_all([surface.outline for surface in found])
+    below = cells.outline(solid) - _above_horizon(structure)
+    if cells.mask(Region.GROUND).any() and not (floor := polygons(below - built, least)).is_empty:
+        found.append(_ground_surface(structure, floor, cells))
+    order = ("ground", "wall", "roof")
+    found.sort(key=lambda surface: (order.index(surface.kind), -surface.outline.area))
+    return [replace(surface, id=number) for number, surface in enumerate(found)]
+
+
+def grown(mask: Array, cells: int = 1) -> Array:
+    return np.asarray(cv2.dilate(mask.astype(np.uint8), np.ones((3, 3)), iterations=cells) > 0)
+
+
+def make_surface(
+    kind: SurfaceKind, form: Form, outline: MultiPolygon, camera: Camera, sigma_deg: float
+) -> Surface:
+    """An assumed surface, not yet numbered, whose normal is the mean over its outline."""
+    corners = shapely.get_coordinates(outline)
+    samples = np.linspace(corners.min(axis=0), corners.max(axis=0), 9)[1:-1]
+    normal = unit(form.intersect(camera.rays(samples))[1].mean(axis=0))
+    return Surface(-1, kind, form, outline, normal, sigma_deg, Evidence.ASSUMED)
+
+
+def _with_true_corners(walls: tuple[Wall, ...]) -> list[Wall]:
+    moved = list(walls)
+    for i in (i for i, wall in enumerate(walls) if wall.joined):
+        first, second = moved[i - 1], moved[i]
+        reach = min(CORNER_SHIFT, (first.stop - first.start) / 3, (second.stop - second.start) / 3)
+        bearings = second.start + np.array([-reach, reach])
+        before, after = np.log(first.ranges(bearings) / second.ranges(bearings))
+        if before * after < 0:
+            corner = bearings[0] + 2 * reach * before / (before - after)
+            moved[i - 1], moved[i] = replace(first, stop=corner), replace(second, start=corner)
+    return moved
+
+
+def _wall_surface(wall: Wall, outline: MultiPolygon, camera: Camera) -> Surface:
+    sigma = wall.normal_sigma_deg
+    measured = sigma <= MEASURED_DEG and len(wall.support) >= FEWEST_POINTS
+    guessed = Evidence.INFERRED if sigma <= INFERRED_DEG else Evidence.ASSUMED
+    if camera.focal_source == "assumed" and sigma > MEASURED_DEG:
+        guessed = Evidence.ASSUMED
+    hull = shapely.multipoints(wall.support).convex_hull.buffer(0.01 * camera.width, quad_segs=1)
+    return replace(
+        make_surface("wall", wall.form(camera), outline, camera, sigma),
+        evidence=Evidence.MEASURED if measured else guessed,
+        support=polygons(hull & outline) if measured else MultiPolygon(),
+        distance_sigma=wall.distance_sigma,
+        shape=NAMES[classify(wall.bend, 0.0, 0.0)],
+    )
+
+
+def _roof_surfaces(wall: Wall, outline: MultiPolygon, camera: Camera) -> list[Surface]:
+    """Planes that rise from a wall's eaves. Their pitch is assumed."""
+    ends = wall.normals(np.array([wall.start, wall.stop]))
+    faces = 1 + int(np.arccos(np.clip(ends[0] @ ends[1], -1, 1)) / ROOF_FACE_TURN)
+    limits, roofs = np.linspace(wall.start, wall.stop, faces + 1), []
+    for bearings in zip(limits, limits[1:], strict=False):
+        face = (
+            outline & wedge(camera, np.array(bearings), np.full(2, -9.0)) if faces > 1 else outline
+        )
+        if (face := polygons(face)).is_empty:
+            continue
+        around, rises = Lens(camera).polar(
+            shapely.get_coordinates(face.segmentize(camera.width / 50))
+        )
+        normal = wall.normals(np.array(np.mean(bearings)))
+        distance = -normal @ level_points(np.mean(bearings), 0, wall.ranges(np.mean(bearings)))
+        # The height over distance at which each point of the outline would lie on the wall.
+        heights = rises / np.maximum(-level_points(around, 0 * around) @ normal, 0.03)
+        pitch = np.clip(np.arctan(heights.max()) + np.radians(18), ROOF_PITCH, np.radians(88))
+        eaves = -normal * distance + [0, 0, np.quantile(heights, 0.15) * distance]
+        sloped = normal * np.sin(pitch) + [0, 0, np.cos(pitch)]
+        form = Plane.through(eaves @ camera.level, sloped @ camera.level)
+        roof = make_surface("roof", form, face, camera, max(ROOF_SIGMA_DEG, wall.normal_sigma_deg))
+        roofs.append(replace(roof, distance_sigma=float(np.hypot(wall.distance_sigma, 0.08))))
+    return roofs
+
+
+def _above_horizon(structure: Structure) -> shapely.Geometry:
+    """The pixels whose rays pass over the ground."""
+    quarters = np.linspace(-np.pi, np.pi, 5)
+    spans = [
+        np.linspace(first - 0.01, last + 0.01, 24)
+        for first, last in zip(quarters, quarters[1:], strict=False)
+    ]
+    looks_down = structure.camera.pitch_deg < -30 or structure.camera.pitch_deg > 30
+    spans = spans if looks_down else spans[1:3]
+    return shapely.union_all(
+        [wedge(structure.camera, s, structure.ground.horizon(s)) for s in spans]
+    )
+
+
+def _ground_surface(structure: Structure, outline: MultiPolygon, cells: Cells) -> Surface:
+    camera, ground, sigma = structure.camera, structure.ground, structure.ground_sigma_deg
+    measured = structure.ground_measured and sigma <= MEASURED_DEG
+    seen = cells.outline(cells.mask(Region.GROUND))
+    return replace(
+        make_surface("ground", ground.form(camera), outline, camera, sigma),
+        evidence=Evidence.MEASURED if measured else Evidence.ASSUMED,
+        support=polygons(seen & outline) if measured else MultiPolygon(),
+        distance_sigma=structure.height_sigma,
+        shape=NAMES[classify(-ground.curve, 0.0, 0.0)],
+        gradient_percent=100 * float(ground.slope(ground.heading, ground.reach / 4)),
+    )

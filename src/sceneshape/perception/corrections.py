@@ -1,0 +1,88 @@
+"""What was perceived, with the user's corrections."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import shapely
+
+from sceneshape.arrays import Array
+from sceneshape.detections import ON_WALLS, Detections, box_overlaps
+from sceneshape.errors import InputError
+from sceneshape.hints import Hints
+from sceneshape.options import Options
+from sceneshape.outlines import fill, polygons
+from sceneshape.perception.percept import Percept
+from sceneshape.photo import Photo
+
+SAME_OBJECT = 0.5  # overlap
+LIKELY = 0.3  # the score from which a candidate is what the user saw and wants removed
+
+
+def corrected(percept: Percept, photo: Photo, options: Options) -> Percept:
+    """With the user's own detections, and with nothing in the regions to ignore."""
+    candidates = percept.candidates
+    if options.detections is not None or options.detector:
+        given = options.detector(photo.pixels) if options.detector else options.detections
+        if not isinstance(given, Detections):
+            raise InputError(f"the detector must return Detections, not {type(given).__name__}")
+        candidates = _with_parts(given, candidates)
+    rows, columns = percept.regions.shape[:2]
+    ignored = np.zeros((rows, columns), np.uint8)
+    if options.ignore is not None:
+        mask = options.ignore.astype(np.uint8) * 255
+        ignored = (cv2.resize(mask, (columns, rows), interpolation=cv2.INTER_AREA) > 64).view("u1")
+    for corners in options.hints.ignore:
+        region = polygons(shapely.make_valid(shapely.Polygon(corners)))
+        fill(ignored, region, 1, (columns / photo.size[0], rows / photo.size[1]))
+    regions = percept.regions * (ignored == 0)[..., None] if ignored.any() else percept.regions
+    return replace(percept, candidates=candidates, regions=regions)
+
+
+def allowed(found: Detections, percept: Percept, photo: Photo, hints: Hints) -> Detections:
+    """The detections that are not ignored, removed by a hint or replaced by an added object."""
+    rows, columns = percept.regions.shape[:2]
+    cells = (
+        (found.centres * (columns, rows) / photo.size).astype(int).clip(0, (columns - 1, rows - 1))
+    )
+    keep = percept.regions[cells[:, 1], cells[:, 0]].any(axis=1)
+    for point in hints.remove:
+        keep &= ~_meant(found, np.array(point))
+    added = added_objects(hints)
+    twins = (box_overlaps(found.boxes, added.boxes) > SAME_OBJECT) & (
+        found.classes[:, None] == added.classes
+    )
+    return found[keep & ~twins.any(axis=1)]
+
+
+def added_objects(hints: Hints) -> Detections:
+    """The objects that the user added, which are certain."""
+    return Detections.from_boxes([a.class_name for a in hints.add], [a.box for a in hints.add])
+
+
+def _meant(found: Detections, point: Array) -> Array:
+    """The smallest likely box at a point, and every box that could take its place."""
+    holds = ((found.boxes[:, :2] <= point) & (point <= found.boxes[:, 2:])).all(axis=1)
+    if not holds.any():
+        return np.asarray(holds)
+    rank = np.lexsort([found.sizes.prod(axis=1), found.scores < LIKELY, ~holds])
+    return np.asarray(holds & (box_overlaps(found.boxes, found.boxes[rank[:1]])[:, 0] > 0.2))
+
+
+def _with_parts(given: Detections, own: Detections) -> Detections:
+    """Plain boxes get the pose and parts of the detector's own box of that class, where it has one."""
+    if not len(own) or not len(given):
+        return given
+    overlaps = box_overlaps(given.boxes, own.boxes) * (given.classes[:, None] == own.classes)
+    twins = own[overlaps.argmax(axis=1)]
+    takes = (overlaps.max(axis=1) > SAME_OBJECT) & (given.poses < 0)
+    takes &= np.isin(given.classes, (*ON_WALLS, "car"))
+    stretch = (given.sizes / np.maximum(twins.sizes, 1e-9))[:, None]
+    parts = (twins.parts - twins.centres[:, None]) * stretch + given.centres[:, None]
+    return replace(
+        given,
+        poses=np.where(takes, twins.poses, given.poses),
+        parts=np.where(takes[:, None, None], parts, given.parts),
+    )

@@ -1,0 +1,68 @@
+"""The four steps of "Scene Shape from Texture of Objects", and their loop."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Unpack
+
+from sceneshape.arrays import Array
+from sceneshape.geometry.builder import SceneBuilder
+from sceneshape.geometry.caveats import caveats
+from sceneshape.geometry.scale import with_given_scale
+from sceneshape.inputs.arguments import Arguments, read_arguments
+from sceneshape.options import Options
+from sceneshape.perception.corrections import added_objects, allowed, corrected
+from sceneshape.perception.lines import detect_lines
+from sceneshape.perception.perceive import perceive
+from sceneshape.perception.percept import Percept
+from sceneshape.photo import Photo, PhotoSource
+from sceneshape.scene import Scene
+from sceneshape.textures.labeler import label_textures
+from sceneshape.textures.proposals import propose
+
+MOST_PASSES = 3
+
+
+def reconstruct(source: PhotoSource, **arguments: Unpack[Arguments]) -> Scene:
+    """The 3D scene in a photo: a path, a Pillow image or an (H, W, 3) array.
+
+    The keywords say what is already known, and are those of `sceneshape.Options`. Where the
+    command line takes a file, a path will do. Raises `InputError` for what cannot be used.
+    """
+    return run(*read_arguments(source, **arguments))
+
+
+def run(photo: Photo, options: Options) -> Scene:
+    """`reconstruct`, for a photo and options that are already read."""
+    options.hints.check(*photo.size)
+    return interpret(photo, perceive(photo, options.model), detect_lines(photo), options)  # step 1
+
+
+def interpret(
+    photo: Photo, percept: Percept, lines: Array, options: Options, passes: int = MOST_PASSES
+) -> Scene:
+    """Steps 2 to 4, from what was perceived and the ends (N, 2, 2) of the line segments."""
+    percept, hints = corrected(percept, photo, options), options.hints
+    pool = allowed(percept.candidates, percept, photo, hints) + added_objects(hints)
+    builder = SceneBuilder(photo, percept, lines, options)
+
+    labelling = label_textures(pool, photo, percept, None, options.labeler)  # step 2
+    sketch = None
+    for _ in range(passes - 1):  # step 4
+        before, sketch = sketch, builder.sketch(labelling)  # step 3
+        if before and before.surfaces == sketch.surfaces:
+            break  # the same scene would give the same labels
+        if options.detections is None and options.detector is None:
+            pool += allowed(propose(photo, percept, labelling, sketch), percept, photo, hints)
+        labelling = label_textures(pool, photo, percept, sketch, options.labeler)
+    scene = builder.scene(labelling)
+
+    scene = with_given_scale(
+        scene, options, builder.structure.ground.drop, builder.structure.height_sigma
+    )
+    scene = replace(scene, warnings=(*photo.warnings, *caveats(scene)))
+    if options.depth is not None:
+        from sceneshape.geometry.infill import fill_depth  # SciPy is slow to import
+
+        scene = fill_depth(scene, options.depth, options.depth_kind)
+    return scene
