@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +11,10 @@ import numpy as np
 
 from sceneshape.arrays import Array
 from sceneshape.detections import ON_WALLS, Detections
-from sceneshape.errors import InputError
 from sceneshape.perception import heads
-from sceneshape.perception.backbone import BACKBONE, BLOCKS
+from sceneshape.perception.backbone import BLOCKS
 from sceneshape.perception.percept import Percept
-from sceneshape.perception.runtime import open_session
+from sceneshape.perception.trained import load_trained
 
 SHIPPED = Path(__file__).parents[1] / "weights" / "detector.onnx"
 LEAST_SCORE = 0.08
@@ -43,28 +40,7 @@ class Model:
 
 def load_model(path: Path | None = None) -> Model:
     """A file from `sceneshape train detector`, or else the shipped one. It is read once."""
-    path = Path(path or SHIPPED)
-    try:
-        return _load(path.resolve(), path.stat().st_mtime_ns)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-
-
-@lru_cache(maxsize=4)
-def _load(path: Path, _modified: int) -> Model:
-    graph = path.read_bytes()
-    try:
-        session = open_session(graph)
-        about = json.loads(session.get_modelmeta().custom_metadata_map["sceneshape"])
-    except InputError:
-        raise
-    except Exception as error:  # ONNX Runtime's errors share no narrower base
-        raise InputError(f"{path}: not a model from `sceneshape train detector`") from error
-    if about["format"] > heads.FORMAT:
-        raise InputError(f"{path}: made by a newer sceneshape (format {about['format']})")
-    if (about["backbone"], tuple(about["blocks"])) != (BACKBONE, BLOCKS):
-        raise InputError(f"{path}: trained for another backbone; train it again")
-    return Model(session, about)
+    return Model(*load_trained(Path(path or SHIPPED), "detector", heads.FORMAT, BLOCKS))
 
 
 def decode(scores: Array, geometry: Array, names: list[str], size: tuple[int, int]) -> Detections:

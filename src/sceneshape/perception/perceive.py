@@ -3,25 +3,120 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sceneshape.detections import Detections
-from sceneshape.perception import heads
+from sceneshape.arrays import Array
+from sceneshape.detections import ON_GROUND, Detections
 from sceneshape.perception.backbone import patch_grid
-from sceneshape.perception.detector import load_model
-from sceneshape.perception.percept import Percept
+from sceneshape.perception.detector import Model, load_model, survivors
+from sceneshape.perception.heads import CELL, REGION_STRIDE, grid_centres
+from sceneshape.perception.percept import Percept, Region
 from sceneshape.photo import Photo
+
+# Where many things are too small for the first pass and the photo has pixels to spare, that part
+# is looked at again, enlarged, in tiles. Lengths are pixels of the first pass.
+SMALL = 14.0  # a box's root area
+SMALL_SCORE = 0.25
+SMALL_A_TILE = 12  # so many small candidates pay for one tile
+MOST_TILES = 12
+ZOOMS = (1.6, 3.5)
+OVERLAP = 28.0  # of tiles, which therefore answer for boxes up to this size
+TILE_GROWTH = 1.15  # a tile may have this many times the first pass's patches
+# Windows may be too small even to be noticed, so the barest stretch of wall gets a glance.
+SURE_SCORE = 0.5
+PROBE_ZOOM = 2.2
+PROBE_SIDE = 80.0
+PROBE_SMALL = 8
 
 
 def perceive(photo: Photo, model: Path | None = None) -> Percept:
     """What the shipped detector, or one from `sceneshape train detector`, sees in a photo."""
     detector = load_model(model)
-    size = np.multiply(patch_grid(*photo.size, detector.about["patches"]), heads.CELL)
+    size = np.multiply(patch_grid(*photo.size, detector.about["patches"]), CELL)
     percept = detector.look(photo.resized(*size.tolist()))
-    return replace(percept, candidates=_moved(percept.candidates, photo.size / size))
+    found = _look_again(detector, photo, size, percept)
+    return replace(percept, candidates=_moved(found, photo.size / size))
+
+
+def _look_again(detector: Model, photo: Photo, size: Array, percept: Percept) -> Detections:
+    """The first pass's candidates, with the small ones replaced by a closer look's."""
+    found, zoom = percept.candidates, min(ZOOMS[1], *(photo.size / size))
+    if zoom < ZOOMS[0]:
+        return found
+    spots = _small(found).centres
+    if zoom >= PROBE_ZOOM:
+        spots = np.vstack([spots, _unresolved(detector, photo, size, percept, zoom)])
+    most = min(len(spots) // SMALL_A_TILE, MOST_TILES)
+    if not most:
+        return found
+    low, high = np.percentile(spots, (2, 98), axis=0) + np.array([[-2], [2]]) * OVERLAP
+    low, high = low.clip(0, size), high.clip(0, size)
+    while zoom >= ZOOMS[0] and len(tiles := _tiles(low, high, size.prod() / zoom**2)) > most:
+        zoom *= 0.95
+    if zoom < ZOOMS[0]:
+        return found
+
+    pixels = photo.resized(*np.rint(size * zoom).astype(int).tolist())
+    for start, stop in tiles:
+        closer = _look_at(detector, pixels, size, start, stop)
+        # Each tile answers for the centres in its own part, so it never sees them cut.
+        own = start + (start > 0) * OVERLAP / 2, stop - (stop < size - 1) * OVERLAP / 2
+        found = found[~_answers(found, *own, SMALL)] + closer[_answers(closer, *own, np.inf)]
+    return found[survivors(found.boxes, found.scores, found.classes)]
+
+
+def _small(found: Detections) -> Detections:
+    is_small = (found.sizes.prod(axis=1) < SMALL**2) & ~np.isin(found.classes, ON_GROUND)
+    return found[is_small & (found.scores >= SMALL_SCORE)]
+
+
+def _unresolved(detector: Model, photo: Photo, size: Array, percept: Percept, zoom: float) -> Array:
+    """The patches (N, 2) of seemingly bare wall, if a glance at its middle shows small windows."""
+    step = CELL // REGION_STRIDE
+    bare = percept.regions[step // 2 :: step, step // 2 :: step].argmax(axis=-1) == Region.WALL
+    sure = percept.candidates[percept.candidates.scores >= SURE_SCORE]
+    for x0, y0, x1, y1 in (sure.boxes // CELL).astype(int):
+        bare[y0 : y1 + 1, x0 : x1 + 1] = False
+    depths = cv2.distanceTransform(np.pad(bare, 1).view(np.uint8), cv2.DIST_C, 3)[1:-1, 1:-1]
+    centres = grid_centres(*size, CELL)
+    if depths.max() * CELL >= PROBE_SIDE / 2:
+        start = (centres.reshape(-1, 2)[depths.argmax()] - PROBE_SIDE / 2).clip(0)
+        pixels = photo.resized(*np.rint(size * zoom).astype(int).tolist())
+        if len(_small(_look_at(detector, pixels, size, start, start + PROBE_SIDE))) >= PROBE_SMALL:
+            return np.asarray(centres[bare])
+    return np.empty((0, 2))
+
+
+def _look_at(detector: Model, pixels: Array, size: Array, start: Array, stop: Array) -> Detections:
+    """The candidates in a rectangle of the first pass, from a larger copy of the photo."""
+    larger = np.array(pixels.shape[1::-1])
+    scale = larger / size
+    sides = np.minimum(np.ceil((stop - start) * scale / CELL), larger // CELL).astype(int) * CELL
+    x, y = corner = np.minimum(start * scale, larger - sides).astype(int)
+    tile = np.ascontiguousarray(pixels[y : y + sides[1], x : x + sides[0]])
+    return _moved(detector.look(tile).candidates, 1 / scale, corner)
+
+
+def _tiles(low: Array, high: Array, area: float) -> list[tuple[Array, Array]]:
+    """The fewest overlapping tiles, of about `area` at most, that cover a rectangle."""
+    counts, span = np.ones(2, int), high - low - OVERLAP
+    while (span / counts + OVERLAP).prod() > TILE_GROWTH * area:
+        counts[np.argmax(span / counts)] += 1
+    starts = [low + span / counts * index for index in product(*map(range, counts))]
+    return [(start, start + span / counts + OVERLAP) for start in starts]
+
+
+def _answers(found: Detections, low: Array, high: Array, size: float) -> Array:
+    """Which boxes under `size` and within `OVERLAP` have their centres in a rectangle."""
+    inside = ((found.centres >= low) & (found.centres < high)).all(axis=1)
+    return np.asarray(
+        inside & (found.sizes.prod(axis=1) < size**2) & (found.sizes <= OVERLAP).all(1)
+    )
 
 
 def _moved(found: Detections, scale: ArrayLike, shift: ArrayLike = 0) -> Detections:

@@ -80,18 +80,25 @@ def train_detector(
     notes = {
         "data": [folder.name for folder in folders],
         "photos": [len(own) for own in sources],
+        "hold_out": recipe.hold_out,
         "run": zlib.crc32(repr((folders, recipe)).encode()),
     }
     first = _resume(network, out, recipe, notes)
     take_step = _optimizer(network)
     cache = recipe.cache or cache_folder() / "features"
-    variants = np.ceil(shares * recipe.steps * BATCH / VIEW_USES / list(map(len, sources)))
+    examples = [example for own in sources for example in own]
+    chances = np.concatenate(
+        [share * _chances(own) for own, share in zip(sources, shares, strict=True)]
+    )
+    variants = np.ceil(chances * recipe.steps * BATCH / VIEW_USES).astype(int)
     totals: Counter[str] = Counter()
     for step in range(first, recipe.steps):
         rng = np.random.default_rng([recipe.seed, step])
         # Evenly spaced draws give each batch nearly the same mix, which batch norm needs.
-        drawn = np.searchsorted(shares.cumsum()[:-1], (np.arange(BATCH) + rng.random()) / BATCH)
-        views = [_draw_view(sources[index], int(variants[index]), rng) for index in drawn]
+        drawn = np.searchsorted(
+            chances.cumsum()[:-1], (np.arange(BATCH) + rng.random(BATCH)) / BATCH
+        )
+        views = [_view(examples[row], int(rng.integers(variants[row]))) for row in drawn]
         terms = losses(network, views, _features(views, cache))
         torch.stack(list(terms.values())).sum().backward()  # type: ignore[no-untyped-call]
         left = 1 - step / recipe.steps
@@ -164,10 +171,15 @@ def _optimizer(network: Network) -> Callable[[float], None]:
     return take_step
 
 
-def _draw_view(examples: list[Example], variants: int, rng: np.random.Generator) -> View:
-    example = examples[rng.integers(len(examples))]
-    seed = [zlib.crc32(example.name.encode()), int(rng.integers(variants))]
-    return random_view(example, np.random.default_rng(seed))
+def _chances(examples: list[Example]) -> Array:
+    """How likely each of a source's photos is drawn: more so with people, who are rare."""
+    people = np.array([(example.objects.classes == "person").sum() for example in examples])
+    weights = [example.weight for example in examples] * (1 + np.sqrt(people) / 2)
+    return np.asarray(weights / weights.sum())
+
+
+def _view(example: Example, variant: int) -> View:
+    return random_view(example, np.random.default_rng([zlib.crc32(example.name.encode()), variant]))
 
 
 def _features(views: list[View], cache: Path) -> torch.Tensor:

@@ -40,6 +40,7 @@ class Example:
     normals: Array | None = None  # (h, w, 3) camera frame, over the whole photo; 0 is unknown
     rectified: bool = False  # one plane, seen square on
     focal: float | None = None  # pixels
+    weight: float = 1.0  # how often it is drawn, beside the others of its source
 
 
 def draw(shape: tuple[int, ...], polygons: list[Array]) -> Array:

@@ -21,17 +21,19 @@ WEIGHTS = {
     "scores": 2.0,
     "boxes": 2.0,
     "corners": 4.0,
-    "poses": 0.25,
-    "car parts": 2.0,
-    "regions": 1.5,
-    "facing": 1.0,
+    "poses": 0.4,
+    "car parts": 4.0,
+    "regions": 3.0,
+    "facing": 2.0,
 }
 USUAL_OBJECTS = 40.0  # the answering points' weight in a view, by which sums are divided
-CAR_WEIGHT = 2.5  # cars with a known pose are rare
+CAR_WEIGHT = 2.0  # cars with a known pose are rare
 FOCUS = 1.5  # the power of its score by which a counter-example counts
-AGAINST = 0.5  # the counter-examples' weight
+AGAINST = 0.75  # the counter-examples' weight
 GOOD_OVERLAP = 0.9  # a box this good should score 1
 REGION_SAMPLING = 5  # one region cell in so many is scored
+RARE_REGION_WEIGHT = 3.0
+_RARE_REGIONS = torch.tensor([1 << Region.ROOF, 1 << Region.PERSON])
 _MEMBERS = torch.arange(ANYTHING + 1)[:, None] >> torch.arange(len(Region)) & 1
 
 
@@ -125,4 +127,6 @@ def _regions(logits: Tensor, allowed: Tensor) -> Tensor:
     count = len(cells)
     cells = cells[(allowed[cells] > 0) & (allowed[cells] < ANYTHING)]
     odds = logits.flatten(0, 2).index_select(0, cells).float().clamp(-30, 30).exp()
-    return -((odds * _MEMBERS[allowed[cells].long()]).sum(1) / odds.sum(1)).log().sum() / count
+    sets = allowed[cells].long()
+    weights = torch.where(torch.isin(sets, _RARE_REGIONS), RARE_REGION_WEIGHT, 1.0)
+    return -weights @ ((odds * _MEMBERS[sets]).sum(1) / odds.sum(1)).log() / count

@@ -17,6 +17,7 @@ from torch.nn import functional
 from sceneshape.perception import heads
 from sceneshape.perception.backbone import BACKBONE, BLOCKS, WIDTH, write_atomically
 from sceneshape.perception.percept import Region
+from sceneshape.perception.trained import RECORD_KEY
 
 CHANNELS = (48, 80, 160)  # at each of heads.STRIDES
 FEATURE_LIMIT = 8.0  # the cache holds features up to this size
@@ -133,13 +134,14 @@ def save_network(network: Network, path: Path, **notes: Any) -> None:
         )
     model = onnx.load_from_string(stream.getvalue())
     about = {
+        "kind": "detector",
         "format": heads.FORMAT,
         "backbone": BACKBONE,
         "blocks": BLOCKS,
         "patches": heads.PATCHES,
         "classes": network.classes,
     }
-    onnx.helper.set_model_props(model, {"sceneshape": json.dumps(about | notes)})
+    onnx.helper.set_model_props(model, {RECORD_KEY: json.dumps(about | notes)})
     write_atomically(path, model.SerializeToString())
 
 

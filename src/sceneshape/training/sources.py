@@ -22,6 +22,15 @@ from sceneshape.training.region_labels import LABELS_SUFFIX, region_example
 
 LONG_SIDE = 1100  # larger photos are shrunk to this
 HELD_OUT = 4  # one photo in so many
+REGION_CLASSES = {
+    "sky": Region.SKY,
+    "ground": Region.GROUND,
+    "wall": Region.WALL,
+    "roof": Region.ROOF,
+    "vegetation": Region.VEGETATION,
+    "vehicle": Region.CAR,
+}
+DRAWN_WEIGHT = 2.5  # of a photo with such polygons
 # A shape in the unit box that the object nearly always covers: a torso, a car's body.
 CORES = {
     "person": np.array([[0.5, 0.06], [0.68, 0.3], [0.62, 0.65], [0.38, 0.65], [0.32, 0.3]]),
@@ -102,6 +111,8 @@ def _boxed_example(path: Path, image: CocoImage) -> Example:
     regions[draw(regions.shape, list(objects.parts[flat]))] = any_of(Region.WALL) | hidden
     example = Example(path.name, pixels, objects, crowds, image.labelled, regions)
     _mark_standing(example, image.labelled)
+    if "tree" in image.labelled and any(image.crowd_outlines):  # all vegetation is outlined
+        regions[regions != HOSTS["tree"]] &= ANYTHING ^ HOSTS["tree"]
     for name in ("tree", "car", "person"):
         own = [r for i in np.flatnonzero(everything.classes == name) for r in outlines[i]]
         regions[draw(regions.shape, own)] = HOSTS[name]
@@ -161,11 +172,14 @@ def _car_corners(foot: Array, size: Array, turn: float) -> Array:
 
 
 def with_labels(example: Example, labels: Coco) -> Example:
-    """The example with another file's boxes, for the classes that it does not label itself."""
+    """The example with another file's boxes, for the classes that it does not label itself.
+
+    Polygons of the classes in `REGION_CLASSES` are regions, and overrule the example's own.
+    """
     image = labels.find(example.name)
     if image is None:
         return example
-    names = [name for name in image.labelled if name not in example.labelled]
+    names = [name for name in image.labelled if name not in (*example.labelled, *REGION_CLASSES)]
     scale = example.pixels.shape[1] / image.size[0] if image.size else 1.0
     objects, crowds = (
         _scaled(found[np.isin(found.classes, names)], scale)
@@ -182,6 +196,11 @@ def with_labels(example: Example, labels: Coco) -> Example:
         regions=example.regions.copy(),
     )
     _mark_standing(example, complete)
+    for name, rings in zip(image.objects.classes, image.outlines, strict=True):
+        if name in REGION_CLASSES:
+            inside = draw(example.regions.shape, [ring * scale for ring in rings])
+            example.regions[inside] = any_of(REGION_CLASSES[name])
+            example = replace(example, weight=DRAWN_WEIGHT)
     return example
 
 

@@ -16,7 +16,8 @@ from sceneshape.training.views import SIDE, View
 SIZES = {4: (0, 40), 8: (26, 110), 16: (70, np.inf)}  # of the objects that each stride finds
 CORE = 0.22  # of a box's sides: how far from its centre a point may be to answer for it
 SURROUNDINGS = 0.7  # the same, for the points that surely hold no other object of its class
-DOUBT = 0.04  # the weight of a counter-example where objects of the class may be unlabelled
+DOUBT = 0.08  # the weight of a counter-example where objects of the class may be unlabelled
+RARITIES = {"person": 2.5, "car": 1.5, "tree": 2.0, "door": 1.5}  # weights, beside a window's
 
 
 @cache
@@ -52,11 +53,12 @@ def targets(view: View, classes: Sequence[str]) -> dict[str, Array]:
     rows = owners[points]
     own, middle, sides = objects[rows], objects.centres[rows], objects.sizes[rows]
     parts, unit = (own.parts - middle[:, None]) / sides[:, None], heads.BOX_UNIT * strides[points]
+    rarities = np.array([RARITIES.get(name, 1) for name in classes], np.float32)
     return {
-        "against": against,
+        "against": against * rarities,
         "points": points,
         "kinds": kinds[rows],
-        "weights": np.bincount(rows)[rows] ** -0.5,
+        "weights": np.bincount(rows)[rows] ** -0.5 * rarities[kinds[rows]],
         "boxes": np.hstack([middle - centres[points], sides]) / unit[:, None],
         "parts": parts.clip(-2, 2),
         "cornered": (own.poses >= 0) & np.isin(own.classes, ON_WALLS),

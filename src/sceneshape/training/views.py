@@ -14,8 +14,8 @@ from sceneshape.perception import heads
 from sceneshape.training.examples import Example
 
 SIDE = 24 * heads.CELL
-ZOOMS = (0.72, 1.6)  # of the scale at which `perceive` sees the photo
-STRETCH = 1.25  # the most that widths grow or shrink by
+ZOOMS = (0.68, 1.7)  # of the scale at which `perceive` sees the photo
+STRETCHES = (0.65, 1.3)  # of widths
 TURNS_DEG = (7.0, 7.0, 3.0)  # pitch, yaw, roll: deviations of a turn of the camera
 FACADE_TURNS_DEG = (35.0, 68.0)  # how far a rectified facade is seen from below and from the side
 FACADE_SQUARE_ON = 0.3  # the share of its views that stay nearly as they are
@@ -47,7 +47,7 @@ def random_view(example: Example, rng: np.random.Generator) -> View:
     warp = warp @ _affine(1, -size / 2)
 
     zoom = np.exp(rng.uniform(*np.log(ZOOMS))) * heads.CELL * (heads.PATCHES / size.prod()) ** 0.5
-    stretch = 1.0 if example.focal or example.rectified else STRETCH ** rng.uniform(-1, 1)
+    stretch = 1.0 if example.focal or example.normals is not None else rng.uniform(*STRETCHES)
     mirror = rng.choice([-1, 1])
     warp = _affine((mirror * zoom * stretch**0.5, zoom / stretch**0.5), 0) @ warp
     sides = _mapped(size * [[0, 0.5], [1, 0.5], [0.5, 0], [0.5, 1]], warp)
@@ -55,7 +55,7 @@ def random_view(example: Example, rng: np.random.Generator) -> View:
     shift = SIDE / 2 - (low + (high - low) * rng.uniform(-0.1, 1.1, 2).clip(0, 1))
     warp = _affine(1, shift) @ warp
 
-    pixels = _warped(_recoloured(example.pixels, rng), size, warp, 1, cv2.INTER_LINEAR, MARGIN)
+    pixels = _recoloured(_warped(example.pixels, size, warp, 1, cv2.INTER_LINEAR, MARGIN), rng)
     regions = _warped(example.regions, size, warp, heads.REGION_STRIDE)
     normals = np.zeros((SIDE // heads.CELL, SIDE // heads.CELL, 3), np.float32)
     if example.normals is not None:
@@ -124,14 +124,21 @@ def _moved(found: Detections, warp: Array, mirrored: bool) -> tuple[Detections, 
 
 
 def _recoloured(pixels: Array, rng: np.random.Generator) -> Array:
-    """Another exposure, white balance and saturation, now and then blurred or as at night."""
+    """Another exposure, white balance and saturation, now and then dark, hazy, blurred or noisy."""
     grey = np.full((3, 3), 1 / 3)
     saturation = rng.uniform(0.5, 1.4) * (rng.random() > 0.06)
     pixels = cv2.transform(pixels, grey + saturation * (np.eye(3) - grey))
     gains = np.exp(rng.normal(0, 0.17) + rng.normal(0, 0.06, 3))
     gamma, lift = np.exp(rng.normal(0, 0.25)), rng.normal(0, 0.04)
-    if rng.random() < 0.08:
-        gains, gamma = gains * (0.6, 0.5, 0.4), gamma * 1.4
+    if rng.random() < 0.1:
+        gains, gamma = gains * rng.uniform(0.35, 0.8, 3), gamma * 1.4
+    if rng.random() < 0.15:  # haze or glare
+        gains, lift = gains * 0.65, rng.uniform(0.05, 0.25)
     curves = lift + np.linspace(0, 1, 256)[:, None, None] ** gamma * gains
     pixels = cv2.LUT(pixels, (255 * curves.clip(0, 1)).astype(np.uint8))
-    return cv2.GaussianBlur(pixels, (5, 5), rng.uniform(0.5, 1.2)) if rng.random() < 0.2 else pixels
+    if rng.random() < 0.15:
+        pixels = cv2.GaussianBlur(pixels, (5, 5), rng.uniform(0.4, 1.0))
+    if rng.random() < 0.2:
+        noise = rng.standard_normal(pixels.shape, np.float32) * rng.uniform(2, 10)
+        pixels = (pixels + noise).clip(0, 255).astype(np.uint8)
+    return pixels

@@ -1,0 +1,66 @@
+import json
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from sceneshape.detections import box_overlaps
+from sceneshape.errors import InputError
+from sceneshape.perception.detector import SHIPPED, load_model
+from sceneshape.perception.perceive import perceive
+from sceneshape.photo import Photo
+
+training = pytest.importorskip("sceneshape.training.detector", exc_type=ImportError)
+
+
+def discs(seed):
+    """A photo of red discs, and their boxes."""
+    rng = np.random.default_rng(seed)
+    pixels = np.full((320, 320, 3), 170, np.uint8)
+    centres = np.mgrid[40:320:60, 40:320:60].reshape(2, -1).T + rng.integers(-12, 12, (25, 2))
+    for centre in centres:
+        cv2.circle(pixels, centre, 11, (200, 30, 30), -1)
+    return pixels, np.hstack([centres - 11, centres + 12])
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "BATCH", 1)
+    monkeypatch.setattr(training, "WARM_UP_STEPS", 1)
+    pixels, boxes = discs(0)
+    Image.fromarray(pixels).save(tmp_path / "a.png")
+    marks = [{"image_id": 1, "category_id": 1, "bbox": [*b[:2], 23, 23]} for b in boxes.tolist()]
+    names = {"images": [{"id": 1, "file_name": "a.png"}], "categories": [{"id": 1, "name": "disc"}]}
+    (tmp_path / "annotations.json").write_text(json.dumps(names | {"annotations": marks}))
+    return tmp_path
+
+
+def test_a_model_learns_the_users_own_class(folder):
+    recipe = training.Recipe(steps=30, rendered=0, start=SHIPPED, cache=folder / "cache")
+    training.train_detector([folder], folder / "discs.onnx", recipe)
+    pixels, truth = discs(1)
+    found = perceive(Photo(pixels), folder / "discs.onnx").candidates
+    best = found[found.classes == "disc"][: len(truth)]
+    assert (box_overlaps(truth, best.boxes).max(axis=1, initial=0) > 0.5).mean() > 0.8
+
+
+def test_an_interrupted_run_goes_on_from_its_checkpoint(folder, monkeypatch):
+    monkeypatch.setattr(training, "SAVE_EVERY", 1)
+    recipe, out = training.Recipe(2, 0, cache=folder / "cache"), folder / "model.onnx"
+
+    def interrupt(line):
+        if line.startswith("step"):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        training.train_detector([folder], out, recipe, interrupt)
+    assert load_model(out).about["step"] == 1
+    lines = []
+    training.train_detector([folder], out, recipe, lines.append)
+    assert [line[:11] for line in lines if line.startswith("step")] == ["step 2 of 2"]
+
+
+def test_a_file_that_is_no_detector_is_not_replaced(folder):
+    with pytest.raises(InputError, match="not a model"):
+        training.train_detector([folder], folder / "a.png", training.Recipe(1, 0))
