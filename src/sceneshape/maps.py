@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
+import cv2
 import numpy as np
 from shapely import MultiPolygon
 
 from sceneshape.arrays import Array
 from sceneshape.camera import Camera
-from sceneshape.forms import Form
+from sceneshape.forms import FAR, Form
 from sceneshape.outlines import fill
 
 FRONTAL_DEG = 30.0  # a wall is frontal while its normal's azimuth is within this of the view
-BAND_PIXELS = 1 << 16  # pixels computed at once: small enough to stay in the processor's cache
+BAND_PIXELS = 1 << 16  # rays cast at once: few enough to stay in the processor's cache
+EXACT_SIDE = 1000  # a map at least twice as long shares each ray among a square of pixels
+
+NormalCode = Callable[[Array], Array]
 
 
 class Layout(IntEnum):
@@ -48,7 +52,7 @@ class Patch:
 
 @dataclass(frozen=True, eq=False)
 class Maps:
-    owner: Array  # (H, W) int32 index of the patch that is seen; -1 for sky
+    owner: Array  # (H, W) integer index of the patch that is seen; -1 for sky
     depth: Array  # (H, W) float32; NaN for sky
     normals: Array  # (H, W, 3) float32; NaN for sky
     layout: Array  # (H, W) uint8
@@ -58,13 +62,18 @@ class Maps:
 def facing(normals: Array) -> Array:
     """LEFT, FRONTAL or RIGHT for camera-frame normals (..., 3)."""
     x, limit = normals[..., 0], -normals[..., 2] * np.tan(np.radians(FRONTAL_DEG))
-    return (Layout.FRONTAL + np.sign(x) * (abs(x) > limit)).astype(np.uint8)
+    return np.asarray(Layout.FRONTAL + np.sign(x) * (abs(x) > limit), np.uint8)
 
 
-def draw_maps(patches: Sequence[Patch], camera: Camera, width: int, height: int) -> Maps:
-    """Maps of the given size, with each patch covering those before it."""
+def draw_maps(
+    patches: Sequence[Patch], camera: Camera, width: int, height: int, code: NormalCode = np.asarray
+) -> Maps:
+    """Maps of the given size, with each patch covering those before it.
+
+    `code` turns float32 normals (h, w, 3) into what is stored: bytes take a quarter of the memory.
+    """
     scale = (width / camera.width, height / camera.height)
-    owner = np.full((height, width), -1, np.int32)
+    owner = np.full((height, width), -1, np.int16 if len(patches) < 2**15 else np.int32)
     evidence = np.zeros((height, width), np.uint8)
     for index, patch in enumerate(patches):
         fill(owner, patch.outline, index, scale)
@@ -74,20 +83,56 @@ def draw_maps(patches: Sequence[Patch], camera: Camera, width: int, height: int)
     evidence[owner < 0] = Evidence.NONE
 
     depth = np.full((height, width), np.nan, np.float32)
-    normals = np.full((height, width, 3), np.nan, np.float32)
+    normals = np.tile(code(np.full((1, width, 3), np.nan, np.float32)), (height, 1, 1))
     layout = np.full((height, width), Layout.SKY, np.uint8)
-    xs = (np.arange(width, dtype=np.float32) + 0.5) / scale[0]
-    ys = (np.arange(height, dtype=np.float32) + 0.5) / scale[1]
+    maps = Maps(owner, depth, normals, layout, evidence)
+    step = _step(maps)
     for index, patch in enumerate(patches):
         x0, y0, x1, y1 = np.clip(np.array(patch.outline.bounds) * (scale * 2), 0, None).astype(int)
         columns = slice(max(x0 - 1, 0), x1 + 2)
-        step = max(BAND_PIXELS // (x1 - x0 + 3), 1)
-        for top in range(max(y0 - 1, 0), min(y1 + 2, height), step):
-            band = slice(top, min(top + step, y1 + 2)), columns
-            own = owner[band] == index
-            pixels = np.stack(np.meshgrid(xs[columns], ys[band[0]], copy=False), axis=-1)
-            found, normal = patch.geometry.intersect(camera.rays(pixels))
-            np.copyto(depth[band], found, where=own)
-            np.copyto(normals[band], normal, where=own[..., None])
-            np.copyto(layout[band], np.uint8(patch.layout or facing(normal)), where=own)
-    return Maps(owner, depth, normals, layout, evidence)
+        rows = step * max(BAND_PIXELS // (x1 - x0 + 3), 1)
+        for top in range(max(y0 - 1, 0), min(y1 + 2, height), rows):
+            band = slice(top, min(top + rows, y1 + 2)), columns
+            own = (owner[band] == index).view(np.uint8)
+            x, y, w, h = cv2.boundingRect(own) if own.size else (0, 0, 0, 0)
+            if w:
+                corner = columns.start + x, top + y
+                _draw_block(maps, patch, camera, corner, own[y : y + h, x : x + w], code)
+    return maps
+
+
+def _step(maps: Maps) -> int:
+    return max(max(maps.owner.shape) // EXACT_SIDE, 1)
+
+
+def _draw_block(
+    maps: Maps, patch: Patch, camera: Camera, corner: tuple[int, int], own: Array, code: NormalCode
+) -> None:
+    """Draw a patch into the pixels `own` of a block, from one ray in each square of pixels.
+
+    Between the rays, inverse depth is interpolated, which is exact on a plane.
+    """
+    (left, top), (height, width), (rows, columns) = corner, own.shape, maps.owner.shape
+    step = _step(maps)
+    margin = int(step > 1)  # cells around the block, to interpolate from
+
+    def centres(start: int, length: int, scale: float) -> Array:
+        cells = np.arange(-margin, -(-length // step) + margin, dtype=np.float32)
+        return np.asarray((start + (cells + 0.5) * step) * scale, np.float32)
+
+    def enlarged(cells: Array, how: int) -> Array:
+        pixels = cv2.resize(cells, None, fx=step, fy=step, interpolation=how) if margin else cells
+        return pixels[margin * step :, margin * step :][:height, :width]
+
+    xs, ys = (
+        centres(left, width, camera.width / columns),
+        centres(top, height, camera.height / rows),
+    )
+    depth, normals = patch.geometry.intersect(camera.rays(cv2.merge(np.meshgrid(xs, ys))))
+    layout = np.full(depth.shape, patch.layout or facing(normals), np.uint8)
+    block = slice(top, top + height), slice(left, left + width)
+    depth = np.minimum(1 / enlarged(1 / depth, cv2.INTER_LINEAR), FAR) if margin else depth
+    cv2.copyTo(depth.astype(np.float32, copy=False), own, maps.depth[block])
+    cv2.copyTo(enlarged(layout, cv2.INTER_NEAREST), own, maps.layout[block])
+    coded = code(np.ascontiguousarray(normals, np.float32))
+    cv2.copyTo(enlarged(coded, cv2.INTER_NEAREST), own, maps.normals[block])

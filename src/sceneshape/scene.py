@@ -21,7 +21,7 @@ from sceneshape.camera import Camera
 from sceneshape.detections import Detections
 from sceneshape.forms import Form
 from sceneshape.hints import Hints
-from sceneshape.maps import Evidence, Layout, Maps, Patch, draw_maps
+from sceneshape.maps import Evidence, Layout, Maps, NormalCode, Patch, draw_maps
 from sceneshape.photo import Photo
 
 if TYPE_CHECKING:
@@ -150,9 +150,9 @@ class Scene:
         """All maps at the photo's size."""
         return self.maps_at(*self.photo.size)
 
-    def maps_at(self, width: int, height: int) -> Maps:
-        """All maps at any size. ``owner`` indexes `parts`."""
-        return draw_maps([_patch(part) for part in self.parts], self.camera, width, height)
+    def maps_at(self, width: int, height: int, code: NormalCode = np.asarray) -> Maps:
+        """All maps at any size. ``owner`` indexes `parts`, and normals are stored through `code`."""
+        return draw_maps([_patch(part) for part in self.parts], self.camera, width, height, code)
 
     @cached_property
     def parts(self) -> tuple[Surface | SceneObject, ...]:
@@ -177,7 +177,7 @@ class Scene:
 
         It is that of the object's own form (a car's faces), or of the surface that it lies on.
         """
-        normals = np.reshape([o.normal for o in self.objects], (-1, 1, 3)) * np.ones((8, 1))
+        normals: Array = np.reshape([o.normal for o in self.objects], (-1, 1, 3)) * np.ones((8, 1))
         rays = self.camera.rays(np.reshape([o.parts for o in self.objects], (-1, 8, 2)))
         carriers: dict[int | None, Form] = {
             surface.id: surface.geometry for surface in self.surfaces if surface.kind != "ground"

@@ -13,6 +13,7 @@ from sceneshape.photo import Place
 from sceneshape.scene import Scene
 
 SCALES = (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)  # pixels per metre of rectified images
+UNSTORED = ("counted", "elevation")
 LARGEST_SIDE = 4096
 WGS84_RADIUS, WGS84_ECCENTRICITY_SQUARED = 6378137.0, 0.00669437999
 
@@ -28,7 +29,7 @@ def facades_files(scene: Scene) -> Files:
 
 def facade_row(scene: Scene, facade: Facade) -> Record:
     """A facade as plain values. The lists among them stay out of the table."""
-    own = {name: value for name, value in vars(facade).items() if name != "elevation"}
+    own = {name: value for name, value in vars(facade).items() if name not in UNSTORED}
     line = scene.world.points(facade.ground_line)
     row = {"facade": own.pop("id"), **own, "ground_line": line, "window_count": len(facade.windows)}
     for name in ("width_m", "width_sigma_m", "height_m", "height_sigma_m"):

@@ -28,22 +28,18 @@ EVIDENCE_COLOURS: dict[int, Colour] = {
 
 # From a camera-frame normal to (n + 1) / 2 in OpenGL's axes, in 255ths.
 NORMAL_TO_COLOUR = 127.5 * np.array([[1, 0, 0, 1], [0, -1, 0, 1], [0, 0, -1, 1]], np.float32)
-BAND_ROWS = 16  # converted at once: they stay in the processor's cache
 
 
 def maps_files(scene: Scene) -> Files:
+    maps = scene.maps_at(*scene.photo.size, code=normal_colours)
     return {
-        "normals.png": png(normal_colours(scene.normals)),
-        "depth.tiff": float_tiff(scene.depth),
-        "layout.png": palette_png(scene.layout, LAYOUT_COLOURS),
-        "evidence.png": palette_png(scene.evidence, EVIDENCE_COLOURS),
+        "normals.png": png(maps.normals),
+        "depth.tiff": float_tiff(maps.depth),
+        "layout.png": palette_png(maps.layout, LAYOUT_COLOURS),
+        "evidence.png": palette_png(maps.evidence, EVIDENCE_COLOURS),
     }
 
 
 def normal_colours(normals: Array) -> Array:
     """(H, W, 3) uint8 RGB for float32 camera-frame normals; black where they are NaN."""
-    colours = np.empty(normals.shape, np.uint8)
-    for top in range(0, len(normals), BAND_ROWS):
-        band = cv2.transform(normals[top : top + BAND_ROWS], NORMAL_TO_COLOUR)
-        cv2.convertScaleAbs(cv2.patchNaNs(band, 0), colours[top : top + BAND_ROWS])
-    return colours
+    return cv2.convertScaleAbs(cv2.patchNaNs(cv2.transform(normals, NORMAL_TO_COLOUR), 0))

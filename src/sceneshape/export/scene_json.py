@@ -100,7 +100,7 @@ def plain(value: Any) -> Any:
 
 
 def _record(value: Any, without: tuple[str, ...] = ()) -> Record:
-    names = (name for name in _field_types(type(value)) if name not in without)
+    names = (name for name in _field_types(value.__class__) if name not in without)
     return {KEYS.get(name, name): plain(getattr(value, name)) for name in names}
 
 

@@ -20,6 +20,7 @@ GROUND_FLOOR_TOP = 0.95  # the typical height of the ground floor's lintels
 HEAD = 0.35  # the typical wall above the top row
 EDGE_SHARE = 0.15  # of a wall's width along which its top or foot must be seen
 EDGE_PIXELS = 0.006  # share of the photo's long side within which an edge touches the frame
+LEVEL_METRES = 1.0  # a wall that reaches the frame this far above its seen top goes on higher
 HIDDEN_SHARE = 0.5  # of a band of wall, for it to count as a storey whose windows are hidden
 
 
@@ -90,12 +91,8 @@ def seen_top(house: Elevation) -> float | None:
     if free.mean() < EDGE_SHARE:
         return None
     top = float(np.median(upper[free, 1]))
-    return (
-        top
-        if top > house.boxes[:, 1].max(initial=-np.inf)
-        and top + 1 > upper[~free, 1].max(initial=top)
-        else None
-    )
+    higher = np.r_[house.boxes[:, 1], upper[~free, 1] - LEVEL_METRES]
+    return None if (higher > top).any() else top
 
 
 def at_frame(house: Elevation, uv: Array) -> Array:
@@ -120,7 +117,8 @@ def _pitch(boxes: Array, rows: list[Array], usual: float) -> float | None:
 def _main_rows(boxes: Array, rows: list[Array], step: float, foot: float | None) -> list[Array]:
     """The rows that are storeys of their own."""
     areas = (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
-    lintels, kept = _lintels(boxes, rows), []
+    lintels = _lintels(boxes, rows)
+    kept: list[int] = []
     for index in np.argsort([-areas[row].sum() for row in rows]):
         cellar = foot is not None and lintels[index] - foot < CELLAR_TOP * step
         if not kept or (

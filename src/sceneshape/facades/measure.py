@@ -75,6 +75,7 @@ class Facade:
     windows: tuple[Window, ...]
     ground_line: Array  # (N, 3) in the camera frame, from left to right
     outline: MultiPolygon  # pixels
+    counted: MultiPolygon  # the part of the elevation that `window_to_wall` refers to
     elevation: Elevation  # ``elevation.image(pixels_per_metre)`` is the rectified picture
 
     def __repr__(self) -> str:
@@ -115,7 +116,7 @@ def _measure(whole: Elevation, id: int) -> Facade:
     windows = _windows(house, whole.region.bounds)
     ratio, ratio_sigma = _window_to_wall(house, blur / [width.metres, height.metres])
     normal = house.chart.normals(middle)
-    angle = float(np.degrees(np.arccos(min(-normal @ unit(house.chart.points(middle)), 1))))
+    angle = float(np.degrees(np.arccos(np.minimum(-normal @ unit(house.chart.points(middle)), 1))))
     hidden = max(1 - house.visible.area / house.region.area, 0.0)
     faults = {
         "the wall's direction was not measured": wall.evidence != Evidence.MEASURED,
@@ -147,7 +148,7 @@ def _measure(whole: Elevation, id: int) -> Facade:
         distance_m=distance,
         distance_sigma_m=distance * math.hypot(camera.scale_sigma, wall.distance_sigma, stretch),
         hidden_share=hidden,
-        cut_by_frame=bool(at_frame(house, shapely.get_coordinates(house.region)).any()),
+        cut_by_frame=bool(at_frame(whole, shapely.get_coordinates(whole.region)).any()),
         view_angle_deg=angle,
         pixels_per_metre=float(density.min()),
         azimuth_deg=float(camera.azimuth_deg(normal)),
@@ -155,6 +156,7 @@ def _measure(whole: Elevation, id: int) -> Facade:
         windows=windows,
         ground_line=line,
         outline=whole.outline(),
+        counted=house.visible,
         elevation=whole,
     )
 

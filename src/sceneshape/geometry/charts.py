@@ -49,7 +49,7 @@ class Chart:
     @cached_property
     def stations(self) -> Array:
         """(N,) the u of each point of the path."""
-        return np.r_[0, np.linalg.norm(np.diff(self.path, axis=0), axis=1).cumsum()]
+        return np.append(0, np.linalg.norm(np.diff(self.path, axis=0), axis=1).cumsum())
 
     @cached_property
     def _tangents(self) -> Array:

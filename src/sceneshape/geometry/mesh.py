@@ -21,7 +21,7 @@ from sceneshape.geometry.mesh_sheets import (
     gridded_sheet,
     simplified,
 )
-from sceneshape.geometry.mesh_solids import Footprint, boxed_back, rounded_back, weld
+from sceneshape.geometry.mesh_solids import Balls, Footprint, closed, weld
 from sceneshape.geometry.mesh_texture import paint_atlas
 from sceneshape.geometry.openings import openings_of
 from sceneshape.scene import Scene, SceneObject, Surface
@@ -77,7 +77,7 @@ def _sheets(scene: Scene, part: Part) -> list[Sheet]:
     if _is_round(part):
         cell = min(max(across / OBJECT_CELLS, cell), across / LEAST_OBJECT_CELLS)
         front = gridded_sheet(form, region, camera, cell, far)
-        return front + [rounded_back(sheet) for sheet in front]
+        return closed(front, Balls.of(front[0])) if front else []
     if isinstance(form, Relief):
         return gridded_sheet(form, region, camera, cell, far)
     chart = Chart.of(form, camera.up)
@@ -89,7 +89,7 @@ def _sheets(scene: Scene, part: Part) -> list[Sheet]:
     ends = chart.points(np.reshape(flat.bounds, (2, 2)))
     footprint = Footprint.of(form, ends, part.size[0], camera.up)
     front = charted_sheets(chart, flat, camera, {}, footprint.far_cuts(chart))
-    return front + boxed_back(front, footprint) if front else []
+    return closed(front, footprint) if front else []
 
 
 def _is_round(part: Part) -> bool:

@@ -99,7 +99,7 @@ def _tile_borders(chart: Chart, flat: MultiPolygon) -> Array:
     depths = chart.points(np.column_stack([u, np.full_like(u, nearest @ chart.axis)]))[:, 2]
     change = np.r_[0, abs(np.diff(np.log(np.maximum(depths, nearest[2])))).cumsum()]
     count = int(change[-1] / np.log(TILE_DEPTH_RATIO)) + 1
-    return np.r_[u0, np.interp(change[-1] * np.arange(1, count) / count, change, u), u1]
+    return np.hstack([u0, np.interp(change[-1] * np.arange(1, count) / count, change, u), u1])
 
 
 def _nearest(corners: Array, border: float) -> float:

@@ -16,6 +16,7 @@ from sceneshape.geometry.mesh_sheets import NO_OPENING, Sheet, Tile
 from sceneshape.sizes import CAR_WIDTH
 
 LEAST_THICKNESS = 0.05  # metres
+RIM_SHARE = 0.08  # of the largest ball's radius, that even a trunk or a leg is given
 ROUNDNESS = 1.6  # a rounded thing's thickness, over the radius of the ball that fits its outline
 
 
@@ -53,34 +54,38 @@ class Footprint:
         return np.asarray(points * np.maximum(exits.min(axis=-1), least)[..., None])
 
 
-def boxed_back(front: list[Sheet], footprint: Footprint) -> list[Sheet]:
-    """The far sides of a car, which repeat its near sides, and the plain roof and floor between."""
+@dataclass(frozen=True, eq=False)
+class Balls:
+    """The balls that fit a tree's or a person's outline: it is thick where it is wide."""
+
+    centres: Array  # (N, 2) the (x, y) of rays
+    radii: Array  # (N,) in the same units
+
+    @classmethod
+    def of(cls, front: Sheet) -> Balls:
+        points, rim = weld(front.triangles)[0], _rim(front.triangles)[:, 0]
+        centres = points[:, :2] / points[:, 2:]
+        return cls(centres, np.sqrt(_squared_gaps(centres, rim[:, :2] / rim[:, 2:]).min(axis=1)))
+
+    def behind(self, points: Array) -> Array:
+        """Where the rays through points (..., 3) leave the solid."""
+        rays = (points[..., :2] / points[..., 2:]).reshape(-1, 2)
+        heights = np.sqrt((self.radii**2 - _squared_gaps(rays, self.centres)).max(axis=1).clip(0))
+        heights = np.hypot(
+            heights, RIM_SHARE * self.radii.max() + LEAST_THICKNESS / points[..., 2].ravel()
+        )
+        return np.asarray(points * (1 + ROUNDNESS * heights.reshape(*points.shape[:-1], 1)))
+
+
+def closed(front: list[Sheet], solid: Footprint | Balls) -> list[Sheet]:
+    """The front, a far side that repeats its picture, and a band of plain colour between them."""
     near = _rim(np.concatenate([sheet.triangles for sheet in front]))
-    far = footprint.behind(near)
-    band = np.concatenate(
-        [
-            np.stack([near[:, 1], near[:, 0], far[:, 0]], 1),
-            np.stack([near[:, 1], *far.swapaxes(0, 1)], 1),
-        ]
-    )
-    plain = Tile(np.ones(2), None)
-    return [
-        *(_reversed(sheet, footprint.behind(sheet.triangles)) for sheet in front),
-        Sheet(band, np.full((len(band), 3, 2), 0.5), plain, np.full(len(band), NO_OPENING)),
+    band = np.hstack([near, solid.behind(near)])[:, [[1, 0, 2], [1, 2, 3]]].reshape(-1, 3, 3)
+    plain = np.full((len(band), 3, 2), 0.5), Tile(np.ones(2), None)
+    backs = [
+        replace(s, triangles=solid.behind(s.triangles[:, ::-1]), uv=s.uv[:, ::-1]) for s in front
     ]
-
-
-def rounded_back(front: Sheet) -> Sheet:
-    """A tree's or a person's far side: thick where the outline is wide, and closed at its rim."""
-    points, index = weld(front.triangles)
-    rim = _rim(front.triangles).reshape(-1, 3)
-    xy = points[:, :2] / points[:, 2:]
-    radii = np.sqrt(_squared_gaps(xy, rim[:, :2] / rim[:, 2:]).min(axis=1))
-    heights = np.sqrt((radii**2 - _squared_gaps(xy, xy)).max(axis=1))
-    heights[radii < GRID] = 0
-    back = _reversed(front, (points * (1 + ROUNDNESS * heights)[:, None])[index])
-    thick = heights[index].any(axis=1)
-    return Sheet(back.triangles[thick], back.uv[thick], back.tile, back.openings[thick])
+    return [*front, *backs, Sheet(band, *plain, np.full(len(band), NO_OPENING))]
 
 
 def _squared_gaps(a: Array, b: Array) -> Array:
@@ -102,7 +107,3 @@ def _rim(triangles: Array) -> Array:
     edges = np.stack([faces, np.roll(faces, -1, axis=1)], axis=-1).reshape(-1, 2)
     shared = np.isin(edges @ [len(points), 1], edges @ [1, len(points)])
     return np.asarray(points[edges[~shared]])
-
-
-def _reversed(sheet: Sheet, triangles: Array) -> Sheet:
-    return replace(sheet, triangles=triangles[:, ::-1], uv=sheet.uv[:, ::-1])

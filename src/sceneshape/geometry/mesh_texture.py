@@ -77,9 +77,9 @@ class _Painter:
             if thing.accepted and thing.geometry is None:
                 fill(self.owner, shapely.box(*thing.box), -1, self.scale)
         reach = 2 * round(FRINGE * max(size)) + 1
-        cover = cv2.dilate(cover, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (reach, reach)))
+        grown = cv2.dilate(cover, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (reach, reach)))
         inner = cv2.erode(self.owner, np.ones((3, 3))) == cv2.dilate(self.owner, np.ones((3, 3)))
-        self.labels = np.dstack([np.where(inner, self.owner, -1), cover]) + 1  # 0 for none
+        self.labels = np.dstack([np.where(inner, self.owner, -1), grown]) + 1  # 0 for none
 
     def colour(self, part: int) -> Array:
         """The (3,) typical colour of what is seen of a part."""

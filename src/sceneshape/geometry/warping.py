@@ -37,7 +37,7 @@ def pixels_of(camera: Camera, points: Array) -> Array:
     """
     rays = points[..., :2] / np.maximum(points[..., 2:], 1e-6)
     width, height = camera.width, camera.height
-    corners = camera.rays([[0.0, 0], [width, 0], [0, height], [width, height]])[:, :2]
+    corners = camera.rays(np.array([[0, 0], [width, 0], [0, height], [width, height]]))[:, :2]
     limit = PAST_CORNERS * np.hypot(*corners.T).max()
     excess = np.maximum(np.hypot(rays[..., :1], rays[..., 1:]) / limit, 1)
     offsets = camera.project(homogeneous(rays / excess)) - camera.centre
