@@ -151,7 +151,7 @@ class Scene:
         return self.maps_at(*self.photo.size)
 
     def maps_at(self, width: int, height: int, code: NormalCode = np.asarray) -> Maps:
-        """All maps at any size. ``owner`` indexes `parts`, and normals are stored through `code`."""
+        """All maps at any size. ``owner`` indexes `parts`; `code` is that of `draw_maps`."""
         return draw_maps([_patch(part) for part in self.parts], self.camera, width, height, code)
 
     @cached_property

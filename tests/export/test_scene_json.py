@@ -74,7 +74,7 @@ def test_the_file_is_strict_json_with_the_documented_names(scene, tmp_path):
     }.items():
         assert set(names.split()) <= set(record[key][0])
     window = next(thing for thing in record["objects"][::-1] if thing["class"] == "window")
-    np.testing.assert_allclose(window["part_normals"], [window["normal"]] * 8, atol=1e-6)
+    np.testing.assert_allclose(window["part_normals"], [window["normal"]] * 8, atol=1e-4)
 
 
 def test_a_scene_of_format_1_still_opens():

@@ -9,7 +9,8 @@ import shapely
 
 from sceneshape.camera import Camera
 from sceneshape.detections import FLAT_PARTS, Detections
-from sceneshape.export.facade_table import write_facade_table
+from sceneshape.export import write_files
+from sceneshape.export.facade_table import facade_table_files
 from sceneshape.forms import Plane
 from sceneshape.maps import Evidence
 from sceneshape.outlines import fill, polygons
@@ -160,7 +161,8 @@ def test_a_runs_table_and_map(tmp_path):
     for name, place in places.items():
         replace(scene, photo=replace(scene.photo, place=place)).save(tmp_path / name, "facades")
     own = {"street": "@home", "storeys": "7", "offset": "-1.5"}
-    write_facade_table(tmp_path, [(name, tmp_path / name, own) for name in [*places, "failed.jpg"]])
+    photos = [(name, tmp_path / name, own) for name in [*places, "failed.jpg"]]
+    write_files(facade_table_files(tmp_path, photos), tmp_path)
     with (tmp_path / "facades.csv").open(encoding="utf-8-sig", newline="") as file:
         first, second, third = csv.DictReader(file)
     assert (first["photo"], first["street"], first["offset"]) == ("'=1+1.jpg", "'@home", "-1.5")
@@ -181,4 +183,4 @@ def test_a_runs_table_and_map(tmp_path):
     start = line["geometry"]["coordinates"][0]
     np.testing.assert_allclose(start, [10 + 20 / 55800, 60 + 8 / 111412], rtol=0, atol=1e-7)
     assert point["geometry"] == {"type": "Point", "coordinates": [-70, -33.5]}
-    assert write_facade_table(tmp_path, []) == [tmp_path / "facades.csv"]
+    assert list(facade_table_files(tmp_path, [])) == ["facades.csv"]

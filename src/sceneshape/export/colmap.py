@@ -3,11 +3,10 @@
 import re
 from pathlib import PurePath
 
-from scipy.spatial.transform import Rotation
-
 from sceneshape.export import Files
 from sceneshape.export.images import jpeg
 from sceneshape.export.ply import sample_points
+from sceneshape.geometry.world import quaternion
 from sceneshape.scene import Scene
 
 CLOUD_SIDE = 64  # points along the photo's long side
@@ -19,7 +18,7 @@ def colmap_files(scene: Scene) -> Files:
         model, lens = "SIMPLE_RADIAL", [camera.focal, *camera.centre, camera.k1]
     else:
         model, lens = "PINHOLE", [camera.focal, camera.focal, *camera.centre]
-    x, y, z, w = Rotation.from_matrix(world.rotation.T).as_quat()
+    x, y, z, w = quaternion(world.rotation.T)
     # COLMAP cuts a name at its first space, and does not turn a photo upright: it gets a copy.
     name = re.sub(r"[^\w.+=-]", "_", PurePath(scene.photo.name).stem) + ".jpg"
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from sceneshape.export import FACADES_FILE, write_files
+from sceneshape.export import FACADES_FILE, Files
 from sceneshape.export.scene_json import Record, json_lines, read_record
 from sceneshape.export.table import csv_bytes
 
@@ -24,13 +24,13 @@ COLUMNS = """
 """.split()  # noqa: SIM905
 
 
-def write_facade_table(
+def facade_table_files(
     folder: str | os.PathLike[str], photos: Iterable[tuple[str, Path, Mapping[str, str]]]
-) -> list[Path]:
-    """Gather the ``facades.json`` of many photos, and return the paths written.
+) -> Files:
+    """The files for a run's `folder`, gathered from the ``facades.json`` of its photos.
 
     Each of `photos` is its name, its output folder, and columns of the user's own to pass through.
-    A photo without that file adds no rows. The map is written if any row has a position.
+    A photo without that file adds no rows. There is a map if any row has a position.
     """
     rows, features = [], []
     for name, own_folder, metadata in photos:
@@ -46,7 +46,7 @@ def write_facade_table(
     files = {TABLE_FILE: csv_bytes(rows, columns)}
     if placed := [feature for feature in features if feature["geometry"]]:
         files[MAP_FILE] = json_lines({"type": "FeatureCollection", "features": placed})
-    return write_files(files, folder)
+    return files
 
 
 def _rounded(column: str, value: object) -> object:

@@ -6,14 +6,12 @@ import json
 import struct
 from typing import Any
 
-from scipy.spatial.transform import Rotation
-
 from sceneshape.arrays import Array
 from sceneshape.export import Files
 from sceneshape.export.images import jpeg
 from sceneshape.export.view import plain_camera, vertical_fov, view_files
 from sceneshape.geometry.mesh import Node
-from sceneshape.geometry.world import Z_UP_TO_Y_UP
+from sceneshape.geometry.world import Z_UP_TO_Y_UP, quaternion
 from sceneshape.photo import Photo
 from sceneshape.scene import Scene
 
@@ -85,7 +83,7 @@ def _camera(scene: Scene) -> tuple[dict[str, Any], dict[str, Any]]:
     node = {
         "name": "camera",
         "camera": 0,
-        "rotation": Rotation.from_matrix(pose[:, :3]).as_quat().tolist(),
+        "rotation": quaternion(pose[:, :3]),
         "translation": pose[:, 3].tolist(),
         "extras": {"width_px": view.width, "height_px": view.height},
     }

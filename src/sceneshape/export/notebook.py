@@ -43,4 +43,4 @@ def notebook_html(scene: Scene) -> str:
 def _depth_colours(depth: Array, far: float) -> Array:
     nearness = np.log(far / np.fmin(depth, far))
     levels = (255 * nearness / max(nearness.max(), 1e-6)).astype(np.uint8)
-    return cv2.cvtColor(cv2.applyColorMap(levels, cv2.COLORMAP_MAGMA), cv2.COLOR_BGR2RGB)
+    return np.asarray(cv2.applyColorMap(levels, cv2.COLORMAP_MAGMA))[..., ::-1]

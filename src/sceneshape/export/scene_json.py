@@ -33,6 +33,7 @@ from sceneshape.photo import Photo, read_photo
 from sceneshape.scene import Scene
 
 FORMAT = 1
+NORMAL_DECIMALS = 4  # of the parts' normals, which are derived
 FORMS = {form.__name__.lower(): form for form in get_args(Form)}
 KEYS = {"class_name": "class"}  # where a key is not the field's name
 CANDIDATE_KEYS = ("class", "box", "score", "pose", "parts")  # the columns of `Detections`
@@ -56,7 +57,8 @@ def scene_record(scene: Scene) -> Record:
         **_record(scene, without=("photo",)),
     }
     record["camera"]["K"] = plain(scene.camera.K)
-    for entry, normals in zip(record["objects"], plain(scene.part_normals), strict=True):
+    part_normals = plain(scene.part_normals.round(NORMAL_DECIMALS))
+    for entry, normals in zip(record["objects"], part_normals, strict=True):
         entry["part_normals"] = normals
     return record
 
@@ -76,10 +78,12 @@ def json_lines(record: Record) -> bytes:
 
 def plain(value: Any) -> Any:
     """Any part of a scene as lists, dictionaries, strings, finite numbers and None."""
+    if value is None or type(value) in (str, int, bool):
+        return value
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None
     if isinstance(value, np.ndarray | np.generic):
-        if value.dtype.kind == "f" and not np.isfinite(value).all():
+        if value.dtype.kind == "f" and not math.isfinite(abs(value).sum()):
             return np.where(np.isfinite(value), value, np.array(None)).tolist()
         return value.tolist()
     if isinstance(value, Evidence):
@@ -100,8 +104,8 @@ def plain(value: Any) -> Any:
 
 
 def _record(value: Any, without: tuple[str, ...] = ()) -> Record:
-    names = (name for name in _field_types(value.__class__) if name not in without)
-    return {KEYS.get(name, name): plain(getattr(value, name)) for name in names}
+    names = _field_types(value.__class__)
+    return {KEYS.get(n, n): plain(getattr(value, n)) for n in names if n not in without}
 
 
 @cache

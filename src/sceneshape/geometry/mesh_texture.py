@@ -20,6 +20,7 @@ ATLAS_SIDE = 4096  # the largest texture that every viewer takes
 ATLAS_OVER_PHOTO = 3.0  # the most texels for each pixel
 MASK_SIDE = 512
 FRINGE = 0.006  # share of the photo's long side by which an object may spill over its outline
+LEAST_KNOWN = 0.1  # with less seen than this share of what is hidden, a tile's fill is plain
 GREY = 128.0
 
 
@@ -89,8 +90,8 @@ class _Painter:
     def paint(self, tile: Tile, part: int, width: int, height: int) -> Array:
         if tile.pixels is None:
             return self.colour(part)
-        grid = sample_grid(tile.pixels, width, height, margin=STEP)
-        image = resample(self.source, grid, self.photo_size)
+        grid = sample_grid(tile.pixels, width, height, STEP, margin=STEP)
+        image = resample(self.source, grid, STEP, self.photo_size, cv2.BORDER_REPLICATE)
         cells = grid[1:-1, 1:-1] * np.array(self.scale, np.float32) - np.float32(0.5)
         labels = look_up(self.labels, cells, cv2.INTER_NEAREST, cv2.BORDER_CONSTANT) - 1
         hidden = labels[..., 1] > part
@@ -98,7 +99,9 @@ class _Painter:
             known = (labels[..., 0] == part) & ~hidden
             colours = look_up(self.small, cells, cv2.INTER_LINEAR, cv2.BORDER_CONSTANT)
             filled = (
-                _continued(colours, known) if known.any() else np.tile(self.colour(part), (1, 1, 1))
+                _continued(colours, known)
+                if known.sum() > LEAST_KNOWN * hidden.sum()
+                else np.tile(self.colour(part), (1, 1, 1))
             )
             mask = cv2.resize(hidden.astype(np.uint8) * 255, (width, height)) > 127
             patch = cv2.resize(filled.clip(0, 255).astype(np.uint8), (width, height))

@@ -14,6 +14,8 @@ from sceneshape.geometry.charts import homogeneous
 from sceneshape.scene import Scene
 
 STEP = 4  # pixels of a new image between those whose place in the photo is computed exactly
+STEPS_ALONG = 250  # but a large image needs no more of them than this along its long side
+BAND_CELLS = 16  # rows of steps that are resampled at once, to keep their places in the cache
 PAST_CORNERS = 1.05  # distortion is applied out to this multiple of the farthest corner's ray
 FAR_OUTSIDE = 4.0  # and what lies beyond this multiple of that is drawn in to it
 
@@ -26,8 +28,9 @@ def warp_photo(
     It is black outside the photo. The photo is first made `shrink` times smaller, against aliasing.
     """
     source = scene.photo.reduced(round(max(scene.photo.size) / shrink))
-    grid = sample_grid(lambda at: pixels_of(scene.camera, points(at)), width, height)
-    return resample(source, grid, scene.photo.size, cv2.BORDER_CONSTANT)[:height, :width]
+    step = max(max(width, height) // STEPS_ALONG, STEP)
+    grid = sample_grid(lambda at: pixels_of(scene.camera, points(at)), width, height, step)
+    return resample(source, grid, step, scene.photo.size, cv2.BORDER_CONSTANT)[:height, :width]
 
 
 def pixels_of(camera: Camera, points: Array) -> Array:
@@ -45,26 +48,31 @@ def pixels_of(camera: Camera, points: Array) -> Array:
 
 
 def sample_grid(
-    pixels: Callable[[Array], Array], width: int, height: int, margin: int = 0
+    pixels: Callable[[Array], Array], width: int, height: int, step: int, margin: int = 0
 ) -> Array:
-    """The photo's pixels at the centres of a new image's cells of `STEP`, and one more all round.
+    """The photo's pixels at the centres of a new image's cells of `step`, and one more all round.
 
     The image's size includes `margin` on each side of the coordinates from 0 to 1.
     """
     u, v = (
-        ((np.arange(-1, -(-side // STEP) + 1) + 0.5) * STEP - margin) / (side - 2 * margin)
+        ((np.arange(-1, -(-side // step) + 1) + 0.5) * step - margin) / (side - 2 * margin)
         for side in (width, height)
     )
     return pixels(np.stack(np.meshgrid(u, v), axis=-1)).astype(np.float32)
 
 
 def resample(
-    source: Array, grid: Array, photo_size: tuple[int, int], border: int = cv2.BORDER_REPLICATE
+    source: Array, grid: Array, step: int, photo_size: tuple[int, int], border: int
 ) -> Array:
     """The image, in whole cells, that a `sample_grid` cuts from the photo at any size."""
     scale = np.divide(source.shape[1::-1], photo_size, dtype=np.float32)
-    dense = cv2.resize(grid * scale - np.float32(0.5), None, fx=STEP, fy=STEP)
-    return look_up(source, dense[STEP:-STEP, STEP:-STEP], cv2.INTER_LINEAR, border)
+    grid = grid * scale - np.float32(0.5)
+    image = np.empty(((len(grid) - 2) * step, (grid.shape[1] - 2) * step, 3), np.uint8)
+    for top in range(0, len(grid) - 2, BAND_CELLS):
+        dense = cv2.resize(grid[top : top + BAND_CELLS + 2], None, fx=step, fy=step)
+        band = look_up(source, dense[step:-step, step:-step], cv2.INTER_LINEAR, border)
+        image[top * step : (top + BAND_CELLS) * step] = band
+    return image
 
 
 def look_up(source: Array, places: Array, interpolation: int, border: int) -> Array:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 import shapely
 from numpy.typing import ArrayLike
@@ -50,6 +51,13 @@ class World:
         pose = np.eye(4)
         pose[:3] = np.column_stack([self.rotation * [1, -1, -1], self.eye])
         return pose
+
+
+def quaternion(rotation: Array) -> list[float]:
+    """The x, y, z and w of a (3, 3) rotation. SciPy's module for this is slow to import."""
+    turn = cv2.Rodrigues(np.ascontiguousarray(rotation))[0].ravel()
+    half = np.linalg.norm(turn) / 2
+    return [*(unit(turn) * np.sin(half)).tolist(), float(np.cos(half))]
 
 
 def find_world(scene: Scene) -> World:
