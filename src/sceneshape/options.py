@@ -35,6 +35,7 @@ EXCLUSIVE = {  # each group's options say the same thing, so that only one may b
     "the focal length": ("focal_px", "fov", "camera"),
     "the distortion": ("k1", "camera"),
     "the scale": ("camera_height", "reference"),
+    "the geometry": ("depth", "normals"),  # of `label_shape`
     "the detections": ("detections", "detector", "model"),
 }
 

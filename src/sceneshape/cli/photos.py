@@ -13,7 +13,7 @@ from sceneshape.cli.console import Console
 from sceneshape.export import DEFAULT_OUTPUTS, OUTPUTS, check_outputs, write_files
 
 OUT = Path("out")
-DEMO_PHOTO = "street.jpg"
+DEMO_PHOTO = "demo.jpg"
 DEMO_QUALITY = 95
 
 
