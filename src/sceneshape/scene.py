@@ -227,7 +227,7 @@ class Scene:
         """Write the scene with its exact photo, and any `outputs` such as ``"glb,report"``."""
         from sceneshape.export import write_outputs
 
-        return write_outputs(self, folder, outputs, exact_photo=True)
+        return write_outputs(self, folder, outputs, exact=True)
 
     @staticmethod
     def load(folder: str | os.PathLike[str]) -> Scene:

@@ -66,14 +66,14 @@ def write_outputs(
     folder: str | os.PathLike[str],
     outputs: Iterable[str] | str = DEFAULT_OUTPUTS,
     *,
-    exact_photo: bool = False,
+    exact: bool = False,
     rerun: Sequence[str] | None = None,
 ) -> list[Path]:
     """Write the scene and the named outputs into a folder, and return the paths.
 
-    The photo goes with ``scene.json`` as a JPEG, or as a PNG if `exact_photo`. ``scene.json`` comes
-    last, so a new folder that has it is complete. `rerun` is the command that gives this result,
-    which the report shows beside its hint editor.
+    Unless `exact`, the photo is stored as a JPEG and detections are rounded. `rerun` is the command
+    that gives this result, for the report to show. ``scene.json`` comes last, so a new folder that
+    has it is complete.
     """
     from sceneshape.export.scene_json import scene_files
 
@@ -81,7 +81,7 @@ def write_outputs(
     for name in check_outputs(outputs):
         encode: Callable[..., Files] = resolve_name(f"{__name__}.{OUTPUTS[name].encoder}")
         written += write_files(encode(scene, rerun) if name == "report" else encode(scene), folder)
-    written += write_files(scene_files(scene, exact_photo), folder)
+    written += write_files(scene_files(scene, exact), folder)
     return list(dict.fromkeys(written))
 
 

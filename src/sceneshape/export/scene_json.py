@@ -9,11 +9,11 @@ from __future__ import annotations
 import json
 import math
 import os
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 from functools import cache
 from pathlib import Path
 from types import UnionType
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 import numpy as np
 import shapely
@@ -30,22 +30,35 @@ from sceneshape.hints import Hints
 from sceneshape.inputs.hints import hints_from_json, hints_to_json
 from sceneshape.maps import Evidence
 from sceneshape.photo import Photo, read_photo
-from sceneshape.scene import Scene
+from sceneshape.scene import Scene, SceneObject
 
 FORMAT = 1
-NORMAL_DECIMALS = 4  # of the parts' normals, which are derived
+DECIMALS = 4  # of what is rounded
 FORMS = {form.__name__.lower(): form for form in get_args(Form)}
 KEYS = {"class_name": "class"}  # where a key is not the field's name
 CANDIDATE_KEYS = ("class", "box", "score", "pose", "parts")  # the columns of `Detections`
 
 Record = dict[str, Any]
+T = TypeVar("T", Detections, SceneObject)
 
 
-def scene_files(scene: Scene, exact_photo: bool = False) -> Files:
-    name, encode = (EXACT_PHOTO, png) if exact_photo else (COMPACT_PHOTO, jpeg)
-    record = scene_record(scene)
+def scene_files(scene: Scene, exact: bool = False) -> Files:
+    name, encode = (EXACT_PHOTO, png) if exact else (COMPACT_PHOTO, jpeg)
+    record = scene_record(scene if exact else _compact(scene))
     record["image"]["file"] = name
     return {name: encode(scene.photo.pixels), SCENE_FILE: json_lines(record)}
+
+
+def _compact(scene: Scene) -> Scene:
+    """The scene with its many detections rounded, which halves the file."""
+
+    def rounded(value: T, *names: str) -> T:
+        return replace(value, **{name: getattr(value, name).round(DECIMALS) for name in names})
+
+    objects = (rounded(o, "box", "parts", "position", "normal", "size") for o in scene.objects)
+    return replace(
+        scene, candidates=rounded(scene.candidates, "boxes", "parts"), objects=tuple(objects)
+    )
 
 
 def scene_record(scene: Scene) -> Record:
@@ -57,7 +70,7 @@ def scene_record(scene: Scene) -> Record:
         **_record(scene, without=("photo",)),
     }
     record["camera"]["K"] = plain(scene.camera.K)
-    part_normals = plain(scene.part_normals.round(NORMAL_DECIMALS))
+    part_normals = plain(scene.part_normals.round(DECIMALS))
     for entry, normals in zip(record["objects"], part_normals, strict=True):
         entry["part_normals"] = normals
     return record
