@@ -41,6 +41,13 @@ def relative_range(
     return np.asarray(np.maximum(reach, 2 * GRAZING) / np.maximum(closing, 2 * GRAZING))
 
 
+def reanchored(azimuth: float, bend: float, anchor: float, bearing: float) -> tuple[float, float]:
+    """The azimuth and the bend of the same arc, anchored at another bearing."""
+    incidence = np.arcsin(np.clip(incidence_sine(azimuth, bend, anchor, bearing), -0.99, 0.99))
+    rate = np.cos(azimuth + bearing) + bend * np.cos(bearing - anchor)
+    return float(incidence - bearing), float(rate - np.cos(incidence))
+
+
 def wrapped(angle: Value) -> Array:
     """An angle between -pi and pi."""
     return np.asarray((angle + np.pi) % (2 * np.pi) - np.pi)

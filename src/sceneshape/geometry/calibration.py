@@ -21,7 +21,7 @@ from sceneshape.geometry.lens import (
     Lens,
     parameters,
 )
-from sceneshape.geometry.relations import suppose_angles, suppose_exif
+from sceneshape.geometry.relations import TRUSTED_EDGES, suppose_angles, suppose_exif
 from sceneshape.geometry.solver import Problem
 from sceneshape.perception.percept import Region
 
@@ -53,11 +53,11 @@ def calibrate(edges: Edges, cells: Cells, prior: CameraPrior) -> Calibration:
         problem = Problem()
         lens, directions = prior.add_to(problem, camera), problem.add(azimuths, 1.0)
         observe_verticals(problem, lens, prior, edges, camera, slack)
-        _observe_horizontals(problem, lens, directions, prior, edges, camera, slack)
+        counts = _observe_horizontals(problem, lens, directions, prior, edges, camera, slack)
         if not slack:
             problem.solve(0)
             suppose_exif(problem, lens, prior)
-            suppose_angles(problem, directions)
+            suppose_angles(problem, lens, directions, counts >= 2 * TRUSTED_EDGES)
         problem.solve(4)
         camera, azimuths = prior.camera_at(problem.values[lens]), problem.values[directions]
     return Calibration(camera, azimuths)
@@ -95,9 +95,10 @@ def _observe_horizontals(
     edges: Edges,
     start: Camera,
     slack: float,
-) -> None:
+) -> Array:
+    """Add the edges that run along the directions. Returns how many on walls each has."""
     if not len(directions):
-        return
+        return np.zeros(0)
     edges = _horizontals(edges, start)
     misfits = abs(Sighted(edges, Lens(start)).level_misfit(problem.values[directions, None]))
     fits = misfits.min(axis=0) < INLIER + 3 * slack / edges.sigmas
@@ -108,6 +109,7 @@ def _observe_horizontals(
         EDGE_TAIL,
         fit_weights(np.maximum(chosen.on_wall, 0.1 * chosen.on_ground)),
     )
+    return np.bincount(misfits.argmin(axis=0)[fits], chosen.on_wall > 0.5, len(directions))
 
 
 def _level_weights(edges: Edges) -> Array:

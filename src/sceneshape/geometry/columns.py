@@ -6,6 +6,8 @@ everything into narrow columns of bearing turns the search for walls into a sear
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from sceneshape.arrays import Array
@@ -19,12 +21,35 @@ from sceneshape.geometry.lens import Lens
 from sceneshape.perception.percept import Region
 
 COUNT = 128
-BANDS = 16  # of elevation, for walls that are seen above other walls
+BANDS = 24  # of elevation, for walls that are seen above other walls
 AZIMUTHS = np.radians(np.arange(-180.0, 180.0))
+NORMALS = np.stack([np.sin(AZIMUTHS), -np.cos(AZIMUTHS)], axis=1)
 MOST_EDGES = 700
 GUESS_WEIGHT = 1.0  # log odds, in a column full of wall, for the network's guess over its normal
 ELEMENT_WEIGHT = 0.5  # the same for one element's own estimate
 SHADE_STEP = 25.0  # grey levels between two columns that make a corner likely
+
+
+@dataclass(frozen=True, eq=False)
+class Votes:
+    """What speaks for each of the AZIMUTHS, by column and band."""
+
+    support: Array  # (azimuths, n) log odds from each of n edges
+    shares: Array  # (n, columns) how each edge is spread over the columns
+    bands: Array  # (n,)
+    leanings: Array  # (BANDS, columns, 2) sums of rough normals in plan, scaled as log odds
+
+    def odds(self, inside: Array) -> Array:
+        """(azimuths, columns), from the bands and columns (BANDS, columns) that are `inside`."""
+        leanings = (self.leanings * inside[..., None]).sum(axis=0)
+        return np.asarray(self.support @ (self.shares * inside[self.bands]) + NORMALS @ leanings.T)
+
+    def banded(self, azimuths: Array) -> Array:
+        """(BANDS, azimuths, columns) for some of the azimuths, given by their indices."""
+        support = self.support[azimuths] * (self.bands == np.arange(BANDS)[:, None, None])
+        return np.asarray(
+            support @ self.shares + NORMALS[azimuths] @ self.leanings.transpose(0, 2, 1)
+        )
 
 
 class Columns:
@@ -58,9 +83,8 @@ class Columns:
     def sum(self, columns: Array, values: Array) -> Array:
         return np.bincount(columns, values, self.count)
 
-    def votes(self, edges: Edges) -> tuple[Array, Array, Array]:
-        """What speaks for each of the AZIMUTHS: the log odds (azimuths, n) of n pieces of
-        evidence, each one's shares (n, count) in the columns, and each one's band (n,)."""
+    def votes(self, edges: Edges, facing: Array, elements: Detections) -> Votes:
+        """From horizontal edges, the network's guess and each element's own estimate."""
         standing = is_vertical(edges, self.camera, SLACK) & (edges.upright > 0)
         edges = edges[edges.strongest(edges.on_wall * ~standing, MOST_EDGES)]
         sighted = Sighted(edges, self.lens)
@@ -68,10 +92,10 @@ class Columns:
         bearings, rises = self.lens.polar(edges.ends)
         low, high = bearings.min(axis=1)[:, None], bearings.max(axis=1)[:, None] + 1e-6
         shares = np.diff(np.clip((self.borders - low) / (high - low), 0, 1), axis=1)
-        return np.tile(support, (2, 1)), shares, self.band(rises.mean(axis=1))
+        bands, leanings = self.band(rises.mean(axis=1)), self._leanings(facing, elements)
+        return Votes(np.tile(support, (2, 1)), shares, bands, leanings)
 
-    def leanings(self, facing: Array, elements: Detections) -> Array:
-        """(BANDS, count, 2) sums of rough plan normals, scaled as log odds."""
+    def _leanings(self, facing: Array, elements: Detections) -> Array:
         pixels = self._pixels[self._is_wall][::3]
         guessed = lookup(facing, pixels, self.cells.size)
         column = self._column[self._is_wall][::3]

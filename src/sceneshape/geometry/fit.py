@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,20 +11,22 @@ from sceneshape.camera import Camera, FocalSource
 from sceneshape.geometry import ground_terms, wall_terms
 from sceneshape.geometry.arcs import relative_range
 from sceneshape.geometry.calibration import Calibration, observe_verticals
+from sceneshape.geometry.car_terms import observe_cars
 from sceneshape.geometry.ground import FARTHEST, Ground
 from sceneshape.geometry.ground_terms import ABOVE, BELOW, EXACT, Feet
 from sceneshape.geometry.lens import CENTRE_X, CENTRE_Y, FOCAL, K1, PITCH, ROLL, Lens
 from sceneshape.geometry.model import Model, Observations
 from sceneshape.geometry.partition import Partition
-from sceneshape.geometry.relations import suppose_angles, suppose_exif
+from sceneshape.geometry.relations import TRUSTED_EDGES, suppose_angles, suppose_exif
 from sceneshape.geometry.rulers import Rulers, find_rulers, observe_lengths, observe_rulers
 from sceneshape.geometry.solver import Problem
-from sceneshape.geometry.structure import Structure, Wall
+from sceneshape.geometry.structure import FEWEST_POINTS, Structure, Wall
 from sceneshape.sizes import CAMERA_HEIGHT
 
-AZIMUTH_SIGMA, BEND_SIGMA, DISTANCE_SIGMA, SCALE_SIGMA = 0.35, 2.0, 0.6, 1.0  # about the start
+AZIMUTH_SIGMA, BEND_SIGMA, DISTANCE_SIGMA, SCALE_SIGMA = 2.0, 3.0, 0.8, 1.0  # about the start
+GUESS_SIGMA = 0.35  # of the azimuth of a wall that has next to no edges
 USUAL_DISTANCE = 20.0  # metres to a wall of which nothing is known
-STREET_LEVEL_LIKELY, HEIGHTS_SPREAD = 0.85, 3.0
+STREET_LEVEL = (0.5, 3.4)  # metres: a camera that the rulers put outside this is not hand-held
 FREE_FOCAL = 0.16  # a focal length less certain than this is assumed
 LENS_SIGNIFICANT, CURVE_SIGNIFICANT = 1.5, 3.5  # standard deviations
 
@@ -33,49 +35,79 @@ FOCAL_FLOOR, NORMAL_FLOOR_DEG, UP_FLOOR_DEG, INFLATION = 0.02, 0.5, 0.2, 1.3
 
 
 def fit_structure(seen: Observations, calibration: Calibration, partition: Partition) -> Structure:
-    """Refine the first camera and walls against everything that was observed."""
+    """Refine the first camera and walls against everything that was observed.
+
+    The evidence for directions enters first. That for distances follows, on the same unknowns.
+    """
     feet = ground_terms.find_feet(seen.cells, partition)
     rulers = find_rulers(seen.standing, seen.lattice, seen.cells, partition)
     street = ground_terms.first_ground(calibration, seen.edges, seen.cells)
     model = _start(seen, partition, street, feet, rulers)
-    problem, lattice = model.problem, seen.lattice
+    problem = model.problem
+    directions = _fit_directions(model, seen, calibration)
 
+    ground_terms.observe_feet(model, feet, seen.cells)
+    ground_terms.observe_horizon(model, seen.cells)
+    observe_rulers(model, rulers)
+    problem.solve(4)
+    joined = wall_terms.suppose_corners(model)
+    wall_terms.suppose_same_sizes(model, seen.lattice)
+    problem.hold_insignificant(model.slopes[2:], CURVE_SIGNIFICANT)
+    problem.solve(5)
+
+    sloped = directions.road_edges + (feet.sides == EXACT).sum() + (rulers.walls < 0).sum() >= 3
+    return _structure(model, _camera(model, directions, rulers), directions, joined, bool(sloped))
+
+
+@dataclass(frozen=True, eq=False)
+class _Directions:
+    """What the evidence for directions says beyond the unknowns' values."""
+
+    exif: bool  # whether the EXIF focal length was taken
+    focal_sigma: float
+    azimuth_sigmas: Array  # (walls,)
+    supports: list[Array]  # each wall's pixels (n, 2) that measured it
+    road_edges: int
+
+
+def _fit_directions(model: Model, seen: Observations, calibration: Calibration) -> _Directions:
+    problem, lattice, count = model.problem, seen.lattice, len(model.azimuths)
     verticals = seen.edges + lattice.link_edges(lattice.upward, None)
     observe_verticals(problem, model.lens, seen.prior, verticals, calibration.camera, 0.0)
     lines, lined = wall_terms.observe_edges(model, seen.edges)
     in_rows = wall_terms.observe_textures(model, lattice)
     roads, road_counts = ground_terms.observe_ground_edges(model, seen.edges, calibration.azimuths)
-    ground_terms.observe_feet(model, feet, seen.cells)
-    ground_terms.observe_horizon(model, seen.cells)
-    observe_rulers(model, rulers)
+    observe_cars(model, seen.standing)
     observe_lengths(model, seen.hints, seen.cells)
-
     points = np.vstack([lines.reshape(-1, 2), lattice.sides[in_rows].reshape(-1, 2)])
-    owners = np.append(lined.repeat(2), partition.locate(lattice.centres[in_rows]).repeat(4))
-    strengths = np.append(np.bincount(owners, None, len(model.azimuths)), road_counts)
-    problem.solve(1)
+    rowed = model.partition.locate(lattice.centres[in_rows])
+    owners = np.append(lined.repeat(2), rowed.repeat(4))
+    strengths = np.bincount(owners, minlength=count)
+    unlined = model.azimuths[strengths < FEWEST_POINTS]
+    guessed = problem.values[unlined]
+    problem.observe(lambda azimuth: (azimuth - guessed) / GUESS_SIGMA, [unlined])
+
+    problem.solve(2)
     exif = suppose_exif(problem, model.lens, seen.prior)
-    suppose_angles(problem, np.append(model.azimuths, roads)[np.argsort(-strengths, kind="stable")])
-    problem.solve(3)
-    joined = wall_terms.suppose_corners(model)
-    wall_terms.suppose_same_sizes(model, lattice)
-    problem.suppose(
-        lambda scale: scale - np.log(CAMERA_HEIGHT.metres),
-        [model.scale],
-        CAMERA_HEIGHT.shared_sigma,
-        STREET_LEVEL_LIKELY,
-        HEIGHTS_SPREAD,
-    )
+    curved = np.array([sector.bend != 0 for sector in model.partition.sectors], bool)
+    order = np.argsort(-np.append(strengths, road_counts / 2), kind="stable")
+    order = order[~np.pad(curved, (0, len(roads)))[order]]
+    trusted = np.append(strengths >= 2 * TRUSTED_EDGES, road_counts >= 3 * TRUSTED_EDGES)
+    suppose_angles(problem, model.lens, np.append(model.azimuths, roads)[order], trusted[order])
+    problem.solve(2)
     # What is not significant is left out of the result, and stays in its error bars.
     problem.hold_insignificant(model.lens[[CENTRE_X, CENTRE_Y, K1]], LENS_SIGNIFICANT)
-    problem.hold_insignificant(np.append(model.bends, model.slopes[2]), CURVE_SIGNIFICANT)
+    problem.hold_insignificant(model.bends, CURVE_SIGNIFICANT)
     if exif:
         problem.hold(model.lens[FOCAL], np.log(seen.prior.exif_focal or 1))
-    problem.solve(4)
-
-    support = [points[owners == wall] for wall in range(len(model.azimuths))]
-    sloped = road_counts.sum() + (feet.sides == EXACT).sum() + (rulers.walls < 0).sum() >= 3
-    return _structure(model, _camera(model, exif, rulers), joined, support, bool(sloped))
+    problem.solve(2)
+    problem.settle()
+    # Distances know nothing of the lens, but their priors would drag a loose one along.
+    for index in model.lens[[FOCAL, CENTRE_X, K1]]:
+        problem.hold(index, problem.values[index])
+    sigmas = problem.sigma(lambda value: value, [np.append(model.lens[FOCAL], model.azimuths)])
+    supports = [points[owners == wall] for wall in range(count)]
+    return _Directions(exif, sigmas[0], sigmas[1:], supports, int(road_counts.sum()))
 
 
 def _start(
@@ -113,6 +145,8 @@ def _start(
         guess = max(np.median(guesses) - scale, np.median(near) + 0.1 if len(near) else -np.inf)
         starts.append(np.median(found) if len(found) else min(guess, far.min(initial=np.inf)))
 
+    hand_held = STREET_LEVEL[0] < np.exp(scale) < STREET_LEVEL[1]
+    usual_height = [CAMERA_HEIGHT.shared_sigma, np.log(CAMERA_HEIGHT.metres), 2.0]
     problem = Problem()
     bends = np.array([sector.bend for sector in sectors])
     return Model(
@@ -125,18 +159,19 @@ def _start(
         problem.add(bends, BEND_SIGMA * (bends != 0)),
         problem.add(starts, DISTANCE_SIGMA),
         problem.add([street.along, 0, 0], ground_terms.SLOPE_SIGMAS, 0, ground_terms.SLOPE_TAIL),
-        int(problem.add(scale, SCALE_SIGMA)[0]),
+        int(problem.add(scale, *(usual_height if hand_held else [SCALE_SIGMA]))[0]),
     )
 
 
-def _camera(model: Model, exif: bool, rulers: Rulers) -> Camera:
+def _camera(model: Model, directions: _Directions, rulers: Rulers) -> Camera:
     sigmas = INFLATION * model.problem.sigma(lambda value: value, [model.lens])
+    sigmas[FOCAL] = INFLATION * directions.focal_sigma
     given = not model.prior.sigmas[FOCAL]
     source: FocalSource = "assumed" if sigmas[FOCAL] > FREE_FOCAL else "estimated"
     up_sigma = np.degrees(max(sigmas[PITCH], sigmas[ROLL]))
     return replace(
         model.camera,
-        focal_source="given" if given else "exif" if exif else source,
+        focal_source="given" if given else "exif" if directions.exif else source,
         focal_sigma=0.0 if given else float(np.hypot(sigmas[FOCAL], FOCAL_FLOOR)),
         up_sigma_deg=float(np.hypot(up_sigma, UP_FLOOR_DEG)) if up_sigma else 0.0,
         scale_source="objects" if len(rulers.names) else "assumed",
@@ -144,7 +179,7 @@ def _camera(model: Model, exif: bool, rulers: Rulers) -> Camera:
 
 
 def _structure(
-    model: Model, camera: Camera, joined: Array, support: list[Array], ground_measured: bool
+    model: Model, camera: Camera, directions: _Directions, joined: Array, ground_measured: bool
 ) -> Structure:
     """The solution in metres, with its error bars."""
     problem, partition = model.problem, model.partition
@@ -153,13 +188,14 @@ def _structure(
     limits = partition.pixels(np.reshape([(s.start, s.stop) for s in partition.sectors], -1))
     limits = Lens(camera).polar(limits)[0].reshape(-1, 2)
 
-    azimuth_sigmas, distance_sigmas, main = np.zeros(count), np.zeros(count), 0
+    distance_sigmas = np.zeros(count)
     scale_sigma = height_sigma = float(problem.sigma(lambda s: s, [model.scale])[0])
     if count:
         on = model.on_walls(np.arange(count))
         middles = partition.pixels(np.array([sector.anchor for sector in partition.sectors]))
-        main = int(np.argmax([len(points) for points in support] + np.diff(limits)[:, 0]))
-        azimuth_sigmas = problem.sigma(lambda azimuth: azimuth, [model.azimuths])
+        main = int(
+            np.argmax([len(points) for points in directions.supports] + np.diff(limits)[:, 0])
+        )
 
         def log_ranges(*v: Array) -> Array:
             """Of each wall's metres per pixel."""
@@ -182,9 +218,9 @@ def _structure(
             distance=height * np.exp(values[model.distances[i]]),
             raised=sector.raised,
             joined=bool(joined[i]),
-            normal_sigma_deg=_normal_sigma(azimuth_sigmas[i], camera),
+            normal_sigma_deg=_normal_sigma(directions.azimuth_sigmas[i], camera),
             distance_sigma=float(distance_sigmas[i]),
-            support=support[i],
+            support=directions.supports[i],
         )
         for i, sector in enumerate(partition.sectors)
     )

@@ -21,7 +21,7 @@ SLOPE_SIGMAS = (0.012, 0.01, 0.008)  # along, across and curve: most streets are
 SLOPE_TAIL = 1.5
 RISES = np.linspace(-0.25, 0.25, 51)
 STREET_WITHIN = np.radians(60)  # of straight ahead
-MOST_EDGES = 120
+FEWEST_EDGES, MOST_EDGES = 4, 120
 ROAD_SLACK = np.radians(0.8)  # kerbs and markings are less straight than buildings
 FOOT_SAMPLES = 8  # for each wall
 FOOT_STEP = 0.07  # camera heights: kerbs and doorsteps raise a wall's foot
@@ -97,13 +97,14 @@ def observe_ground_edges(model: Model, edges: Edges, azimuths: Array) -> tuple[A
 
     table = abs(misfits(Sighted(edges, lens), ground, azimuths[:, None], ahead))
     fits = table < INLIER + 2 * SLACK / edges.sigmas
+    fits &= fits.sum(axis=1, keepdims=True) >= FEWEST_EDGES
     chosen = np.flatnonzero(fits.any(axis=0))[:MOST_EDGES]
     used, which, counts = np.unique(
         fits.argmax(axis=0)[chosen] if len(chosen) else chosen,
         return_inverse=True,
         return_counts=True,
     )
-    directions, edges, ahead = model.problem.add(azimuths[used], 0.2), edges[chosen], ahead[chosen]
+    directions, edges, ahead = model.problem.add(azimuths[used], 2.0), edges[chosen], ahead[chosen]
     model.problem.observe(
         lambda *v: misfits(
             Sighted(edges, model.prior.lens(*v[:6])), model.ground(*v[6:9]), v[9], ahead

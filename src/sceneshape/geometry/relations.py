@@ -8,8 +8,8 @@ from sceneshape.geometry.solver import Problem
 
 EXIF_SIGMA = 0.04  # the tag is rounded to a millimetre, and lenses breathe
 EXIF_TRUE, CROPPED_EXIF_TRUE = 0.95, 0.3
-SQUARE_SIGMA, SQUARE_LIKELY = np.radians(1.0), 0.7
-PARALLEL_SIGMA, PARALLEL_LIKELY = np.radians(0.7), 0.7
+SQUARE_SIGMA, PARALLEL_SIGMA, LIKELY = np.radians(1.0), np.radians(0.7), 0.7
+TRUSTED_EDGES = 6  # a direction with fewer may be chance
 REFERENCE_WALLS = 3  # each direction is compared with this many of the strongest
 
 
@@ -22,21 +22,25 @@ def suppose_exif(problem: Problem, lens: Array, prior: CameraPrior) -> bool:
     return problem.suppose(lambda f: f - tagged, [lens[FOCAL]], EXIF_SIGMA, likely, 1.0)
 
 
-def suppose_angles(problem: Problem, azimuths: Array) -> Array:
+def suppose_angles(problem: Problem, lens: Array, azimuths: Array, trusted: Array) -> None:
     """Tie each direction, strongest first, to a stronger one that is parallel or square to it.
 
-    Returns for each whether it was tied.
+    Only a square corner between two `trusted` directions may argue for another focal length: a
+    lens long or short enough would make any two directions parallel.
     """
     tied = np.zeros(len(azimuths), bool)
     for i, azimuth in enumerate(azimuths):
-        for other in azimuths[:i][~tied[:i]][:REFERENCE_WALLS]:
-            quarters = np.rint((problem.values[azimuth] - problem.values[other]) / (np.pi / 2))
-            square = (SQUARE_SIGMA, SQUARE_LIKELY)
-            sigma, likely = square if quarters % 2 else (PARALLEL_SIGMA, PARALLEL_LIKELY)
+        for j in np.flatnonzero(~tied[:i])[:REFERENCE_WALLS]:
+            quarters = np.rint(
+                (problem.values[azimuth] - problem.values[azimuths[j]]) / (np.pi / 2)
+            )
+            square = quarters % 2 == 1
 
             def gap(a: Array, b: Array, angle: float = quarters * np.pi / 2) -> Array:
                 return np.asarray(a - b - angle)
 
-            if tied[i] or problem.suppose(gap, [azimuth, other], sigma, likely, np.pi / 2):
-                tied[i] = True
-    return tied
+            sigma = SQUARE_SIGMA if square else PARALLEL_SIGMA
+            fixed = None if square and trusted[i] and trusted[j] else lens[FOCAL]
+            tied[i] = problem.suppose(gap, [azimuth, azimuths[j]], sigma, LIKELY, np.pi / 2, fixed)
+            if tied[i]:
+                break

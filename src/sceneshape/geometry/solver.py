@@ -40,6 +40,7 @@ class Problem:
         self._means, self._sigmas, self._tails = np.zeros(0), np.zeros(0), np.zeros(0)
         self._held = np.zeros(0, bool)
         self._terms: list[Term] = []
+        self._settled = np.zeros(0), np.zeros(0), np.zeros((0, 0))  # values, gradient, Hessian
         self._doubts: list[Array] = []
         self._step, self._covariance = np.zeros(0), np.zeros((0, 0))
 
@@ -94,20 +95,33 @@ class Problem:
         self._step = np.zeros_like(self.values)
 
     def suppose(
-        self, gap: Function, unknowns: Unknowns, sigma: float, prior: float, spread: float
+        self,
+        gap: Function,
+        unknowns: Unknowns,
+        sigma: float,
+        prior: float,
+        spread: float,
+        unaided_by: int | None = None,
     ) -> bool:
         """Add the relation ``gap = 0``, good to `sigma`, if the evidence makes it probable.
 
         It holds with the probability `prior`; otherwise the gap is anything in a range as wide as
-        `spread`. The chance that it is wrong stays in the covariance. Call `solve` before a run
+        `spread`. It must be probable without any change in the unknown `unaided_by`. The
+        chance that it is wrong stays in the covariance. Call `solve` before a run
         of these, and after it.
         """
         value, slopes = self._differentiate(gap, unknowns)
         slope = slopes[0]
         expected, shift = value[0] + slope @ self._step, self._covariance @ slope
         variance = slope @ shift + sigma**2
-        otherwise = (1 - prior) * _density(expected, variance + spread**2 / (2 * np.pi))
-        holds = prior * _density(expected, variance)
+        leeway = variance
+        if unaided_by is not None and self._covariance[unaided_by, unaided_by] > 0:
+            leeway = max(
+                variance - shift[unaided_by] ** 2 / self._covariance[unaided_by, unaided_by],
+                sigma**2,
+            )
+        otherwise = (1 - prior) * _density(expected, leeway + spread**2 / (2 * np.pi))
+        holds = prior * _density(expected, leeway)
         if not holds > otherwise:
             return False
         self._step = self._step - shift * expected / variance
@@ -115,6 +129,11 @@ class Problem:
         self._doubts.append(shift * np.sqrt(otherwise / (holds + otherwise) / variance))
         self.observe(lambda *values: gap(*values) / sigma, unknowns)
         return True
+
+    def settle(self) -> None:
+        """Replace the terms so far by their quadratic about the present values: it is quicker."""
+        self._settled = self.values.copy(), *self._sum_terms()[1:]
+        self._terms = []
 
     def hold(self, index: int, value: float) -> None:
         """Pin an unknown to a value. Its uncertainty still counts in the covariance."""
@@ -129,7 +148,7 @@ class Problem:
     def covariance(self, *quantities: tuple[Function, Unknowns]) -> Array:
         """The covariance (n, n) of the n results of some functions at the solution."""
         slopes = np.vstack([self._differentiate(*quantity)[1] for quantity in quantities])
-        doubts = slopes @ np.reshape(self._doubts, (-1, len(self.values))).T
+        doubts = np.reshape([slopes[:, : len(d)] @ d for d in self._doubts], (-1, len(slopes))).T
         return np.asarray(slopes @ self._covariance @ slopes.T + doubts @ doubts.T)
 
     def sigma(self, function: Function, unknowns: Unknowns) -> Array:
@@ -152,10 +171,19 @@ class Problem:
         return results[0].ravel(), jacobian.reshape(-1, len(self.values))
 
     def _linearise(self) -> tuple[float, Array, Array]:
+        """The cost, and half of its gradient and of its Hessian."""
         scale = 1 / np.where(self._sigmas > 0, self._sigmas, 1)
         residuals = (self.values - self._means) * scale
         losses, trust = _cauchy(residuals, self._tails)
-        cost, gradient, hessian = losses.sum(), trust * residuals * scale, np.diag(trust * scale**2)
+        cost, gradient, hessian = self._sum_terms()
+        gradient += trust * residuals * scale
+        return cost + losses.sum(), gradient, hessian + np.diag(trust * scale**2)
+
+    def _sum_terms(self) -> tuple[float, Array, Array]:
+        centre, slope, curvature = self._settled
+        offset, since = self.values[: len(centre)] - centre, (0, len(self.values) - len(centre))
+        cost = offset @ (2 * slope + curvature @ offset)
+        gradient, hessian = np.pad(slope + curvature @ offset, since), np.pad(curvature, since)
         for term in self._terms:
             residuals, jacobian = self._differentiate(term.function, term.unknowns)
             weights = np.tile(term.weights, len(residuals) // np.size(term.weights))

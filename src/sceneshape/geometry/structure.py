@@ -14,6 +14,7 @@ from sceneshape.geometry.arcs import incidence_sine, local_azimuth, relative_ran
 from sceneshape.geometry.ground import Ground
 from sceneshape.geometry.lens import level_points
 
+FEWEST_POINTS = 6  # of support, for a wall to count as measured
 ARC_PIECE = np.radians(4.0)  # of turn, between the points of a curved wall
 
 

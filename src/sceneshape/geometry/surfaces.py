@@ -14,7 +14,7 @@ from sceneshape.camera import Camera
 from sceneshape.forms import Form, Plane
 from sceneshape.geometry.cells import IN_FRONT, Cells
 from sceneshape.geometry.lens import Lens, level_points
-from sceneshape.geometry.structure import Structure, Wall
+from sceneshape.geometry.structure import FEWEST_POINTS, Structure, Wall
 from sceneshape.geometry.wedges import pixels_of, wedge
 from sceneshape.maps import Evidence
 from sceneshape.outlines import polygons
@@ -23,7 +23,6 @@ from sceneshape.scene import Surface, SurfaceKind
 from sceneshape.shape.curvature import NAMES, classify
 
 MEASURED_DEG, INFERRED_DEG = 5.0, 12.0  # the largest normal sigmas that earn these names
-FEWEST_POINTS = 6
 CORNER_SHIFT = 0.012  # radians by which a corner may move, to where its two walls really meet
 ROOF_PITCH, ROOF_SIGMA_DEG = np.radians(42), 15.0
 ROOF_FACE_TURN = np.radians(30)  # a round wall's roof gets a face for each such turn
