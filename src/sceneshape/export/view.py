@@ -47,7 +47,7 @@ def view_files(scene: Scene) -> Files:
     """``camera.txt``, and ``backplate.jpg`` if the photo does not match the plain camera."""
     view = plain_camera(scene.camera)
     if (view.width, view.height) == scene.photo.size:
-        return {"camera.txt": _description(scene, view, "the photo")}
+        return {"camera.txt": _description(scene, view, "scene-photo")}
     plate = jpeg(seen_through(scene, view))
     return {"backplate.jpg": plate, "camera.txt": _description(scene, view, "backplate.jpg")}
 
