@@ -67,14 +67,14 @@ def _decoding(name: object) -> Iterator[None]:
         raise InputError(f"{name}: {cause[0].lower()}{cause[1:]}") from error
 
 
-def is_image(path: Path) -> bool:
-    """Whether a file's header is that of a format that `open_image` reads."""
+def pixel_count(path: str | os.PathLike[str]) -> int:
+    """What a file's header says; 0 if it is not that of a format that `open_image` reads."""
     register_heif_opener()
     try:
-        with _decoding(path), Image.open(path, formats=FORMATS):
-            return True
+        with _decoding(path), Image.open(path, formats=FORMATS) as image:
+            return image.width * image.height
     except InputError:
-        return False
+        return 0
 
 
 def open_image(path: str | os.PathLike[str]) -> Image.Image:

@@ -5,9 +5,11 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import psutil
 import pytest
+from PIL import Image
 
 from sceneshape.batch import cluster, workers
 from sceneshape.batch.plan import Plan
@@ -35,6 +37,14 @@ def test_workers_share_the_cores(survey, monkeypatch):
     monkeypatch.setattr(workers, "available_cores", lambda: 7)
     survey.add("a.jpg", "b.jpg", text="threads")
     assert survey.run(jobs=2)["b.jpg"].outcome.views == {"": ["3", "1", "3"]}
+
+
+def test_large_photos_get_fewer_workers(tmp_path, monkeypatch):
+    monkeypatch.setattr(workers, "available_cores", lambda: 8)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=6e9))
+    for size, count in (((640, 480), 8), ((8000, 6000), 3)):
+        Image.new("1", size).save(tmp_path / "a.png")
+        assert workers.helpful_workers([str(tmp_path / "a.png"), "missing.jpg"]) == count
 
 
 def has_ended(pid):

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from sceneshape.decoding import RAW_SUFFIXES, is_image
+from sceneshape.decoding import RAW_SUFFIXES, pixel_count
 from sceneshape.errors import InputError
 from sceneshape.export import COMPACT_PHOTO, EXACT_PHOTO, SCENE_FILE
 
@@ -71,4 +71,4 @@ def _is_photo(entry: os.DirEntry[str]) -> bool:
     name = entry.name.lower()
     if name.endswith(PHOTO_SUFFIXES):
         return entry.is_file() or entry.is_symlink()
-    return not name.endswith(NOT_PHOTOS) and entry.is_file() and is_image(Path(entry))
+    return not name.endswith(NOT_PHOTOS) and entry.is_file() and pixel_count(entry.path) > 0

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -46,9 +46,9 @@ def run_job(job: Job, run: Run, observer: Observer) -> tuple[list[Item], list[Pa
         for item in plan.items:
             if item.outcome and item.outcome.status == "failed":
                 observer.finished(item)
-        if left := sum(item.outcome is None for item in plan.items):
-            with closing(_work(job, plan.tasks(space), left, run, observer)) as results:
-                observer.start(left)
+        if left := [item.photo.absolute for item in plan.items if item.outcome is None]:
+            with closing(_work(plan, space, left, run, observer)) as results:
+                observer.start(len(left))
                 for task, outcome in results:
                     plan.items[task.number].outcome = outcome
                     observer.finished(plan.items[task.number])
@@ -61,14 +61,15 @@ def run_job(job: Job, run: Run, observer: Observer) -> tuple[list[Item], list[Pa
 
 
 def _work(
-    job: Job, tasks: Iterable[Task], count: int, run: Run, observer: Observer
+    plan: Plan, space: Path, left: list[str], run: Run, observer: Observer
 ) -> Generator[tuple[Task, Outcome]]:
+    tasks = plan.tasks(space)
     if run.scheduler:
         from sceneshape.batch.cluster import run_on_cluster
 
         return run_on_cluster(tasks, run.scheduler, observer.note)
-    if count == 1:
+    if len(plan.items) == 1:  # not if one is left of many: it may be the one that crashes
         return run_here(tasks)
-    if job.prepare:
-        job.prepare()
-    return run_in_workers(tasks, min(run.jobs or helpful_workers(), count))
+    if plan.job.prepare:
+        plan.job.prepare()
+    return run_in_workers(tasks, min(run.jobs or helpful_workers(left), len(left)))

@@ -6,25 +6,29 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Sequence
 from contextlib import suppress
 from multiprocessing.connection import wait
 from typing import Any
 
 from sceneshape.batch.jobs import Outcome, Task, perform
 from sceneshape.batch.threads import limit_blas, limit_threads
+from sceneshape.decoding import pixel_count
 from sceneshape.perception.runtime import available_cores
 
-WORKER_BYTES = 1.5e9  # enough for a 12-megapixel photo
+WORKER_BYTES, BYTES_PER_PIXEL = 5e8, 30  # a worker's peak of memory
+SAMPLED_PHOTOS = 30
 ATTEMPTS = 2  # a worker may be killed for another's fault, such as the memory that it took
 CRASHED = "its worker process crashed or was killed, perhaps for lack of memory"
 
 
-def helpful_workers() -> int:
-    """One for each core, as far as the free memory goes."""
+def helpful_workers(photos: Sequence[str]) -> int:
+    """One for each core, as far as the free memory goes for photos like these."""
     import psutil
 
-    return max(min(available_cores(), int(psutil.virtual_memory().available / WORKER_BYTES)), 1)
+    sample = photos[:: max(len(photos) // SAMPLED_PHOTOS, 1)]
+    needed = WORKER_BYTES + BYTES_PER_PIXEL * max(map(pixel_count, sample))
+    return max(min(available_cores(), int(psutil.virtual_memory().available / needed)), 1)
 
 
 def run_here(tasks: Iterable[Task]) -> Generator[tuple[Task, Outcome]]:
