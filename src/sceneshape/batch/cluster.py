@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import threading
 from collections.abc import Callable, Generator, Iterable
@@ -9,7 +10,7 @@ from concurrent.futures import CancelledError
 from itertools import islice
 from typing import Any
 
-from sceneshape.batch.jobs import Outcome, Task, perform
+from sceneshape.batch.jobs import DEBUG_VARIABLE, Outcome, Task, perform
 from sceneshape.batch.keys import package_key
 from sceneshape.batch.threads import limit_threads
 from sceneshape.batch.workers import CRASHED
@@ -32,6 +33,8 @@ def run_on_cluster(
     except ModuleNotFoundError as error:
         raise InputError("a cluster needs Dask: install sceneshape's cluster extra") from error
     dask: Any = distributed
+    if not os.environ.get(DEBUG_VARIABLE):  # it logs tracebacks of the faults that we report
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         client = dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
