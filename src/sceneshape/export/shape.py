@@ -13,6 +13,7 @@ import numpy as np
 from sceneshape.arrays import Array
 from sceneshape.export import write_files
 from sceneshape.export.images import Colour, jpeg, palette_png
+from sceneshape.perception.heads import grid_centres
 from sceneshape.perception.segments import segment_means
 from sceneshape.shape.curvature import NAMES, Shape
 from sceneshape.shape.result import ShapeMap, likeliest
@@ -49,7 +50,7 @@ def shape_record(result: ShapeMap) -> dict[str, Any]:
     """The content of ``shape.json``. A superpixel's id is its value in ``shape-segments.png``."""
     grid, (width, height) = result.segment_grid, result.photo.size
     cell = np.divide((width, height), grid.shape[::-1])
-    centres = segment_means(grid, np.dstack(np.indices(grid.shape)[::-1]) + 0.5) * cell
+    centres = segment_means(grid, grid_centres(grid.shape[1], grid.shape[0], 1)) * cell
     columns = {
         "id": list(range(1, len(centres) + 1)),
         "label": [NAMES[label] for label in likeliest(result.probabilities)],
@@ -83,7 +84,9 @@ def overlay(result: ShapeMap) -> Array:
     photo = result.photo
     width, height = (max(round(side * OVERLAY_LENGTH / max(photo.size)), 1) for side in photo.size)
     grey = cv2.cvtColor(photo.resized(width, height), cv2.COLOR_RGB2GRAY)
-    labels = cv2.resize(result.labels, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+    labels: Array = cv2.resize(
+        result.labels, (width, height), interpolation=cv2.INTER_NEAREST_EXACT
+    )
     palette = np.array([(0, 0, 0), *SHAPE_COLOURS.values()], np.uint8)
     tinted = cv2.addWeighted(
         palette.take(labels, axis=0), OPACITY, cv2.merge([grey] * 3), 1 - OPACITY, 0

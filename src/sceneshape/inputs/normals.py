@@ -31,5 +31,7 @@ def normal_array(values: Array) -> Array:
     known = abs(np.linalg.norm(values, axis=2, keepdims=True) - 1) < UNIT_TOLERANCE
     if not known.any():
         raise InputError("the normal map holds no unit vectors")
-    normals = unit(values) * known
-    return normals * np.array([1, -1, -1], np.float32) if normals[..., 2].sum() > 0 else normals
+    normals: Array = unit(values) * known
+    if normals[..., 2].sum() > 0:
+        normals[..., 1:] *= -1
+    return normals

@@ -51,7 +51,7 @@ def connect(labels: Array, colours: Array, least_area: float) -> Array:
     links[::2, ::2] = 1
     links[1::2, ::2] = labels[1:] == labels[:-1]
     links[::2, 1::2] = labels[:, 1:] == labels[:, :-1]
-    pieces = cv2.connectedComponents(links, connectivity=4)[1][::2, ::2] - 1
+    pieces: Array = cv2.connectedComponents(links, connectivity=4)[1][::2, ::2] - 1
     areas, means = np.bincount(pieces.ravel()), segment_means(pieces, colours)
     pairs = adjacency(pieces)[0]
     pairs = np.concatenate([pairs, pairs[:, ::-1]])

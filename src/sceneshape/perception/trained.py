@@ -15,7 +15,7 @@ RECORD_KEY = "sceneshape"
 def load_trained(
     path: Path, kind: str, newest: int, blocks: tuple[int, ...]
 ) -> tuple[Any, dict[str, Any]]:
-    """The session and record of a file from `sceneshape train KIND`. An unchanged file is read once.
+    """The session and record of a file from `sceneshape train KIND`, which is read once.
 
     `newest` is the last format that the caller reads, and `blocks` are those that it feeds.
     """

@@ -41,7 +41,7 @@ def classify(k1: ArrayLike, k2: ArrayLike, zero: ArrayLike) -> Array:
     k1, k2 = np.asarray(k1), np.asarray(k2)
     mean, major = (k1 + k2) / 2, np.maximum(abs(k1), abs(k2))
     convex = mean > 0
-    cases = [
+    cases: list[tuple[Array, Array | Shape]] = [
         (np.isnan(mean), Shape.NONE),
         ((major < zero) | (major == 0), Shape.FLAT),
         (
@@ -52,7 +52,8 @@ def classify(k1: ArrayLike, k2: ArrayLike, zero: ArrayLike) -> Array:
         (abs(mean) < MINIMAL_RATIO * major, Shape.MINIMAL),
     ]
     saddle = np.where(convex, Shape.SADDLE_RIDGE, Shape.SADDLE_VALLEY)
-    return np.select([case[0] for case in cases], [case[1] for case in cases], saddle).astype("u1")
+    conditions, labels = zip(*cases, strict=True)
+    return np.asarray(np.select(conditions, labels, saddle), np.uint8)
 
 
 def merge_saddles(labels: Array) -> Array:

@@ -28,7 +28,7 @@ SOFTNESS = 0.1  # a gradient weaker than this has no direction to speak of
 
 
 def describe(pixels: Array, segments: Array) -> Array:
-    """Features (S, 36) from -1 to 1 of the segments (h, w) of RGB pixels, in the order of `NAMES`."""
+    """The features (S, 36) in `NAMES`, from -1 to 1, of the segments (h, w) of RGB pixels."""
     length = max(segments.shape)
     grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY).astype(np.float32)
     grey /= max(float(np.quantile(grey[::4, ::4], 0.98)), 1)
@@ -70,7 +70,7 @@ def _contours(segments: Array, mean: Array, jet: Array) -> list[Array]:
     one, other = borders(segments)
     inner, outer = np.r_[one, other], np.r_[other, one]
     owner = segments.ravel()[inner]
-    x, y, strength, xx, xy, yy = jet.reshape(-1, len(JET))[inner].T[:6]
+    x, y, strength, xx, xy, yy = jet.reshape(-1, len(JET))[[inner, outer]].mean(axis=0).T[:6]
     step = (mean[owner] - mean[segments.ravel()[outer]]) * GAIN
     # The isophote's curvature, positive where it bends around this segment.
     bend = -np.sign(step) * (xx * y * y - 2 * xy * x * y + yy * x * x) / (strength + SOFTNESS) ** 3

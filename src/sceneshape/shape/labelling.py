@@ -68,7 +68,7 @@ def label_shape(
     else:
         trained = ShapeModel.load(given.get("model"))
         parts = Segmentation.of(photo, superpixels, inside)
-        probabilities = trained.crf.infer(parts.graph(head_scores(trained.session, photo))).nodes
+        probabilities = trained.crf().infer(parts.graph(head_scores(trained.session, photo))).nodes
         segments = parts.segments
         labels = likeliest(probabilities)[segments] * (segments >= 0)
         result = ShapeMap(photo, "photo", labels, segments, probabilities)
@@ -97,6 +97,6 @@ def _measured(
     trusted = measured.label_normals(normals, measured.grid_rays(camera, size), max(size))
     if not trusted.any():
         raise InputError(f"the {source} map has no surface wide and smooth enough to name")
-    labels = measured.extend_labels(trusted, normals.any(axis=2))
+    labels = measured.extend_labels(trusted, measured.is_known(normals))
     parts = Segmentation.of(photo, method, labels > 0)
     return ShapeMap(photo, source, labels, parts.segments, parts.shares(labels), camera=camera)

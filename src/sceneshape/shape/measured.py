@@ -10,6 +10,7 @@ from scipy import ndimage
 
 from sceneshape.arrays import Array, unit
 from sceneshape.camera import Camera
+from sceneshape.perception.heads import grid_centres
 from sceneshape.shape.curvature import classify
 
 SCALE = 0.022  # the Gaussian sigma at which curvature is taken, in photo lengths
@@ -22,6 +23,11 @@ NOISE_SIGMA = 1.5  # cells over which the slopes of a depth map are averaged
 PINHOLE = 5  # cells: narrower holes in a depth map are filled
 LEAST_COVER = 0.75  # share of a cell's normals that must be known
 DIFFUSION_RATE = 0.2  # stable below 0.25
+
+
+def is_known(normals: Array) -> Array:
+    """Where (h, w) normals (h, w, 3) are not zero."""
+    return np.asarray(np.einsum("...i,...i->...", normals, normals) > 0)
 
 
 def smooth_within(field: Array, known: Array, sigma: float) -> Array:
@@ -38,7 +44,7 @@ def smooth_within(field: Array, known: Array, sigma: float) -> Array:
     return np.moveaxis(field, 0, 2)
 
 
-def resize_known(field: Array, known: Array, size: tuple[int, int]) -> tuple[Array, Array]:
+def _resize_known(field: Array, known: Array, size: tuple[int, int]) -> tuple[Array, Array]:
     """The mean of the known values in each cell of a (width, height) grid, and their share."""
     how = cv2.INTER_AREA if size[0] <= known.shape[1] else cv2.INTER_LINEAR
     values = np.where(np.atleast_3d(known), np.atleast_3d(field), 0).astype(np.float32)
@@ -49,7 +55,7 @@ def resize_known(field: Array, known: Array, size: tuple[int, int]) -> tuple[Arr
 
 def resize_normals(normals: Array, size: tuple[int, int]) -> Array:
     """Normals (H, W, 3) on a (width, height) grid, with thin unknown bands kept as barriers."""
-    means, share = resize_known(normals, abs(normals).sum(axis=2) > 0, size)
+    means, share = _resize_known(normals, is_known(normals), size)
     return np.asarray(unit(means) * (share > LEAST_COVER)[..., None])
 
 
@@ -72,7 +78,7 @@ def _depth_normals(depth: Array, rays: Array, focal: float) -> Array:
     if min(height, width) < 2 or not valid.any():
         return np.zeros_like(rays)
     # Inverse depth is linear in the image over a plane, so averaging it bends no plane.
-    means, share = resize_known(
+    means, share = _resize_known(
         depth[valid].mean() / np.where(valid, depth, 1), valid, (width, height)
     )
     inverse, known = _fill_pinholes(means[..., 0], share > 0)
@@ -100,7 +106,7 @@ def label_normals(normals: Array, rays: Array, length: float) -> Array:
 
     Cells where the label cannot be trusted, near holes and on rough surfaces, get none.
     """
-    known, sigma = normals.any(axis=2), SCALE * length
+    known, sigma = is_known(normals), SCALE * length
     if min(known.shape) < 2:
         return np.zeros(known.shape, np.uint8)
     mean_normals = smooth_within(normals, known, sigma)
@@ -129,13 +135,12 @@ def _principal_curvatures(normals: Array, rays: Array) -> tuple[Array, Array]:
 
 
 def extend_labels(labels: Array, known: Array) -> Array:
-    """Labels (h, w) in which each `known` cell that had none takes the nearest one."""
-    nearest = ndimage.distance_transform_edt(
-        labels == 0, return_distances=False, return_indices=True
-    )
-    return np.asarray(labels[tuple(nearest)] * known)
+    """Labels (h, w) grown over the `known` cells, where the nearest one is on the same surface."""
+    nearest = tuple(ndimage.distance_transform_edt(labels == 0, return_indices=True)[1])
+    surfaces = ndimage.label(known)[0]
+    return np.asarray(labels[nearest] * (surfaces == surfaces[nearest]))
 
 
 def grid_rays(camera: Camera, size: tuple[int, int]) -> Array:
     """The rays (h, w, 3) through the cells of a (width, height) grid over the photo."""
-    return camera.resized(*size).rays(np.dstack(np.indices(size[::-1], np.float32)[::-1]) + 0.5)
+    return camera.resized(*size).rays(grid_centres(*size, 1))

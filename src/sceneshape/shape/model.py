@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -31,13 +31,13 @@ class ShapeModel:
         """A file from `sceneshape train shape`, or else the shipped one."""
         return cls(*load_trained(path or SHIPPED, "shape", FORMAT, BLOCKS))
 
-    @property
-    def crf(self) -> Crf:
-        return Crf(**{name: np.array(values) for name, values in self.about["crf"].items()})
+    def crf(self, terms: Literal["unary", "pairwise"] = "pairwise") -> Crf:
+        """The CRF, or one that was fitted to the same data without the pairwise term."""
+        return Crf(**{name: np.array(values) for name, values in self.about[terms].items()})
 
 
 def head_scores(session: Any, photo: Photo) -> Array:
-    """The head's log-probabilities (rows, columns, 8), less their mean, on a grid over the photo."""
+    """The head's log-probabilities (rows, columns, 8), less their mean, over the whole photo."""
     pixels = photo.resized(*(side * PATCH for side in grid_size(photo, LENGTH)))
     grids = {
         "features": backbone_features(pixels) / np.float32(FEATURE_STEPS),

@@ -12,7 +12,7 @@ import numpy as np
 from sceneshape.arrays import Array
 from sceneshape.camera import Camera
 from sceneshape.photo import Photo
-from sceneshape.shape.curvature import Shape
+from sceneshape.shape.curvature import Shape, merge_saddles
 
 Source = Literal["photo", "depth", "normals"]
 
@@ -36,6 +36,11 @@ class ShapeMap:
         """(H, W) uint8 values of `Shape`, at the photo's size."""
         return self._enlarged(self.label_grid)
 
+    @property
+    def six_labels(self) -> Array:
+        """`labels` with the three saddles merged into the value 6."""
+        return merge_saddles(self.labels)
+
     @cached_property
     def segments(self) -> Array:
         """(H, W) int32 rows of `probabilities`, at the photo's size; -1 where there is no label."""
@@ -51,4 +56,4 @@ def likeliest(probabilities: Array) -> Array:
     others, saddles = np.split(probabilities, [Shape.SADDLE_RIDGE - 1], axis=1)
     is_saddle = saddles.sum(axis=1) > others.max(axis=1)
     saddle = saddles.argmax(axis=1) + Shape.SADDLE_RIDGE
-    return np.where(is_saddle, saddle, others.argmax(axis=1) + 1).astype(np.uint8)
+    return np.asarray(np.where(is_saddle, saddle, others.argmax(axis=1) + 1), np.uint8)

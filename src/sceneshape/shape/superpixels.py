@@ -17,7 +17,7 @@ from sceneshape.shape.features import describe, kernelize
 from sceneshape.shape.ncuts import normalized_cuts
 
 GRID_LENGTH = 320  # cells along the photo's long side
-SEGMENT_AREA = 36  # cells
+SEGMENT_AREA = 25  # cells
 SEGMENTERS = {"slic": segment, "ncuts": normalized_cuts}
 
 

@@ -116,7 +116,7 @@ def figure(rng: Generator) -> Solid:
         stretch = cv2.resize(
             np.eye(cells, dtype="f4"), (cells, FIELD_CELLS), interpolation=cv2.INTER_CUBIC
         )
-        bumps = rng.standard_normal((cells,) * 3, "f4")
+        bumps: Array = rng.standard_normal((cells,) * 3, "f4")
         for _ in range(3):
             bumps = np.tensordot(bumps, stretch, (0, 1))
         field = field + bumps * (0.2 / cells * rng.random() ** 2)
@@ -171,18 +171,18 @@ def box(rng: Generator) -> Solid:
     """A box, board or bar with slightly rounded edges."""
     half, bevel = np.exp(rng.uniform(-1.8, 0, 3)), rng.choice([0.01, 0.02, 0.08])
     turns = (np.arange(4)[:, None] + np.linspace(0, 1, 3)) * np.pi / 2
-    middles = turns[:, 1].repeat(3)
-
-    def around(angles: Array, count: int) -> tuple[Array, Array]:
-        return np.cos(angles.ravel()[:count]), np.sin(angles.ravel()[:count])
-
-    (cx, cz), (qx, qz) = around(turns, 12), np.sign(around(middles, 12))
-    (cy, out), (qy, _) = around(turns, 6), np.sign(around(middles, 6))
-    normals = np.dstack([np.outer(out, cx), np.outer(cy, np.ones(12)), np.outer(out, cz)])
-    corners = np.dstack(np.broadcast_arrays(qx, qy[:, None], qz)) * half + bevel * normals
+    # A small sphere whose eight octants are pulled apart to the box's corners.
+    normals = _sphere(turns.ravel())
+    corners = np.sign(_sphere(turns[:, 1].repeat(3))) * half + bevel * normals
     capped = np.concatenate([corners[:1] * [0, 1, 0], corners, corners[-1:] * [0, 1, 0]])
     normals = np.concatenate([normals[:1], normals, normals[-1:]]).reshape(-1, 3)
     return replace(Solid.from_grid(capped, closed=True), normals=normals).fitted()
+
+
+def _sphere(angles: Array) -> Array:
+    """Unit vectors (N / 2, N, 3) at N longitudes, whose first half are also the colatitudes."""
+    around, down = np.meshgrid(angles, angles[: len(angles) // 2])
+    return np.dstack([np.sin(down) * np.cos(around), np.cos(down), np.sin(down) * np.sin(around)])
 
 
 def sheet(rng: Generator, size: int = 72) -> Solid:
@@ -191,7 +191,9 @@ def sheet(rng: Generator, size: int = 72) -> Solid:
     relief, kind = np.zeros((size, size)), rng.integers(4)
     if kind == 0:  # folds that hang
         for cells in (7, 16):
-            relief += noise(rng, (rng.integers(2, 5), cells), size) * rng.uniform(0.1, 0.6) / cells
+            relief += (
+                noise(rng, (int(rng.integers(2, 5)), cells), size) * rng.uniform(0.1, 0.6) / cells
+            )
     elif kind == 1:  # swellings and hollows
         for cells in (4, 8, 14):
             relief += noise(rng, (cells, cells), size) * rng.uniform(0, 0.45) / cells

@@ -15,7 +15,9 @@ from scipy.spatial.transform import Rotation
 
 from sceneshape.arrays import Array, unit
 from sceneshape.camera import Camera
+from sceneshape.perception.heads import grid_centres
 from sceneshape.synthetic import solids
+from sceneshape.synthetic.paint import pick
 from sceneshape.synthetic.patterns import backdrop, pattern
 from sceneshape.synthetic.solids import Solid
 from sceneshape.synthetic.zbuffer import interpolate, rasterize
@@ -66,7 +68,7 @@ def render_still_life(rng: Generator, size: int, scans: Sequence[Solid] = ()) ->
 def _choose(rng: Generator, scans: Sequence[Solid], shares: Sequence[float]) -> Solid:
     """A solid of about unit radius, stretched and turned."""
     if scans and rng.random() < SCANNED_SHARE:
-        solid, spread = scans[rng.integers(len(scans))].fitted(), [180, rng.choice([0, 90]), 0]
+        solid, spread = pick(rng, scans).fitted(), [180, rng.choice([0, 90]), 0]
     else:
         generator = GENERATORS[rng.choice(len(shares), p=shares)]
         solid, tumble = generator(rng), rng.choice([0, 15, 80])
@@ -127,7 +129,7 @@ def photograph(things: Sequence[Solid], camera: Camera, rng: Generator) -> Measu
     depth = np.where(seen, 1 / np.maximum(np.einsum("hwk->hw", weights), 1e-6), 0)
     weights *= depth[..., None]
 
-    rays = camera.rays(np.dstack(np.indices((size, size), np.float32)[::-1]) + 0.5)
+    rays = camera.rays(grid_centres(size, size, 1))
     columns = [np.c_[t.normals, t.vertices[:, :2] if t.uv is None else t.uv] for t in things]
     blended = interpolate(np.concatenate(columns), corners, weights)
     normals = unit(blended[..., :3])
@@ -137,7 +139,11 @@ def photograph(things: Sequence[Solid], camera: Camera, rng: Generator) -> Measu
         if thing.texture is not None:
             places = blended[..., 3:] * np.array(thing.texture.shape[1::-1], np.float32) - 0.5
             colours = cv2.remap(
-                thing.texture, *cv2.split(places), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT
+                thing.texture,
+                places[..., 0],
+                places[..., 1],
+                cv2.INTER_LINEAR,
+                borderMode=cv2.BORDER_REFLECT,
             )
             own = (corners[..., 0] >= start) & (corners[..., 0] < end)
             cv2.copyTo(colours, own.view(np.uint8), paint)
@@ -197,5 +203,5 @@ def _unshadowed(vertices: Array, faces: Array, points: Array, light: Array, widt
     tops = interpolate((vertices @ light)[:, None], faces.take(shown, axis=0), weights)[..., 0]
     tops[shown < 0] = lowest = float((vertices @ light).min())
     places = (points @ axes + offset - 0.5).astype(np.float32)
-    above = cv2.remap(tops, *cv2.split(places), cv2.INTER_NEAREST, borderValue=lowest)
+    above = cv2.remap(tops, places[..., 0], places[..., 1], cv2.INTER_NEAREST, borderValue=lowest)
     return np.asarray(points @ light > above - 0.01 * width, np.float32)

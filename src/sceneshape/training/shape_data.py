@@ -11,7 +11,7 @@ import trimesh
 
 from sceneshape.arrays import Array
 from sceneshape.camera import Camera
-from sceneshape.decoding import is_image
+from sceneshape.decoding import pixel_count
 from sceneshape.errors import InputError
 from sceneshape.inputs.depth import read_depth
 from sceneshape.inputs.files import parse_json, reading, require_proportions
@@ -35,6 +35,11 @@ class Example:
     scene: str  # photos of one object or arrangement share it
     K: Array | None
     orthographic: bool  # its notes give K as null
+
+    @property
+    def files(self) -> list[Path]:
+        notes = self.photo.with_suffix(".json")
+        return [path for path in (self.photo, self.geometry, notes) if path.exists()]
 
     def read(self) -> Measured:
         """The photo, reduced if it is large, with its normals."""
@@ -64,7 +69,7 @@ def find_examples(folders: Sequence[Path]) -> list[Example]:
         files = {path.name: path for path in sorted(folder.iterdir())}
         for photo in files.values():
             found = [files[name] for end in ENDINGS if (name := f"{photo.stem}.{end}") in files]
-            if found and photo.name not in left_out and is_image(photo):
+            if found and photo.name not in left_out and pixel_count(photo):
                 examples.append(_example(photo, found[0]))
     return examples
 
@@ -73,7 +78,9 @@ def _example(photo: Path, geometry: Path) -> Example:
     path = photo.with_suffix(".json")
     with reading(path):
         notes = parse_json(path.read_bytes()) if path.exists() else {}
-        K = np.array(notes["K"], float).reshape(3, 3) if notes.get("K") else None
+        if not isinstance(notes, dict) or np.shape(notes.get("K") or np.eye(3)) != (3, 3):
+            raise InputError('it must be an object whose "K", if any, is a 3 x 3 matrix')
+        K = np.array(notes["K"], float) if notes.get("K") else None
     return Example(photo, geometry, str(notes.get("scene", photo.stem)), K, "K" in notes)
 
 

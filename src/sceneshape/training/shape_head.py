@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,10 +15,13 @@ from sceneshape.arrays import Array
 from sceneshape.perception.backbone import WIDTH
 from sceneshape.shape.curvature import LABEL_COUNT
 from sceneshape.shape.head import BLOCKS, CELLS, FEATURE_STEPS, LENGTH, shading
+from sceneshape.shape.model import FORMAT
 from sceneshape.training.network import has_fast_bfloat16
+from sceneshape.training.onnx_file import onnx_file
 
 COARSE, FINE, DETAIL = 96, 48, 24  # channels at 1, 2 and 4 cells to a patch
 BATCH = 8
+WARM_UP = 0.05  # of the steps
 WEIGHT_DECAY = 0.1
 FEATURE_DROPOUT = 0.2
 BACKDROP_WEIGHT = 0.03  # of a cell, against one with measured geometry
@@ -37,7 +41,7 @@ class Head(nn.Module):
         super().__init__()
         self.project = _layer(WIDTH * len(BLOCKS), COARSE, 1)
         self.stem = nn.Sequential(
-            _layer(2, DETAIL, 4, 2), _layer(DETAIL, FINE, 4, 2), _layer(FINE, FINE)
+            _layer(4, DETAIL, 4, 2), _layer(DETAIL, FINE, 4, 2), _layer(FINE, FINE)
         )
         self.down = _layer(FINE, COARSE, 2, 2)
         self.coarse = nn.ModuleList(_layer(COARSE, COARSE) for _ in range(4))
@@ -46,7 +50,7 @@ class Head(nn.Module):
         self.out = nn.Conv2d(FINE, LABEL_COUNT + 6, 1)
 
     def forward(self, features: Tensor, shading: Tensor) -> Tensor:
-        """From features (B, D, r, c) and shading (B, 2, 8r, 8c) to outputs (B, 14, 2r, 2c)."""
+        """From features (B, D, r, c) and shading (B, 4, 8r, 8c) to outputs (B, 14, 2r, 2c)."""
         detail = self.stem(shading)
         x = self.project(features) + self.down(detail)
         for layer in self.coarse:
@@ -83,19 +87,18 @@ def fit_head(
     views: Sequence[Path],
     steps: int,
     rate: float,
-    rng: np.random.Generator,
     progress: Callable[[str], None],
 ) -> None:
     """Train on files of one `VIEW` each, with a rate that rises to `rate` and falls to nothing."""
     optimizer = torch.optim.AdamW(head.parameters(), rate, weight_decay=WEIGHT_DECAY, fused=True)
     precision = torch.bfloat16 if has_fast_bfloat16() else torch.float32
     head.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    order = np.concatenate(
-        [rng.permutation(len(views)) for _ in range(steps * BATCH // len(views) + 1)]
-    )
+    order = torch.cat([torch.randperm(len(views)) for _ in range(steps * BATCH // len(views) + 1)])
     losses = []
     for step in range(steps):
-        optimizer.param_groups[0]["lr"] = rate * min((step + 1) / (0.05 * steps), 1 - step / steps)
+        optimizer.param_groups[0]["lr"] = rate * min(
+            (step + 1) / (WARM_UP * steps), 1 - step / steps
+        )
         batch = [np.load(views[i], mmap_mode="r") for i in order[step * BATCH :][:BATCH]]
 
         def stacked(arrays: list[Array]) -> Tensor:
@@ -115,4 +118,14 @@ def fit_head(
         losses.append(loss.item())
         if (step + 1) % 100 == 0:
             progress(f"head: step {step + 1} of {steps}, loss {np.mean(losses[-100:]):.3f}")
-    head.eval()
+
+
+def head_file(head: Head, **notes: Any) -> bytes:
+    """The ONNX file that `ShapeModel` loads, once `notes` hold its CRF."""
+    inputs = {
+        "features": torch.zeros(1, WIDTH * len(BLOCKS), 4, 4),
+        "shading": torch.zeros(1, 4, 32, 32),
+    }
+    axes = {name: {2: f"{name}_rows", 3: f"{name}_columns"} for name in inputs}
+    about = {"kind": "shape", "format": FORMAT, "blocks": BLOCKS, "patches_along": LENGTH}
+    return onnx_file(head, inputs, about | notes, dynamic_axes=axes)

@@ -9,9 +9,17 @@ from scipy import ndimage
 
 from sceneshape.arrays import Array, unit
 from sceneshape.perception.backbone import PATCH, WIDTH
+from sceneshape.perception.heads import grid_centres
 from sceneshape.shape.curvature import Shape
 from sceneshape.shape.head import BLOCKS, CELLS, LENGTH, backbone_features
-from sceneshape.shape.measured import SCALE, grid_rays, label_normals, resize_normals, smooth_within
+from sceneshape.shape.measured import (
+    SCALE,
+    grid_rays,
+    is_known,
+    label_normals,
+    resize_normals,
+    smooth_within,
+)
 from sceneshape.synthetic.patterns import backdrop, pattern
 from sceneshape.synthetic.still_life import Measured
 
@@ -39,7 +47,7 @@ def rendered_view(render: Measured, rng: Generator) -> Array:
 
 def photo_view(photo: Measured, rng: Generator) -> Array:
     """A random `VIEW` of a photo, as if the scene had been turned, mirrored and stretched."""
-    known = photo.normals.any(axis=2)
+    known = is_known(photo.normals)
     alone = bool(known.mean() < 0.75 and np.median(photo.pixels[~known]) < DARK)
     angle = rng.normal(0, 0.5 if alone and rng.random() < 0.5 else 0.08)
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
@@ -55,12 +63,12 @@ def photo_view(photo: Measured, rng: Generator) -> Array:
     pixels = cv2.warpAffine(sharp, warp, (SIDE, SIDE), borderMode=cv2.BORDER_REPLICATE)
     normals = cv2.warpAffine(photo.normals, warp, (SIDE, SIDE), flags=cv2.INTER_NEAREST)
     normals[..., :2] = normals[..., :2] @ np.linalg.inv(bend)
-    cells = (np.dstack(np.indices((GRID, GRID))[::-1]) + 0.5) * SIDE / GRID
+    cells = grid_centres(GRID, GRID, 1) * SIDE / GRID
     rays = photo.camera.rays((cells - warp[:, 2]) @ np.linalg.inv(warp[:, :2]).T)
     rays[..., :2] = rays[..., :2] @ bend.T
 
     if alone:
-        cover = ndimage.binary_fill_holes(normals.any(axis=2)).astype(np.float32)
+        cover = ndimage.binary_fill_holes(is_known(normals)).astype(np.float32)
         cover = cv2.blur(cover, (3, 3))[..., None]
         if rng.random() < 0.35:
             paint = pattern(rng, SIDE, plain=0)
@@ -87,6 +95,6 @@ def _view(pixels: Array, normals: Array, rays: Array, has_backdrop: bool) -> Arr
     normals = resize_normals(normals, (GRID, GRID))
     labels = label_normals(normals, rays, LENGTH * CELLS)
     if has_backdrop:
-        labels[ndimage.distance_transform_edt(~normals.any(axis=2)) > BACKDROP_CELLS] = Shape.FLAT
-    smoothed = unit(smooth_within(normals, normals.any(axis=2), SCALE * LENGTH * CELLS))
+        labels[ndimage.distance_transform_edt(~is_known(normals)) > BACKDROP_CELLS] = Shape.FLAT
+    smoothed = unit(smooth_within(normals, is_known(normals), SCALE * LENGTH * CELLS))
     return np.array((pixels, backbone_features(pixels), labels, smoothed), VIEW)

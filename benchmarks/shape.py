@@ -1,0 +1,105 @@
+"""Qualitative shape on the validation objects: ``python -m benchmarks.shape OBJECTS SCORER``.
+
+The poster's CRF is fitted here to the training photos; the other rows use the shipped model, or
+`--model`. CPU seconds are medians for a photo, warm, without the writing of files.
+"""
+
+import argparse
+import runpy
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from benchmarks.timing import heading, row
+from sceneshape.arrays import Array
+from sceneshape.inputs.normals import read_normals
+from sceneshape.photo import Photo, read_photo
+from sceneshape.shape.crf import Crf
+from sceneshape.shape.labelling import label_shape
+from sceneshape.shape.model import ShapeModel, head_scores
+from sceneshape.shape.result import likeliest
+from sceneshape.shape.superpixels import Segmentation
+from sceneshape.training.shape_crf import PAIR_STIFFNESS, fit_crf, labelled_graph
+from sceneshape.training.shape_data import find_examples
+
+RECALLS = ("flat", "peak", "pit", "ridge", "valley", "saddle")
+POSTER_STIFFNESS = 1e-3
+CLUTTER = "middlebury_piano.jpg"  # a validation photo, put behind the objects that stand alone
+Labeller = Callable[[Path], Array]
+
+
+def figures(scorer: dict[str, Any], folder: Path, label: Labeller) -> list[str]:
+    seconds = []
+    with tempfile.TemporaryDirectory() as name:
+        for path in scorer["scored_photos"](folder):
+            start = time.process_time()
+            labels = label(path)
+            seconds.append(time.process_time() - start)
+            (out := Path(name) / path.stem).mkdir()
+            Image.fromarray(labels).save(out / "shape.png")
+        scores = scorer["score"](folder, Path(name))
+    names = ["shape_accuracy", *(f"recall_{label}" for label in RECALLS)]
+    return [*(f"{scores[name]:.3f}" for name in names), f"{np.median(seconds):.2f}"]
+
+
+def with_crf(crf: Crf, session: Any = None) -> Labeller:
+    def label(path: Path) -> Array:
+        photo = read_photo(path)
+        parts = Segmentation.of(photo, "slic")
+        beliefs = crf.infer(parts.graph(session and head_scores(session, photo)))
+        return likeliest(beliefs.nodes)[parts.segments]
+
+    return label
+
+
+def before_clutter(path: Path) -> Photo:
+    """The photo with a room in the place of its backdrop, unless it shows a whole scene."""
+    photo = read_photo(path)
+    if path.name.startswith("middlebury"):
+        return photo
+    known = ndimage.binary_fill_holes(read_normals(path.with_suffix(".normal.png")).any(axis=2))
+    room = read_photo(path.with_name(CLUTTER)).resized(*photo.size)
+    return replace(photo, pixels=np.where(known[..., None], photo.pixels, room))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("objects", type=Path)
+    parser.add_argument("scorer", type=Path)
+    parser.add_argument("--model", type=Path)
+    arguments = parser.parse_args()
+    scorer, folder, file = runpy.run_path(str(arguments.scorer)), arguments.objects, arguments.model
+    scorer["score"].__globals__["true_shapes"] = cache(
+        scorer["true_shapes"]
+    )  # the same for each row
+
+    model = ShapeModel.load(file)
+    graphs = [labelled_graph(example.read(), None) for example in find_examples([folder])]
+    stiffness = np.full(graphs[0][0].features.shape[1], POSTER_STIFFNESS)
+    rows: dict[str, Labeller] = {
+        "poster's features, no pairwise term": with_crf(fit_crf(graphs, stiffness, None)),
+        "poster's features": with_crf(fit_crf(graphs, stiffness, PAIR_STIFFNESS)),
+        "default, no pairwise term": with_crf(model.crf("unary"), model.session),
+        "default": lambda path: label_shape(path, model=file).labels,
+        "default, Normalized Cuts": lambda path: (
+            label_shape(path, model=file, superpixels="ncuts").labels
+        ),
+        "default, a room as backdrop": lambda path: (
+            label_shape(before_clutter(path), model=file).labels
+        ),
+    }
+    heading("Model", "Accuracy", *RECALLS, "CPU s")
+    for name, label in rows.items():
+        row(name, *figures(scorer, folder, label))
+
+
+if __name__ == "__main__":
+    main()
