@@ -1,0 +1,217 @@
+"""Find things of an example's kind from the backbone's descriptors, however they differ."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache
+
+import cv2
+import numpy as np
+
+from sceneshape.arrays import Array, unit
+from sceneshape.perception.backbone import BLOCKS, PATCH, WIDTH, patch_features, patch_grid
+from sceneshape.photo import Photo
+
+BLOCK_WEIGHTS = (0.4, 0.7, 1.0)  # deeper blocks say more about what a thing is
+PLACE_WAVES, PLACE_DIRECTIONS = 8, 24
+WANTED_PATCHES = 4.0  # along an example's side
+ZOOM_GAIN = 1.35  # the least magnification that earns a second pass of the backbone
+ZOOM_PATCHES = 2200  # the most that it may take
+WIDENINGS = 3  # rounds in which what resembles the example is added to it
+CROWDED = 0.73  # the resemblance of an example's least similar side
+PARTS = 6  # directions of the descriptors that tell an object's parts from each other
+PART_WEIGHT = 0.8
+CELLS, RING = 6, 1  # samples along an object's side, and beyond it
+SIZES = 1.2 ** np.arange(-6, 7)
+SQUEEZES = (0.6, 0.78, 1.0, 1.28, 1.65)
+ODDNESS = 0.07  # of the score, for each squared natural logarithm of size or of proportion
+LEAST_PATCHES = 1.7  # along an object's side
+
+
+@dataclass(frozen=True, eq=False)
+class Likeness:
+    """How much each patch of a part of the photo is of the example's kind, and which part of it."""
+
+    bounds: Array  # (4,) the box that the maps cover
+    maps: Array  # (rows, columns, 1 + PARTS) float32; the first is about 1 on the kind, else 0
+    example: Array  # (4,)
+    sums: Array  # (rows + 1, columns + 1, D) the descriptors' summed-area table
+
+    @classmethod
+    def of(cls, descriptors: Array, bounds: Array, example: Array) -> Likeness:
+        """From `comparable` descriptors (rows, columns, D) that cover `bounds`."""
+        rows, columns, _ = descriptors.shape
+        plain = descriptors.reshape(rows * columns, -1)
+        features = unit(plain - 0.7 * plain.mean(axis=0))
+        half = np.tile((example[2:] - example[:2]) / 2, 2) * (-1, -1, 1, 1)
+        core, inner, outer = (
+            _cover(example + g * half, bounds, (rows, columns)) for g in (-0.4, 0, 1)
+        )
+        # The corners of a box show what surrounds the object: count what is unlike that.
+        ring = np.maximum(outer - 4 * inner, 0)
+        similar = features @ (unit(core @ features) - unit(ring @ features))
+        weights = inner**2 * np.exp(3 * similar) + 1e-12
+        own = query = unit(weights @ features)
+        for _ in range(WIDENINGS):
+            likeness = features @ query
+            top, floor = np.average(likeness, weights=weights), np.quantile(likeness, 0.3)
+            likeness = (likeness - floor) / max(top - floor, 1e-3)
+            query = unit(0.4 * own + unit(np.clip(likeness - 0.45, 0, 0.25) @ features))
+        likeness = np.clip((likeness - 0.3) / 0.5, 0, 1)
+
+        members = np.argsort(-weights)[: max(int(np.count_nonzero(inner > 0.2)), 1)][:200]
+        mean = np.average(features, axis=0, weights=weights)
+        spread = (features[members] - mean) * np.sqrt(weights[members, None] / weights.sum())
+        directions = np.linalg.svd(spread, full_matrices=False)[2][:PARTS]
+        parts = (features - mean) @ directions.T
+        parts *= PART_WEIGHT / max(
+            np.sqrt(np.average((parts**2).sum(axis=1), weights=weights)), 0.2
+        )
+        maps = np.c_[likeness, parts * likeness[:, None]].astype(np.float32)
+        return cls(bounds, maps.reshape(rows, columns, -1), example, summed(descriptors))
+
+    @property
+    def patch(self) -> float:
+        """A patch's side in the photo's pixels."""
+        return float(np.sqrt(np.prod(self.bounds[2:] - self.bounds[:2]) / self.maps[..., 0].size))
+
+    def zoomed(self, photo: Photo) -> Likeness | None:
+        """The same from a closer look at where the kind occurs, if the example needs one."""
+        side = np.sqrt(np.prod(self.example[2:] - self.example[:2]))
+        cell = (self.bounds[2:] - self.bounds[:2]) / self.maps.shape[1::-1]
+        places = (np.argwhere(self.maps[..., 0] > 0.4)[:, ::-1] + 0.5) * cell + self.bounds[:2]
+        places, border = np.vstack([places, self.example.reshape(2, 2)]), side + self.patch
+        bounds = np.r_[places.min(axis=0) - border, places.max(axis=0) + border]
+        x0, y0, x1, y1 = bounds = np.rint(bounds.clip(0, photo.size * 2)).astype(int)
+        area = (x1 - x0) * (y1 - y0)
+        patches = int(min(area * (WANTED_PATCHES / side) ** 2, ZOOM_PATCHES))
+        if patches < area * (ZOOM_GAIN / self.patch) ** 2 or patches < 16:
+            return None
+        columns, rows = patch_grid(x1 - x0, y1 - y0, patches)
+        pixels = Photo(photo.pixels[y0:y1, x0:x1]).resized(columns * PATCH, rows * PATCH)
+        return Likeness.of(comparable(patch_features(pixels, BLOCKS)), bounds, self.example)
+
+    def resemblance(self, boxes: Array, others: Array | None = None) -> Array:
+        """(N,) the cosines between what boxes hold and what others, or the example, do."""
+        others = self.example[None] if others is None else others
+        return np.asarray(np.vecdot(*(pooled(self.sums, self.bounds, b) for b in (boxes, others))))
+
+    def within(self, boxes: Array) -> Array:
+        """(N,) the mean likeness in the middle of boxes, as a share of the example's."""
+        boxes = np.vstack([self.example, boxes])
+        shares = np.linspace(0.2, 0.8, 4)
+        xs, ys = (
+            boxes[:, i, None] + shares * (boxes[:, i + 2] - boxes[:, i])[:, None] for i in (0, 1)
+        )
+        means = self._read(np.tile(xs, 4), ys.repeat(4, axis=1), 1).mean(axis=(1, 2))
+        return np.asarray(means[1:] / max(means[0], 1e-3))
+
+    @property
+    def crowded(self) -> bool:
+        """Whether the example's kind goes on to all four sides of it, as in a tiling."""
+        steps = np.tile([[1, 0], [-1, 0], [0, 1], [0, -1]], 2)
+        sides = self.example + steps * np.tile(self.example[2:] - self.example[:2], 2)
+        return bool(self.resemblance(sides).min() > CROWDED)
+
+    def search(self, least: float) -> tuple[Array, Array]:
+        """Boxes (N, 4) that score at least `least`, best first, and their scores. They overlap."""
+        size, count = self.example[2:] - self.example[:2], CELLS + 2 * RING
+        shares = (np.arange(count) + 0.5 - RING) / CELLS
+        xs, ys = self.example[:2, None] + size[:, None] * shares
+        pattern = self._read(*np.meshgrid(xs, ys))
+        found = [np.zeros((0, 5))]
+        for scale in SIZES[SIZES * np.sqrt(size.prod()) > LEAST_PATCHES * self.patch]:
+            for squeeze in SQUEEZES:
+                step = size * scale * np.array([squeeze, 1 / squeeze]) ** 0.5 / CELLS
+                low, high = self.bounds[:2] - 2 * step, self.bounds[2:] + 2 * step
+                xs, ys = (np.arange(*span) for span in zip(low, high, step, strict=True))
+                if min(len(xs), len(ys)) < count:
+                    continue
+                scores = _dice(self._read(*np.meshgrid(xs, ys)), pattern)
+                scores -= ODDNESS * (np.log(scale) * (np.log(scale) - 0.7) + np.log(squeeze) ** 2)
+                peaks = (scores > least) & (scores >= cv2.dilate(scores, np.ones((3, 3), np.uint8)))
+                rows, columns = np.nonzero(peaks)
+                corners = np.c_[xs[columns], ys[rows]] + (RING - 0.5) * step
+                found.append(np.c_[corners, corners + CELLS * step, scores[peaks]])
+        table = np.concatenate(found)
+        table = table[np.argsort(-table[:, 4])]
+        return table[:, :4], table[:, 4]
+
+    def _read(self, xs: Array, ys: Array, channels: int = 1 + PARTS) -> Array:
+        """The first maps (h, w, channels) at pixels (h, w); they fade to 0 outside their bounds."""
+        scale = self.maps.shape[1::-1] / (self.bounds[2:] - self.bounds[:2])
+        x, y = (
+            ((v - self.bounds[i]) * scale[i] - 0.5).astype(np.float32)
+            for i, v in enumerate((xs, ys))
+        )
+        maps = cv2.split(self.maps[..., :channels])
+        return np.stack([cv2.remap(values, x, y, cv2.INTER_LINEAR) for values in maps], axis=-1)
+
+
+def comparable(descriptors: Array) -> Array:
+    """Descriptors (..., D) at unit length, weighted, and without what says where a patch is."""
+    features, places = descriptors * np.repeat(np.float32(BLOCK_WEIGHTS), WIDTH), _places()
+    return unit(features - features @ places.T @ places)
+
+
+@cache
+def _places() -> Array:
+    """Orthonormal directions (K, D) along which descriptors drift across a picture of noise."""
+    side = 16
+    pixels = np.random.default_rng(0).integers(96, 160, (side * PATCH, side * PATCH, 3), np.uint8)
+    waves = np.cos(np.outer(np.arange(PLACE_WAVES), np.arange(side) + 0.5) * np.pi / side)
+    trends = np.kron(waves, waves)[1:] @ patch_features(pixels, BLOCKS).reshape(side * side, -1)
+    directions = np.zeros((len(BLOCKS), PLACE_DIRECTIONS, len(BLOCKS), WIDTH), np.float32)
+    for block, values in enumerate(np.split(trends, len(BLOCKS), axis=1)):
+        directions[block, :, block] = np.linalg.svd(values, full_matrices=False)[2][
+            :PLACE_DIRECTIONS
+        ]
+    return directions.reshape(-1, len(BLOCKS) * WIDTH)
+
+
+def summed(descriptors: Array) -> Array:
+    """The summed-area table (rows + 1, columns + 1, D) that `pooled` reads."""
+    return np.pad(descriptors, ((1, 0), (1, 0), (0, 0))).cumsum(axis=0).cumsum(axis=1)
+
+
+def pooled(sums: Array, bounds: Array, boxes: Array) -> Array:
+    """The unit mean descriptors (N, D) of the patches that boxes cover."""
+    return unit(_totals(sums, bounds, boxes))
+
+
+def _totals(sums: Array, bounds: Array, boxes: Array) -> Array:
+    counts = np.subtract(sums.shape[1::-1], 1)
+    cells = (boxes.reshape(-1, 2, 2) - bounds[:2]) / (bounds[2:] - bounds[:2]) * counts
+    low = np.rint(cells[:, 0] - 0.1).clip(0, counts - 1).astype(int)
+    high = np.rint(cells[:, 1] + 0.1).clip(low + 1, counts).astype(int)
+    (x0, y0), (x1, y1) = low.T, high.T
+    return np.asarray(sums[y1, x1] - sums[y0, x1] - sums[y1, x0] + sums[y0, x0])
+
+
+def blending(sums: Array, bounds: Array, boxes: Array) -> Array:
+    """(N,) the cosines between what boxes hold and what lies around them: low for a thing."""
+    reach = np.sqrt((boxes[:, 2:] - boxes[:, :2]).prod(axis=1, keepdims=True)) * (-1, -1, 1, 1)
+    own, wider = (_totals(sums, bounds, each) for each in (boxes, boxes + 1.2 * reach))
+    return np.asarray(np.vecdot(unit(own), unit(wider - own)))
+
+
+def _cover(box: Array, bounds: Array, shape: tuple[int, int]) -> Array:
+    """The share (rows * columns,) of each patch that a box covers."""
+    shares = []
+    for axis, count in ((1, shape[0]), (0, shape[1])):
+        edges = np.linspace(bounds[axis], bounds[axis + 2], count + 1)
+        shares.append(np.diff(edges.clip(box[axis], box[axis + 2])) / np.diff(edges))
+    return np.outer(*shares).ravel().astype(np.float32)
+
+
+def _dice(view: Array, pattern: Array) -> Array:
+    """At each place of a pattern in a view: twice their product over the sum of their squares."""
+    count = len(pattern)
+    product = sum(
+        cv2.matchTemplate(a, b, cv2.TM_CCORR)
+        for a, b in zip(cv2.split(view), cv2.split(pattern), strict=True)
+    )
+    energy = cv2.boxFilter(
+        np.vecdot(view, view), -1, (count, count), anchor=(0, 0), normalize=False
+    )
+    return np.asarray(2 * product / (energy[: 1 - count, : 1 - count] + (pattern**2).sum() + 1e-6))

@@ -1,0 +1,199 @@
+"""Objects of no known class: those like an example, or whatever repeats.
+
+Copies of one design are found in the pixels and aligned: they have the pose 0, and parts that are
+the example's, carried over. Things that only share a kind are found from the descriptors, and
+have a box alone.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sceneshape.arrays import Array
+from sceneshape.detections import Detections, box_overlaps
+from sceneshape.errors import InputError
+from sceneshape.perception.copies import find_copies, irregularity, suppress
+from sceneshape.perception.frames import (
+    Pyramid,
+    boxes_of_frames,
+    frame_radii,
+    frames_of_boxes,
+    frames_of_parts,
+    parts_of_frames,
+    square_looks,
+)
+from sceneshape.perception.kinds import Likeness, blending, comparable
+from sceneshape.perception.motifs import APART, propose_motifs
+from sceneshape.perception.percept import Percept
+from sceneshape.photo import Photo
+
+WORKING_SIDE = 1280  # pixels
+LEAST_EXAMPLE = 4.0  # pixels along each side, at that size
+LEAST_CONTRAST = 0.5  # the length of an example's look, which is 0 for a blank one and at most 1
+KIND_DOUBT = 0.7  # the further correlation that a copy needs where nothing of its kind is seen
+LEAST_KIND = 0.65  # the score from which something is of the example's kind
+SURE_KIND = 0.8  # the same among copies, where it must also have their size
+SIZE_RATIO = 1.35
+SURE_COPY = 0.8  # correlation; chance reaches 0.75 with a simple shape
+COPIED_SHARE = 0.3  # of the things of a kind: with so many sure copies, the kind is one design
+ALL_COPIED = 0.75  # and with so many, the rest are not of it
+SHARED_AREA = 0.4  # of the smaller of two boxes, above which they show one object
+SAME_OBJECT = 0.5  # their overlap, for the same
+PIECE = 0.3  # of an area
+STRANGER = 0.22  # correlation below the median copy's
+MAX_BOXES = 1500  # that are compared with each other
+MOTIFS = 3  # designs, and kinds, that discovery tries
+LEAST_REPEATS = 5
+IRREGULAR = 0.24  # the usual stretch between neighbours above which copies are chance matches
+SURE_ALIKE, SAME_KIND = 0.72, 0.6  # the score and the resemblance that a discovered kind needs
+
+
+def find_like(photo: Photo, percept: Percept, box: ArrayLike) -> Detections:
+    """Objects like the one in a box (x0, y0, x1, y1), that one first, of the class ``example``."""
+    example = np.asarray(box, float).clip(0, photo.size * 2)
+    pyramid = Pyramid(photo.reduced(WORKING_SIDE))
+    numbers = ",".join(f"{value:g}" for value in np.ravel(box))
+    if not (example[2:] - example[:2]).min() >= LEAST_EXAMPLE * photo.size[0] / pyramid.size[0]:
+        width, height = photo.size
+        raise InputError(f"the example {numbers} is too small or off the {width}x{height} photo")
+    frame = frames_of_boxes(example[None]) * pyramid.size[0] / photo.size[0]
+    if np.linalg.norm(square_looks(pyramid, frame)) < LEAST_CONTRAST:
+        raise InputError(f"the example {numbers} shows nothing but one even colour")
+    likeness = Likeness.of(comparable(percept.descriptors), np.array([0, 0, *photo.size]), example)
+    found = _match("example", photo, pyramid, likeness)
+    if not _one_design(found) and (closer := likeness.zoomed(photo)):
+        found = _match("example", photo, pyramid, closer)
+    found.boxes[0] = example
+    return found
+
+
+def discover(photo: Photo, percept: Percept) -> Detections:
+    """The most prominent thing that repeats, if any does. The class is ``repeat``."""
+    pyramid, descriptors = Pyramid(photo.reduced(WORKING_SIDE)), comparable(percept.descriptors)
+    bounds, best, most = np.array([0, 0, *photo.size]), Detections.empty(), 0.0
+    designs, kinds = propose_motifs(photo, pyramid, descriptors, MOTIFS)
+    for number, box in enumerate([*designs, *kinds]):
+        covered = _shared(box[None], best.boxes)[0] > SHARED_AREA
+        if (best.sizes[covered].prod(axis=1) > np.prod(box[2:] - box[:2]) / 2).any():
+            continue  # more of what is already found, or a piece of it
+        likeness = Likeness.of(descriptors, bounds, box)
+        found = _match("repeat", photo, pyramid, likeness)
+        sure = _regular_copies(found)
+        if not len(sure) and number >= len(designs):
+            sure = _distinct_things(found, likeness)
+        merit = float(np.sqrt(sure.sizes.prod(axis=1)).sum()) / max(len(sure), 1) ** 0.3
+        if merit > most:
+            best, most = found, merit
+    return best
+
+
+def _regular_copies(found: Detections) -> Detections:
+    """The sure copies, if there are enough and chance cannot have made them."""
+    sure = found[(found.scores >= SURE_COPY) & (found.poses == 0)]
+    regular = len(sure) >= LEAST_REPEATS and irregularity(frames_of_parts(sure.parts)) < IRREGULAR
+    return sure if regular else sure[:0]
+
+
+def _distinct_things(found: Detections, likeness: Likeness) -> Detections:
+    """The sure members of a kind, if there are enough and they are no mere pieces of a material."""
+    sure = found[(found.scores >= SURE_ALIKE) & (likeness.resemblance(found.boxes) > SAME_KIND)]
+    blends = blending(likeness.sums, likeness.bounds, sure.boxes)
+    return sure if len(sure) >= LEAST_REPEATS and np.median(blends) < APART else sure[:0]
+
+
+def _match(name: str, photo: Photo, pyramid: Pyramid, likeness: Likeness) -> Detections:
+    scale = np.divide(photo.size, pyramid.size)[:, None]
+    boxes, scores = (values[:MAX_BOXES] for values in likeness.search(LEAST_KIND))
+    kin = Detections.from_boxes(
+        [name] * len(boxes), boxes.clip(0, photo.size * 2), scores.clip(0, 0.99)
+    )
+    hints = kin[_distinct(kin.boxes, likeness.example[None])]
+
+    def doubt(frames: Array, nearest: Array) -> Array:
+        own, beside = (boxes_of_frames(each * scale) for each in (frames, nearest))
+        beliefs = [
+            np.interp(likeness.within(own), (0, 0.8), (0, 1)),
+            np.interp(likeness.resemblance(own), (0.4, 0.7), (0, 1)),
+            np.interp(likeness.resemblance(own, beside), (0.6, 0.9), (0, 0.9)),
+        ]
+        return np.asarray(KIND_DOUBT * (1 - np.max(beliefs, axis=0)))
+
+    starts = frames_of_boxes(np.vstack([likeness.example, hints.boxes])) / scale
+    frames, correlations = find_copies(pyramid, starts[0], starts[1:], doubt)
+    boxes = boxes_of_frames(frames * scale).clip(0, photo.size * 2)
+    copies = Detections.from_boxes([name] * len(frames), boxes, correlations)
+    copies = replace(
+        copies, poses=np.zeros(len(frames), int), parts=parts_of_frames(frames * scale)
+    )
+
+    copies = copies[correlations >= np.median(correlations) - STRANGER]
+    sure = copies[copies.scores >= SURE_COPY]
+    tiled = likeness.crowded and len(copies) >= LEAST_REPEATS
+    if tiled or len(sure) > max(ALL_COPIED * len(hints), LEAST_REPEATS):
+        return copies  # descriptors cannot tell where one element of a tiling ends
+    if len(sure) >= LEAST_REPEATS or len(sure) - 1 > max(COPIED_SHARE * len(hints), 2):
+        nearest = np.linalg.norm(kin.centres[:, None] - copies.centres, axis=2).argmin(axis=1)
+        ratios = abs(np.log(kin.sizes / copies.sizes[nearest])).mean(axis=1)
+        kin = kin[(kin.scores >= SURE_KIND) & (ratios < np.log(SIZE_RATIO))]
+    else:
+        copies = sure[
+            np.r_[True, (box_overlaps(sure.boxes, hints.boxes) > SAME_OBJECT).any(axis=1)[1:]]
+        ]
+    return copies + kin[_distinct(kin.boxes, copies.boxes)]
+
+
+def _one_design(found: Detections) -> bool:
+    """Whether enough of what was found are sure copies."""
+    sure = np.count_nonzero((found.poses == 0) & (found.scores >= SURE_COPY))
+    return bool(sure >= max(LEAST_REPEATS, len(found) / 2))
+
+
+def aligned(photo: Photo, found: Detections) -> Detections:
+    """Plain boxes of one class, with the pose 0 and aligned parts where they hold copies."""
+    if len(found) < 2 or (found.poses == 0).any():
+        return found
+    pyramid = Pyramid(photo.reduced(WORKING_SIDE))
+    scale = np.divide(photo.size, pyramid.size)[:, None]
+    starts = frames_of_boxes(found.boxes) / scale
+    looks = square_looks(pyramid, starts).reshape(len(found), -1)
+    typical = np.maximum(looks @ looks[:MAX_BOXES].T, 0).sum(axis=1) * frame_radii(starts) ** 0.25
+
+    def overlaps(frames: Array) -> Array:
+        return box_overlaps(found.boxes, boxes_of_frames(frames * scale))
+
+    def doubt(frames: Array, _: Array) -> Array:
+        return np.asarray(overlaps(frames).max(axis=0) < SAME_OBJECT, float)
+
+    frames, correlations = find_copies(pyramid, starts[typical.argmax()], starts, doubt)
+    shared = overlaps(frames) * (correlations >= SURE_COPY)
+    copied, parts = (
+        shared.max(axis=1) > SAME_OBJECT,
+        parts_of_frames(frames * scale)[shared.argmax(axis=1)],
+    )
+    return replace(
+        found,
+        poses=np.where(copied, 0, -1),
+        parts=np.where(copied[:, None, None], parts, found.parts),
+    )
+
+
+def _shared(a: Array, b: Array) -> Array:
+    """(N, M) the common area of boxes, as a share of the smaller one's."""
+    width, height = (
+        np.minimum(a[:, None, i + 2], b[:, i + 2]) - np.maximum(a[:, None, i], b[:, i])
+        for i in (0, 1)
+    )
+    areas = [(boxes[:, 2:] - boxes[:, :2]).prod(axis=1) for boxes in (a, b)]
+    return np.asarray(width.clip(0) * height.clip(0) / np.minimum(areas[0][:, None], areas[1]))
+
+
+def _distinct(boxes: Array, taken: Array) -> Array:
+    """The rows of boxes, best first, that show neither a taken object nor a better one."""
+    rows = np.flatnonzero(_shared(boxes, taken).sum(axis=1) < SHARED_AREA)
+    own, sizes = boxes[rows], boxes[rows, 2:] - boxes[rows, :2]
+    # A much smaller box that touches a better one is a piece of it.
+    smaller = sizes.prod(axis=1) < PIECE * sizes.prod(axis=1)[:, None]
+    return np.asarray(rows[suppress(_shared(own, own) > np.where(smaller, 0, SHARED_AREA))])
