@@ -3,10 +3,13 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+from shapely import MultiPolygon, box
 
 from sceneshape.errors import InputError
-from sceneshape.forms import FAR, Relief
+from sceneshape.forms import FAR, Plane, Relief
 from sceneshape.geometry.infill import fill_depth
+from sceneshape.maps import Evidence
+from sceneshape.scene import Surface
 from sceneshape.synthetic.ripple import network_disparity, rippled
 from sceneshape.synthetic.street import render_street
 
@@ -93,3 +96,34 @@ def test_a_map_that_does_not_fit_changes_nothing_and_says_so(street, values):
 def test_a_map_of_the_photo_on_its_side_is_refused(street):
     with pytest.raises(InputError, match="300 x 400, but the upright photo is 400 x 300"):
         fill_depth(street.scene, street.depth.T)
+
+
+@pytest.mark.parametrize("doubt", [{"distance_sigma": 0.4}, {"evidence": Evidence.ASSUMED}, {}])
+def test_a_misplaced_wall_moves_only_if_it_was_in_doubt_and_stays_flat(street, doubt):
+    walls = [each for each in street.scene.surfaces if each.kind == "wall"]
+    true = sorted(walls, key=lambda wall: wall.outline.area)[-2]
+    wrong = replace(true, geometry=true.geometry.scaled(1.3), **doubt)
+    surfaces = tuple(wrong if each is true else each for each in street.scene.surfaces)
+    filled = fill_depth(replace(street.scene, surfaces=surfaces), 1 / street.depth)
+    found = filled.surface(true.id)
+    expected = (true if doubt else wrong).geometry.distance
+    assert found.geometry.distance == pytest.approx(expected, rel=0.05)
+    assert found.normal @ true.normal > np.cos(np.radians(2))
+    own = street.owners == true.id
+    assert (filled.maps.owner[own] == filled.parts.index(found)).mean() > 0.9
+
+
+def test_a_guessed_thing_that_the_map_shows_to_be_flat_goes(street, bare):
+    ground = next(each for each in bare.surfaces if each.kind == "ground")
+    upright = Plane(np.array([0.0, 0, -1]), 2.0)
+    shadow = Surface(
+        999,
+        "other",
+        upright,
+        MultiPolygon([box(180, 270, 220, 295)]),
+        ground.normal,
+        30,
+        Evidence.INFERRED,
+    )
+    filled = fill_depth(replace(bare, surfaces=(*bare.surfaces, shadow)), bare.depth)
+    assert filled.surfaces == bare.surfaces

@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 from scipy.ndimage import distance_transform_edt
 
+from sceneshape.cli import main
 from sceneshape.forms import Extrusion, Plane, Relief
 from sceneshape.geometry.infill import fill_depth
 from sceneshape.geometry.lengths import part_at
@@ -251,3 +252,32 @@ def test_the_index_of_a_large_run(visit, tmp_path):
     assert page.locator("#photos h2").all_text_contents() == [HOSTILE]
     choose(page, "done 20,000")
     assert page.inner_text("#range") == "No photo matches"
+
+
+def test_draw_download_run_again_and_see_the_change(visit, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    street = render_street(5)
+    Image.fromarray(street.pixels).save("my street.png")
+    command = ["sceneshape", "reconstruct", "my street.png", "-o", "out"]
+    ends = (200, 100), (200, 200)
+
+    def run_and_measure():
+        assert main(command[1:]) == 0
+        page = visit(tmp_path / "out" / "my street" / "report.html")
+        choose(page, "Measure")
+        click(page, *ends)
+        return page, measured(page)
+
+    page, (before, _) = run_and_measure()
+    choose(page, "Correct", "Length")
+    click(page, *ends)
+    page.get_by_label("Metres").fill(f"{2 * before:.3f}")
+    download(page, tmp_path)
+    choose(page, "Bash or zsh")
+    command = shlex.split(page.text_content("#command"))
+
+    page, (after, sigma) = run_and_measure()
+    assert after == pytest.approx(2 * before, rel=0.02)
+    assert sigma < 0.1 * after
+    choose(page, "Correct")
+    assert float(page.get_by_label("Metres").input_value()) == pytest.approx(after, rel=0.02)

@@ -17,6 +17,7 @@ from sceneshape.camera import Camera
 from sceneshape.errors import InputError
 from sceneshape.forms import FAR, Relief
 from sceneshape.geometry.depth_alignment import align_depth
+from sceneshape.geometry.depth_settling import is_loose, settled
 from sceneshape.geometry.lengths import OBJECT_DISTANCE_SIGMA, OBJECT_NORMAL_SIGMA_DEG, Part
 from sceneshape.geometry.world import fitted_size
 from sceneshape.maps import Evidence, Layout, Maps
@@ -31,11 +32,14 @@ WORST_ERROR = 0.08  # median share by which an aligned map may miss the surfaces
 CLEARANCE = 0.07  # share of its depth by which a thing stands clear of what is behind it
 CLEARANCE_ERRORS = 6.0  # and at least this many times the alignment's error
 SKY_CLEARANCE = 2.0  # networks give the sky any depth; things are this many times nearer
+BARE_PERCENT = 70  # things may hide this much of a wall
 STEP = 0.05  # share of the depth by which neighbouring pixels of one thing may differ
 EDGE_WIDTH = 5  # over which a network blurs, or misplaces, an edge
 LEAST_EDGE = 0.4  # share of a new thing's border at which the depth must jump
 LEAST_AREA = 30
-LEAST_SHARE = 0.25  # of a known part's pixels, for a piece of the map to be that part
+LEAST_SHARE = (
+    0.1  # of a known part's pixels that must be a thing in the map, for it to be that part
+)
 MOVED = 0.25  # a log ratio of depths beyond which an object's own place was wrong
 RELIEF_CELLS = 4000  # in all, which keeps the mesh small
 SMALLEST_CELL = 2.0
@@ -44,8 +48,8 @@ SMALLEST_CELL = 2.0
 def fill_depth(scene: Scene, depth: Array, kind: DepthKind | None = None) -> Scene:
     """The scene with reliefs for its trees, cars and whatever else stands before its walls.
 
-    `depth` (h, w) covers the whole photo, at any size; 0 and NaN are gaps. Walls, roofs and the
-    ground stay as they are. A map that does not fit them is left out, with a warning.
+    `depth` (h, w) covers the whole photo, at any size; 0 and NaN are gaps. Measured walls and
+    the ground stay as they are. A map that does not fit them is left out, with a warning.
     """
     if (depth.shape[1] - depth.shape[0]) * (scene.camera.width - scene.camera.height) < 0:
         sizes = (*depth.shape[::-1], *scene.photo.size)
@@ -57,9 +61,11 @@ def fill_depth(scene: Scene, depth: Array, kind: DepthKind | None = None) -> Sce
     values[(values == 0) | np.isinf(values)] = np.nan
 
     seen = scene.maps_at(*size)
-    free = np.array([*map(_is_free, scene.parts), False])[seen.owner]
+    free, loose = (
+        np.array([*map(f, scene.parts), False])[seen.owner] for f in (_is_free, is_loose)
+    )
     known = ~free & (seen.depth < FARTHEST_KNOWN) & np.isfinite(values)
-    measured = known & (seen.evidence != Evidence.ASSUMED)
+    measured = known & ~loose & (seen.evidence != Evidence.ASSUMED)
     known = measured if measured.mean() >= LEAST_KNOWN else known
     if known.mean() < LEAST_KNOWN:
         return _warned(scene, "was not used: it covers too little wall or ground to be aligned")
@@ -67,11 +73,14 @@ def fill_depth(scene: Scene, depth: Array, kind: DepthKind | None = None) -> Sce
     if aligned.error > WORST_ERROR:
         return _warned(scene, f"was not used: it does not fit the walls as {kind or 'any'} depth")
 
-    fixed = tuple(surface for surface in scene.surfaces if not _is_free(surface))
-    behind = replace(scene, surfaces=fixed, objects=()).maps_at(*size).depth
+    if loose.any() and known is measured:
+        scene = settled(scene, seen, aligned.depth)
+        seen = scene.maps_at(*size)
     clearance = max(CLEARANCE, CLEARANCE_ERRORS * aligned.error)
     logs = np.log(np.minimum(aligned.depth, FAR)).astype(np.float32)
-    filled = _with_reliefs(scene, seen, logs, _things(logs, behind, seen, free, clearance))
+    backdrop = _backdrop(scene, logs, free)
+    things = _things(logs, backdrop, seen, free, clearance)
+    filled = _with_reliefs(scene, seen, logs, things, abs(logs - backdrop) < clearance)
     if not aligned.knows_shift:
         return _warned(filled, "is assumed to have no shift: the walls are all at one distance")
     return filled
@@ -88,11 +97,21 @@ def _warned(scene: Scene, text: str) -> Scene:
     return replace(scene, warnings=(*scene.warnings, f"The depth map {text}."))
 
 
-def _things(logs: Array, behind: Array, seen: Maps, free: Array, clearance: float) -> Array:
-    """Labels (h, w), from 1, of the pieces of continuous log depth that stand before `behind`."""
-    sky = seen.owner < 0
-    sky_log = np.median(logs[sky]) if sky.any() else np.log(FAR)
-    backdrop = np.nan_to_num(np.log(behind), nan=sky_log - np.log(SKY_CLEARANCE))
+def _backdrop(scene: Scene, logs: Array, free: Array) -> Array:
+    """The log depth (h, w) of the walls, the ground and the sky, with nothing before them."""
+    fixed = tuple(surface for surface in scene.surfaces if not _is_free(surface))
+    bare = replace(scene, surfaces=fixed, objects=()).maps_at(*logs.shape[::-1])
+    backdrop = np.log(bare.depth)
+    backdrop[bare.owner < 0] = np.log(FAR)
+    for index in np.unique(bare.owner[~free]):
+        # Where the map has a whole wall nearer, that wall must not turn into a thing.
+        own = bare.owner == index
+        backdrop[own] += min(np.percentile((logs - backdrop)[own & ~free], BARE_PERCENT), 0)
+    return np.where(bare.owner < 0, backdrop - np.float32(np.log(SKY_CLEARANCE)), backdrop)
+
+
+def _things(logs: Array, backdrop: Array, seen: Maps, free: Array, clearance: float) -> Array:
+    """Labels (h, w), from 1, of the pieces of continuous log depth before the backdrop."""
     window = np.ones((EDGE_WIDTH, EDGE_WIDTH), np.uint8)
     clear = logs < cv2.erode(backdrop, window) - clearance
     # Feet and wheels are hardly clear of the ground, so a known part keeps what agrees with it.
@@ -123,18 +142,24 @@ def _pieces(logs: Array, mask: Array) -> Array:
     return np.where(mask, connected_components(graph, directed=False)[1][index] + 1, 0)
 
 
-def _with_reliefs(scene: Scene, seen: Maps, logs: Array, things: Array) -> Scene:
-    """Give each piece to the parts that it mostly is, or else to a new surface."""
+def _with_reliefs(scene: Scene, seen: Maps, logs: Array, things: Array, bare: Array) -> Scene:
+    """Give each piece to the parts that it mostly is, or else to a new surface.
+
+    `bare` (h, w) is where the map shows the backdrop.
+    """
     claims: dict[int, list[int]] = {}
+    changed: dict[Part, Part | None] = {}
     for index, part in enumerate(scene.parts):
         if _is_free(part):
-            counts = np.bincount(things[seen.owner == index], minlength=2)
-            if counts[1:].max() > LEAST_SHARE * counts.sum() or counts[0] < counts.sum() / 2:
+            own = seen.owner == index
+            counts = np.bincount(things[own & ((things > 0) | ~bare)], minlength=2)
+            if counts[1:].sum() > max(LEAST_SHARE * own.sum(), counts[0]):
                 claims.setdefault(int(counts[1:].argmax()) + 1, []).append(index)
+            elif isinstance(part, Surface) and counts[0] < own.sum() / 2:
+                changed[part] = None  # a shadow, a lawn or a poster that was taken for a thing
 
     cell = max(np.sqrt(np.count_nonzero(things) / RELIEF_CELLS), SMALLEST_CELL)
     ids = count(max((surface.id for surface in scene.surfaces), default=-1) + 1)
-    changed: dict[Part, Part] = {}
     added: list[Surface] = []
     for label, box in enumerate(ndimage.find_objects(things), 1):
         if box is None:

@@ -29,7 +29,9 @@ def css(colour: Sequence[int]) -> str:
 
 def path(lines: Iterable[ArrayLike], closed: bool = False, digits: int = 1) -> str:
     """One SVG path of several polylines, each (N, 2)."""
-    texts = (" ".join(map(str, np.asarray(line, float).round(digits).ravel().tolist())) for line in lines)
+    texts = (
+        " ".join(map(str, np.asarray(line, float).round(digits).ravel().tolist())) for line in lines
+    )
     return "".join(f"M{text}{'Z' * closed}" for text in texts if text)
 
 
