@@ -11,14 +11,14 @@ from sceneshape.scene import Scene
 from sceneshape.sizes import HEIGHTS
 
 ASSUMED_TILT_DEG = 3.0  # a tilt that is less certain than this was not read from the photo
+SLIGHT_DISTORTION = 0.01
 FOCAL_SOURCES = {
     "given": ("given", "You gave it."),
     "exif": ("given", "It comes from the photo's EXIF data."),
     "estimated": ("measured", "It was measured from the perspective of the photo."),
     "assumed": (
         "assumed",
-        "The photo does not tell it, so a common lens is assumed. Lengths away from the camera and"
-        " the angles of walls depend on it: give --fov or --focal-px if you know it.",
+        "The photo does not tell it, so a common lens is assumed.",
     ),
 }
 
@@ -95,7 +95,7 @@ def _lens(scene: Scene) -> Finding:
     word, source = FOCAL_SOURCES[camera.focal_source]
     focal = with_error(camera.focal, camera.focal * camera.focal_sigma, " px", 0)
     text = f"The focal length is {focal}, a view {camera.fov_deg:.0f}° wide. {source}"
-    if camera.k1:
+    if abs(camera.k1) > SLIGHT_DISTORTION:
         text += f" {'Barrel' if camera.k1 < 0 else 'Pincushion'} distortion is allowed for."
     return Finding("Lens", word, text)
 

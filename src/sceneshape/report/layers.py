@@ -26,7 +26,7 @@ TEXTURE_COLOURS = (
     *("#b79cff", "#4d9fff", "#ff5a4f", "#2ee6a8", "#f0abfc"),
 )
 ALONE_COLOUR = "#ffffff"
-LISTED_TEXTURES = 6  # in the legend: the largest
+LISTED_TEXTURES = 4  # in the legend: the largest
 NEEDLES = 30  # along the photo's long side
 NEEDLE_COLOURS = "#ffd60a", "#ffffff"  # the needle and its disc
 DISC = np.exp(2j * np.pi * np.arange(10) / 10)  # a unit circle, as complex numbers
@@ -98,13 +98,13 @@ def _objects(scene: Scene) -> Layer:
         place = "" if carrier is None else f" on {name_of(scene.surface(carrier))}"
         shapes.append(drawn(objects_path(members), colour, "tinted"))
         legend.append((colour, tally(thing.class_name for thing in members) + place))
-    legend = legend[:LISTED_TEXTURES]
+    if len(legend) > LISTED_TEXTURES + 1:
+        mixed = f"conic-gradient({', '.join(TEXTURE_COLOURS[LISTED_TEXTURES:])})"
+        legend[LISTED_TEXTURES:] = [(mixed, f"{len(legend) - LISTED_TEXTURES} more textures")]
     if alone:
         shapes.append(drawn(objects_path(alone), ALONE_COLOUR, "thin"))
         legend.append((ALONE_COLOUR, f"{len(alone)} alone"))
-    note = "Objects of one colour are a texture: they repeat at one size, which makes them rulers."
-    if len(textures) > LISTED_TEXTURES:
-        note += f" The largest {LISTED_TEXTURES} of {len(textures)} are listed."
+    note = "Each colour is a texture: objects that repeat, and so are rulers."
     return Layer("Objects", note if shapes else "No objects were found.", legend, shapes=shapes)
 
 

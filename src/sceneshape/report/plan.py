@@ -73,6 +73,7 @@ def draw_plan(scene: Scene, focus: Array) -> Plan:
     points = eye + unit(points) * reach[:, None]
     side = max(np.ptp(points, axis=0).max(), LEAST_SIDE)
     bounds = np.r_[points.min(axis=0) - MARGIN * side, points.max(axis=0) + MARGIN * side]
+    bounds[1] -= MARGIN * side  # room for the title and the buttons
     labels = [
         (line[[0, -1]].mean(axis=0) if len(line) < 3 else line[len(line) // 2], wall.id)
         for wall, line in lines.items()
