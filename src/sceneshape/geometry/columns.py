@@ -13,11 +13,13 @@ import numpy as np
 from sceneshape.arrays import Array
 from sceneshape.camera import Camera
 from sceneshape.detections import Detections
+from sceneshape.geometry.arcs import local_azimuth
 from sceneshape.geometry.calibration import SLACK, is_vertical
 from sceneshape.geometry.cells import IN_FRONT, Cells, lookup
-from sceneshape.geometry.edges import Edges, Sighted
+from sceneshape.geometry.edges import Edges, Sighted, lengths
 from sceneshape.geometry.elements import flat_normals
 from sceneshape.geometry.lens import Lens
+from sceneshape.perception.lines import working_pixel
 from sceneshape.perception.percept import Region
 
 COUNT = 128
@@ -27,6 +29,7 @@ NORMALS = np.stack([np.sin(AZIMUTHS), -np.cos(AZIMUTHS)], axis=1)
 MOST_EDGES = 700
 GUESS_WEIGHT = 1.0  # log odds, in a column full of wall, for the network's guess over its normal
 ELEMENT_WEIGHT = 0.5  # the same for one element's own estimate
+STRAIGHT = 2.0  # working pixels: what bows by less is still detected as one line
 SHADE_STEP = 25.0  # grey levels between two columns that make a corner likely
 
 
@@ -37,12 +40,25 @@ class Votes:
     support: Array  # (azimuths, n) log odds from each of n edges
     shares: Array  # (n, columns) how each edge is spread over the columns
     bands: Array  # (n,)
+    bearings: Array  # (n, 2) of each edge's ends
+    bows: Array  # (n,) pixels by which each would bow, on a wall that turns by a radian along it
     leanings: Array  # (BANDS, columns, 2) sums of rough normals in plan, scaled as log odds
 
-    def odds(self, inside: Array) -> Array:
-        """(azimuths, columns), from the bands and columns (BANDS, columns) that are `inside`."""
+    def odds(self, inside: Array) -> tuple[Array, Array]:
+        """The edges' and the guesses' (azimuths, columns), from what is `inside` (BANDS, columns)."""
         leanings = (self.leanings * inside[..., None]).sum(axis=0)
-        return np.asarray(self.support @ (self.shares * inside[self.bands]) + NORMALS @ leanings.T)
+        return self.support @ (self.shares * inside[self.bands]), NORMALS @ leanings.T
+
+    def curved_odds(self, arcs: Array, inside: Array) -> Array:
+        """The edges' (arcs, columns) for arcs (A, 3). An edge is a chord, if it would hardly bow."""
+        ends = local_azimuth(
+            *arcs.T[..., None, None].astype(np.float32), self.bearings.T.astype(np.float32)
+        )
+        support = self.support[nearest_azimuth(ends.mean(axis=1)), np.arange(len(self.bands))]
+        support = support / (
+            1 + ((ends[:, 1] - ends[:, 0]) * self.bows.astype(np.float32) / STRAIGHT) ** 4
+        )
+        return np.asarray(support @ (self.shares * inside[self.bands]))
 
     def banded(self, azimuths: Array) -> Array:
         """(BANDS, azimuths, columns) for some of the azimuths, given by their indices."""
@@ -50,6 +66,11 @@ class Votes:
         return np.asarray(
             support @ self.shares + NORMALS[azimuths] @ self.leanings.transpose(0, 2, 1)
         )
+
+
+def nearest_azimuth(angles: Array) -> Array:
+    """Indices into AZIMUTHS."""
+    return np.asarray(np.rint(np.degrees(angles) + 180).astype(np.int32) % len(AZIMUTHS))
 
 
 class Columns:
@@ -93,7 +114,20 @@ class Columns:
         low, high = bearings.min(axis=1)[:, None], bearings.max(axis=1)[:, None] + 1e-6
         shares = np.diff(np.clip((self.borders - low) / (high - low), 0, 1), axis=1)
         bands, leanings = self.band(rises.mean(axis=1)), self._leanings(facing, elements)
-        return Votes(np.tile(support, (2, 1)), shares, bands, leanings)
+        bows = (
+            lengths(edges.ends)
+            / 8
+            * abs(np.sin(np.arctan(rises.mean(axis=1))))
+            / working_pixel(self.cells.size)
+        )
+        return Votes(
+            np.tile(support, (2, 1)).astype(np.float32),
+            shares.astype(np.float32),
+            bands,
+            bearings,
+            bows,
+            leanings,
+        )
 
     def _leanings(self, facing: Array, elements: Detections) -> Array:
         pixels = self._pixels[self._is_wall][::3]

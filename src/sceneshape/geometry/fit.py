@@ -9,24 +9,19 @@ import numpy as np
 from sceneshape.arrays import Array
 from sceneshape.camera import Camera, FocalSource
 from sceneshape.geometry import ground_terms, wall_terms
-from sceneshape.geometry.arcs import relative_range
 from sceneshape.geometry.calibration import Calibration, observe_verticals
 from sceneshape.geometry.car_terms import observe_cars
-from sceneshape.geometry.ground import FARTHEST, Ground
-from sceneshape.geometry.ground_terms import ABOVE, BELOW, EXACT, Feet
+from sceneshape.geometry.ground_terms import EXACT
 from sceneshape.geometry.lens import CENTRE_X, CENTRE_Y, FOCAL, K1, PITCH, ROLL, Lens
 from sceneshape.geometry.model import Model, Observations
-from sceneshape.geometry.partition import Partition
+from sceneshape.geometry.partition import Corner, Partition
 from sceneshape.geometry.relations import TRUSTED_EDGES, suppose_angles, suppose_exif
 from sceneshape.geometry.rulers import Rulers, find_rulers, observe_lengths, observe_rulers
-from sceneshape.geometry.solver import Problem
+from sceneshape.geometry.start import start_model
 from sceneshape.geometry.structure import FEWEST_POINTS, Structure, Wall
-from sceneshape.sizes import CAMERA_HEIGHT
 
-AZIMUTH_SIGMA, BEND_SIGMA, DISTANCE_SIGMA, SCALE_SIGMA = 2.0, 3.0, 0.8, 1.0  # about the start
 GUESS_SIGMA = 0.35  # of the azimuth of a wall that has next to no edges
-USUAL_DISTANCE = 20.0  # metres to a wall of which nothing is known
-STREET_LEVEL = (0.5, 3.4)  # metres: a camera that the rulers put outside this is not hand-held
+LEAST_TURN = np.radians(7)  # along a wall: less than this is the lens, or settling
 FREE_FOCAL = 0.16  # a focal length less certain than this is assumed
 LENS_SIGNIFICANT, CURVE_SIGNIFICANT = 1.5, 3.5  # standard deviations
 
@@ -41,8 +36,7 @@ def fit_structure(seen: Observations, calibration: Calibration, partition: Parti
     """
     feet = ground_terms.find_feet(seen.cells, partition)
     rulers = find_rulers(seen.standing, seen.lattice, seen.cells, partition)
-    street = ground_terms.first_ground(calibration, seen.edges, seen.cells)
-    model = _start(seen, partition, street, feet, rulers)
+    model = start_model(seen, calibration, partition, feet, rulers)
     problem = model.problem
     directions = _fit_directions(model, seen, calibration)
 
@@ -50,7 +44,7 @@ def fit_structure(seen: Observations, calibration: Calibration, partition: Parti
     ground_terms.observe_horizon(model, seen.cells)
     observe_rulers(model, rulers)
     problem.solve(4)
-    joined = wall_terms.suppose_corners(model)
+    joined = tuple(c for c in partition.corners if wall_terms.suppose_corner(model, c))
     wall_terms.suppose_same_sizes(model, seen.lattice)
     problem.hold_insignificant(model.slopes[2:], CURVE_SIGNIFICANT)
     problem.solve(5)
@@ -98,6 +92,10 @@ def _fit_directions(model: Model, seen: Observations, calibration: Calibration) 
     # What is not significant is left out of the result, and stays in its error bars.
     problem.hold_insignificant(model.lens[[CENTRE_X, CENTRE_Y, K1]], LENS_SIGNIFICANT)
     problem.hold_insignificant(model.bends, CURVE_SIGNIFICANT)
+    for bend, sector in zip(model.bends, model.partition.sectors, strict=True):
+        slant = max(np.cos(sector.azimuth + sector.anchor), 0.1)
+        if abs(problem.values[bend]) * (sector.stop - sector.start) / slant < LEAST_TURN:
+            problem.hold(bend, 0.0)
     if exif:
         problem.hold(model.lens[FOCAL], np.log(seen.prior.exif_focal or 1))
     problem.solve(2)
@@ -108,59 +106,6 @@ def _fit_directions(model: Model, seen: Observations, calibration: Calibration) 
     sigmas = problem.sigma(lambda value: value, [np.append(model.lens[FOCAL], model.azimuths)])
     supports = [points[owners == wall] for wall in range(count)]
     return _Directions(exif, sigmas[0], sigmas[1:], supports, int(road_counts.sum()))
-
-
-def _start(
-    seen: Observations, partition: Partition, street: Ground, feet: Feet, rulers: Rulers
-) -> Model:
-    """The unknowns, at values from the walls' feet and the rulers alone."""
-    lens, sectors = Lens(partition.camera), partition.sectors
-
-    def distances(pixels: Array, walls: Array, ranges: Array) -> Array:
-        """The logarithm of each wall's distance, were it at that range at that pixel."""
-        shapes = np.array(
-            [(s.azimuth, s.bend, s.anchor, s.bend != 0) for s in sectors] or [[0] * 4]
-        )
-        return np.asarray(np.log(ranges / relative_range(*shapes[walls].T, lens.polar(pixels)[0])))
-
-    def ground_ranges(pixels: Array) -> Array:
-        bearings, rises = lens.polar(pixels)
-        return np.asarray(1 / np.maximum(street.slope(bearings) - rises, 1 / FARTHEST))
-
-    footed = distances(feet.pixels, feet.walls, ground_ranges(feet.pixels))
-    sized = distances(rulers.bottoms, rulers.walls, rulers.ranges(lens))
-    exact = [footed[(feet.walls == i) & (feet.sides == EXACT)] for i in range(len(sectors))]
-    scales = [*np.log(rulers.ranges(lens) / ground_ranges(rulers.bottoms))[rulers.walls < 0]]
-    for wall, found in enumerate(exact):
-        scales += [*sized[rulers.walls == wall] - np.median(found)] if len(found) else []
-    scale = float(np.median([*scales, np.log(CAMERA_HEIGHT.metres)]))
-
-    starts = []
-    for wall, (sector, found) in enumerate(zip(sectors, exact, strict=True)):
-        own = feet.walls == wall
-        near, far = footed[own & (feet.sides == BELOW)], footed[own & (feet.sides == ABOVE)]
-        middle = partition.pixels(np.array([sector.anchor]))
-        usual = distances(middle, np.array([wall]), np.array(USUAL_DISTANCE * (1 + sector.raised)))
-        guesses = sized[rulers.walls == wall] if (rulers.walls == wall).any() else usual
-        guess = max(np.median(guesses) - scale, np.median(near) + 0.1 if len(near) else -np.inf)
-        starts.append(np.median(found) if len(found) else min(guess, far.min(initial=np.inf)))
-
-    hand_held = STREET_LEVEL[0] < np.exp(scale) < STREET_LEVEL[1]
-    usual_height = [CAMERA_HEIGHT.shared_sigma, np.log(CAMERA_HEIGHT.metres), 2.0]
-    problem = Problem()
-    bends = np.array([sector.bend for sector in sectors])
-    return Model(
-        problem,
-        seen.prior,
-        partition,
-        street,
-        seen.prior.add_to(problem, partition.camera),
-        problem.add([sector.azimuth for sector in sectors], AZIMUTH_SIGMA),
-        problem.add(bends, BEND_SIGMA * (bends != 0)),
-        problem.add(starts, DISTANCE_SIGMA),
-        problem.add([street.along, 0, 0], ground_terms.SLOPE_SIGMAS, 0, ground_terms.SLOPE_TAIL),
-        int(problem.add(scale, *(usual_height if hand_held else [SCALE_SIGMA]))[0]),
-    )
 
 
 def _camera(model: Model, directions: _Directions, rulers: Rulers) -> Camera:
@@ -179,7 +124,11 @@ def _camera(model: Model, directions: _Directions, rulers: Rulers) -> Camera:
 
 
 def _structure(
-    model: Model, camera: Camera, directions: _Directions, joined: Array, ground_measured: bool
+    model: Model,
+    camera: Camera,
+    directions: _Directions,
+    joined: tuple[Corner, ...],
+    ground_measured: bool,
 ) -> Structure:
     """The solution in metres, with its error bars."""
     problem, partition = model.problem, model.partition
@@ -217,7 +166,6 @@ def _structure(
             curved=sector.bend != 0,
             distance=height * np.exp(values[model.distances[i]]),
             raised=sector.raised,
-            joined=bool(joined[i]),
             normal_sigma_deg=_normal_sigma(directions.azimuth_sigmas[i], camera),
             distance_sigma=float(distance_sigmas[i]),
             support=directions.supports[i],
@@ -229,6 +177,7 @@ def _structure(
     return Structure(
         replace(camera, scale_sigma=scale_sigma),
         walls,
+        joined,
         partition.above,
         ground,
         ground_measured,

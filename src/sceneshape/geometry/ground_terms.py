@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sceneshape.arrays import Array
-from sceneshape.geometry.arcs import wrapped
-from sceneshape.geometry.calibration import EDGE_TAIL, SLACK, Calibration, fit_weights
+from sceneshape.geometry.calibration import EDGE_TAIL, SLACK, fit_weights
 from sceneshape.geometry.cells import IGNORED, IN_FRONT, Cells
 from sceneshape.geometry.edges import INLIER, Edges, Sighted
 from sceneshape.geometry.ground import FARTHEST, Ground
@@ -17,11 +16,9 @@ from sceneshape.geometry.model import Model
 from sceneshape.geometry.partition import Partition
 from sceneshape.perception.percept import Region
 
-SLOPE_SIGMAS = (0.012, 0.01, 0.008)  # along, across and curve: most streets are nearly level
-SLOPE_TAIL = 1.5
-RISES = np.linspace(-0.25, 0.25, 51)
-STREET_WITHIN = np.radians(60)  # of straight ahead
+CHANCE = 0.15  # of the lines on the ground: so many point any one way by chance
 FEWEST_EDGES, MOST_EDGES = 4, 120
+ACROSS = np.radians(8)
 ROAD_SLACK = np.radians(0.8)  # kerbs and markings are less straight than buildings
 FOOT_SAMPLES = 8  # for each wall
 FOOT_STEP = 0.07  # camera heights: kerbs and doorsteps raise a wall's foot
@@ -62,22 +59,11 @@ def find_feet(cells: Cells, partition: Partition) -> Feet:
     return Feet(table[:, :2], table[:, 2].astype(int), table[:, 3], table[:, 4])
 
 
-def first_ground(calibration: Calibration, edges: Edges, cells: Cells) -> Ground:
-    """The street's heading, and the slope at which most lines on the ground run along it."""
-    lens = Lens(calibration.camera)
-    headings = wrapped(2 * (np.pi / 2 - calibration.azimuths)) / 2
-    headings = headings[abs(headings) < STREET_WITHIN]
-    heading, along = (float(headings[0]) if len(headings) else 0.0), 0.0
-    if len(headings):
-        edges = edges[edges.strongest(edges.on_ground, MOST_EDGES)]
-        sighted = Sighted(edges, lens)
-        misfits = sighted.level_misfit(np.array(np.pi / 2 - heading), RISES[:, None])
-        odds = sighted.support(misfits, ROAD_SLACK) @ edges.on_ground
-        along = float(RISES[(odds - 3 * np.log1p((RISES / 0.02) ** 2)).argmax()])
-    bearings, rises = lens.polar(cells.contacts.between(tuple(Region), (Region.GROUND,)))
-    drops = along * np.cos(bearings - heading) - rises
-    reach = 1 / np.clip(np.quantile(drops, 0.1), 1 / 50, 1 / 5) if len(drops) else 20.0
-    return Ground(heading, float(reach), along)
+def ground_tops(cells: Cells) -> Array:
+    """A few pixels (n, 2) along the far edge of the ground."""
+    pixels = cells.contacts.between(tuple(Region), (Region.GROUND,))
+    parts = np.array_split(pixels[np.argsort(pixels[:, 0])], 8) if len(pixels) >= 8 else []
+    return np.reshape([part[np.argsort(part[:, 1])[len(part) // 10]] for part in parts], (-1, 2))
 
 
 def observe_ground_edges(model: Model, edges: Edges, azimuths: Array) -> tuple[Array, Array]:
@@ -97,7 +83,12 @@ def observe_ground_edges(model: Model, edges: Edges, azimuths: Array) -> tuple[A
 
     table = abs(misfits(Sighted(edges, lens), ground, azimuths[:, None], ahead))
     fits = table < INLIER + 2 * SLACK / edges.sigmas
-    fits &= fits.sum(axis=1, keepdims=True) >= FEWEST_EDGES
+    # A line across a direction, near the horizon, passes by its vanishing point too.
+    crosses = abs(misfits(Sighted(edges, lens), ground, azimuths[:, None] + np.pi / 2, ahead))
+    fits &= (crosses * edges.sigmas > ACROSS) | (abs(np.cos(azimuths[:, None])) > np.sqrt(0.5))
+    fits &= (fits @ edges.on_ground >= np.maximum(FEWEST_EDGES, CHANCE * edges.on_ground.sum()))[
+        :, None
+    ]
     chosen = np.flatnonzero(fits.any(axis=0))[:MOST_EDGES]
     used, which, counts = np.unique(
         fits.argmax(axis=0)[chosen] if len(chosen) else chosen,
@@ -123,19 +114,20 @@ def observe_feet(model: Model, feet: Feet, cells: Cells) -> None:
 
     def residuals(*values: Array) -> Array:
         bearing, distance, height = on.view(*values).locate(feet.pixels)
-        gap = height - model.ground(*values[9:]).height(bearing, distance)
-        return np.where(gap * feet.sides > 0, 0, gap / np.hypot(FOOT_STEP, blur * distance))
+        gap = height - model.ground(*values[9:12]).height(bearing, distance)
+        misses = gap / np.hypot(FOOT_STEP, blur * distance) - values[12]
+        return np.where(misses * feet.sides > 0, 0, misses)
 
-    model.problem.observe(residuals, [*on.unknowns, *model.slopes], 2.0, feet.weights)
+    # Shade, steps or a row of bicycles shift the whole of one wall's foot.
+    shifts = model.problem.add(np.zeros(len(model.azimuths)), 1.0, tail=1.5)[feet.walls]
+    model.problem.observe(residuals, [*on.unknowns, *model.slopes, shifts], 2.0, feet.weights)
 
 
 def observe_horizon(model: Model, cells: Cells) -> None:
     """Add that all of the ground is seen below its own horizon."""
-    pixels = cells.contacts.between(tuple(Region), (Region.GROUND,))
-    if not len(pixels):
+    tops = ground_tops(cells)
+    if not len(tops):
         return
-    parts = np.array_split(pixels[np.argsort(pixels[:, 0])], min(len(pixels), 8))
-    tops = np.array([part[np.argsort(part[:, 1])[len(part) // 10]] for part in parts])
     blur = 1.5 * cells.step[1] / model.camera.focal
 
     def residuals(*values: Array) -> Array:
@@ -144,4 +136,4 @@ def observe_horizon(model: Model, cells: Cells) -> None:
         horizon = np.maximum(*(ground.height(bearing, r) / r for r in (ground.reach, FARTHEST)))
         return np.asarray(np.maximum(rise - horizon, 0) / blur)
 
-    model.problem.observe(residuals, [*model.lens, *model.slopes], 2.0)
+    model.problem.observe(residuals, [*model.lens, *model.slopes], 4.0)

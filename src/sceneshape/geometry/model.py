@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sceneshape.arrays import Array
 from sceneshape.camera import Camera
@@ -61,6 +62,9 @@ class Model:
     def on_walls(self, walls: Array) -> OnWalls:
         return OnWalls(self, walls)
 
+    def on_pairs(self, first: ArrayLike, second: ArrayLike) -> OnPairs:
+        return OnPairs(self.on_walls(np.asarray(first)), self.on_walls(np.asarray(second)))
+
 
 class OnWalls:
     """For terms whose n observations each lie on one of the walls (n,).
@@ -78,6 +82,17 @@ class OnWalls:
 
     def view(self, *values: Array) -> WallView:
         return WallView(self._prior.lens(*values[:6]), self._anchor, self._curved, *values[6:9])
+
+
+class OnPairs:
+    """The same for observations that each concern two walls."""
+
+    def __init__(self, first: OnWalls, second: OnWalls) -> None:
+        self._first, self._second = first, second
+        self.unknowns = [*first.unknowns, *second.unknowns[6:]]
+
+    def views(self, *values: Array) -> tuple[WallView, WallView]:
+        return self._first.view(*values), self._second.view(*values[:6], *values[9:])
 
 
 @dataclass(frozen=True, eq=False)

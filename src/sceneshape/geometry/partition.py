@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from itertools import permutations
 
 import numpy as np
 import shapely
 
 from sceneshape.arrays import Array
 from sceneshape.camera import Camera
-from sceneshape.geometry.arcs import reanchored
+from sceneshape.geometry.arcs import incidence_sine, reanchored
 from sceneshape.geometry.calibration import Calibration
 from sceneshape.geometry.cells import Cells
 from sceneshape.geometry.columns import Columns
@@ -22,6 +23,9 @@ from sceneshape.hints import Hints
 from sceneshape.perception.percept import Region
 
 TURN, CORNER_DISCOUNT = 7.0, 4.0  # log odds that a new wall costs, and less at a clear corner
+MEET_UNDER_ONE_SKYLINE, MEET_OTHERWISE = 0.97, 0.6
+SILHOUETTE = 0.93  # the sine of the incidence at which a curved wall is seen edge-on
+SKYLINE_STEP = 0.12  # of the skyline's rise
 LEAST_BUILT = 0.002  # of the photo
 OPEN_COLUMN = 0.004  # a column with less building than this share of its height has none
 LONGEST_HIDDEN = 0.3  # radians of bearing over which a wall is carried on behind something
@@ -36,11 +40,24 @@ class Sector:
     azimuth: float
     bend: float = 0.0
     raised: bool = False  # seen above another wall
-    continues: float = 0.0  # the probability that it starts where the sector before it stops
 
     @property
     def anchor(self) -> float:
         return (self.start + self.stop) / 2
+
+    def edge_on(self, bearing: float) -> bool:
+        """Whether this is a round wall that turns out of sight there."""
+        sine = incidence_sine(self.azimuth, self.bend, self.anchor, bearing)
+        return bool(self.bend > 0 and abs(sine) > SILHOUETTE)
+
+
+@dataclass(frozen=True)
+class Corner:
+    """Where one sector stops and another starts. The walls meet there, or one passes behind."""
+
+    left: int
+    right: int
+    likely: float  # that they meet
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +65,7 @@ class Partition:
     camera: Camera  # whose bearings these are
     sectors: tuple[Sector, ...]  # the raised ones last; each kind from left to right
     above: shapely.Geometry  # the pixels that belong to raised sectors
+    corners: tuple[Corner, ...] = ()
     middle: float = 0.0  # a rise at which the walls are seen
 
     def locate(self, pixels: Array) -> Array:
@@ -105,7 +123,13 @@ def partition_walls(
         for bearings in (np.linspace(sector.start, sector.stop, 12) for sector in raised)
     ]
     sectors += [replace(sector, raised=True) for sector in raised]
-    return Partition(camera, tuple(sectors), shapely.union_all(above), columns.middle)
+    return Partition(
+        camera,
+        tuple(sectors),
+        shapely.union_all(above),
+        _corners(sectors, columns, under),
+        columns.middle,
+    )
 
 
 def _drawn_splits(hints: Hints, columns: Columns) -> tuple[Array, Array]:
@@ -143,9 +167,24 @@ def _sectors(
         if walls[first, 1]:
             azimuth, bend = reanchored(*walls[first], sector.anchor)
             sector = replace(sector, azimuth=azimuth, bend=bend)
-        if sectors and sectors[-1].stop == sector.start:
-            left, right = columns.top[max(first - 2, 0)], columns.top[min(first + 1, stop - 1)]
-            step = abs(left - right) / max(abs(left), abs(right), 0.05)
-            sector = replace(sector, continues=0.93 if step < 0.12 else 0.6)
         sectors.append(sector)
     return sectors
+
+
+def _corners(sectors: list[Sector], columns: Columns, single: Array) -> tuple[Corner, ...]:
+    """Every pair of sectors that touch, the likeliest to meet first.
+
+    `single` marks the columns with no raised wall.
+    """
+    corners = []
+    for (i, left), (j, right) in permutations(enumerate(sectors), 2):
+        if left.stop == right.start and not (left.edge_on(left.stop) or right.edge_on(left.stop)):
+            column = int(abs(columns.borders - left.stop).argmin())
+            sides = np.clip([column - 2, column + 1], 0, columns.count - 1)
+            tops = np.nan_to_num(columns.top[sides], neginf=0)
+            level = abs(tops[0] - tops[1]) < SKYLINE_STEP * max(abs(tops).max(), 0.05)
+            topmost = (single[[column - 1, column]] | [left.raised, right.raised]).all()
+            corners.append(
+                Corner(i, j, MEET_UNDER_ONE_SKYLINE if level and topmost else MEET_OTHERWISE)
+            )
+    return tuple(sorted(corners, key=lambda corner: -corner.likely))

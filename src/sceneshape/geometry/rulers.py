@@ -137,13 +137,13 @@ def observe_lengths(model: Model, hints: Hints, cells: Cells) -> None:
     if usable.sum() < 2:
         return
     metres = np.array([length.metres for length in hints.lengths])[usable]
-    ends, (first, second) = ends[usable], map(model.on_walls, walls[usable].T)
+    ends, pair = ends[usable], model.on_pairs(*walls[usable].T)
 
     def residuals(*v: Array) -> Array:
-        u0, r0, z0 = first.view(*v).locate(ends[:, 0])
-        u1, r1, z1 = second.view(*v[:6], *v[9:]).locate(ends[:, 1])
+        first, second = pair.views(*v)
+        (u0, r0, z0), (u1, r1, z1) = first.locate(ends[:, 0]), second.locate(ends[:, 1])
         square = r0 * r0 + r1 * r1 - 2 * r0 * r1 * np.cos(u1 - u0) + (z1 - z0) ** 2
         return np.asarray((np.log(square + 1e-12) / 2 + v[12] - np.log(metres)) / LENGTH_SIGMA)
 
     scale = model.problem.add(model.problem.values[model.scale], 10.0)[0]
-    model.problem.observe(residuals, [*first.unknowns, *second.unknowns[6:], scale])
+    model.problem.observe(residuals, [*pair.unknowns, scale])

@@ -174,7 +174,7 @@ class Problem:
         """The cost, and half of its gradient and of its Hessian."""
         scale = 1 / np.where(self._sigmas > 0, self._sigmas, 1)
         residuals = (self.values - self._means) * scale
-        losses, trust = _cauchy(residuals, self._tails)
+        losses, trust = cauchy(residuals, self._tails)
         cost, gradient, hessian = self._sum_terms()
         gradient += trust * residuals * scale
         return cost + losses.sum(), gradient, hessian + np.diag(trust * scale**2)
@@ -187,7 +187,7 @@ class Problem:
         for term in self._terms:
             residuals, jacobian = self._differentiate(term.function, term.unknowns)
             weights = np.tile(term.weights, len(residuals) // np.size(term.weights))
-            losses, trust = _cauchy(residuals, term.tail)
+            losses, trust = cauchy(residuals, term.tail)
             root = np.sqrt(weights * trust)
             jacobian *= root[:, None]
             cost += weights @ losses
@@ -196,7 +196,7 @@ class Problem:
         return float(cost), gradient, hessian
 
 
-def _cauchy(residuals: Array, tail: Array | float) -> tuple[Array, Array]:
+def cauchy(residuals: Array, tail: Array | float) -> tuple[Array, Array]:
     """Each residual's loss, and its weight in the next step."""
     ratio = (residuals / tail) ** 2
     return tail**2 * np.log1p(ratio), 1 / (1 + ratio)
@@ -209,4 +209,5 @@ def _invert(hessian: Array, free: Array) -> Array:
 
 
 def _density(value: float, variance: float) -> float:
-    return float(np.exp(-(value**2) / (2 * variance)) / np.sqrt(2 * np.pi * variance))
+    """Student's t with four degrees of freedom: a fit's errors have long tails."""
+    return float(0.375 / np.sqrt(variance) * (1 + value**2 / variance / 4) ** -2.5)

@@ -9,22 +9,21 @@ from __future__ import annotations
 
 from itertools import pairwise
 
-import cv2
 import numpy as np
 
 from sceneshape.arrays import Array
 from sceneshape.geometry.arcs import GRAZING, incidence_sine
-from sceneshape.geometry.columns import AZIMUTHS, BANDS, Columns, Votes
+from sceneshape.geometry.columns import AZIMUTHS, BANDS, Columns, Votes, nearest_azimuth
 
 # Costs, in log odds.
 NEW_DIRECTION = 6.0  # of a wall that is neither along nor square to a main direction
-CURVE, STACK = 14.0, 14.0
+CURVE, STACK = 12.0, 14.0
 FORESHORTENING = 0.05  # per column: a wall seen edge-on fills few columns
 IMPOSSIBLE = 1e3
 SATURATION = 6.0  # a column's edges err together, so that odds beyond this count for less and less
 FACET = 2.0  # the cost of a turn while sketching where curves might be
-MOST_FACETS = 20  # in one arc
-FACET_TURN = np.radians(50)  # a sharper turn is a corner
+MOST_FACETS, MOST_ARCS = 20, 60
+FACET_TURN = np.radians(40)  # a sharper turn is a corner
 
 
 class States:
@@ -38,21 +37,20 @@ class States:
         usual = (
             np.append(directions, directions[:2] + np.pi / 2) if len(directions) else np.zeros(1)
         )
-        usual = np.unique(_nearest_azimuth(np.append(usual, usual + np.pi)))
+        usual = np.unique(nearest_azimuth(np.append(usual, usual + np.pi)))
         self._usual = usual[self._visible[usual].max(axis=1) > -1]
-        self._all = votes.odds(np.ones((BANDS, columns.count), bool))
-        self._temper = 1 / np.sqrt(1 + np.ptp(self._all, axis=0) / SATURATION)
+        self._temper = 1 / np.sqrt(1 + np.ptp(votes.support @ votes.shares, axis=0) / SATURATION)
 
     def walls(self, turns: Array, divide: Array, raised: bool) -> Array:
         """Each column's wall (count, 3), from the evidence on one side of the rises `divide`."""
         inside = (np.arange(BANDS)[:, None] > self._columns.band(divide)) == raised
-        walls, odds, costs = self._single(self._votes.odds(inside))
+        walls, odds, costs = self._single(inside)
         return np.asarray(walls[best_path(odds, costs, turns)])
 
     def stacked_walls(self, turns: Array) -> tuple[Array, Array, Array]:
         """Each column's lower and upper wall, and the rise between them: infinite if none."""
         columns, usual, at = self._columns, self._usual, np.arange(self._columns.count)
-        walls, odds, costs = self._single(self._all)
+        walls, odds, costs = self._single(np.ones((BANDS, columns.count), bool))
         below = np.cumsum(self._votes.banded(usual), axis=0) * self._temper
         # The lower wall's top is level, so its rise follows the wall's distance.
         nearness = np.maximum(np.cos(AZIMUTHS[usual, None] + columns.bearings), GRAZING)
@@ -70,16 +68,17 @@ class States:
         divide = np.where(stacked, rises[level, low, at], np.inf)
         return walls[np.where(stacked, usual[low], path)], walls[usual[high]], divide
 
-    def _single(self, odds: Array) -> tuple[Array, Array, Array]:
+    def _single(self, inside: Array) -> tuple[Array, Array, Array]:
         """The flat walls and arcs (S, 3), their odds (S, count) and their costs (S,)."""
         bearings = self._columns.bearings
-        flat = (odds * self._temper + self._visible).astype(np.float32)
-        arcs = _arcs(flat, bearings)
+        lined, guessed = (odds * self._temper for odds in self._votes.odds(inside))
+        flat = (lined + guessed + self._visible).astype(np.float32)
+        arcs = _arcs(lined + self._visible, bearings)  # a guess varies smoothly, curve or not
         sines = incidence_sine(*arcs.T[..., None], bearings)
-        local = _nearest_azimuth(np.arcsin(np.clip(sines, -1, 1)) - bearings)
-        # An edge on a curve is a chord, whose votes are spread over the columns that it spans.
-        lenient = (flat + cv2.dilate(flat, np.ones((5, 1)))) / 2
-        curved = np.where(abs(sines) < 1, lenient[local, np.arange(len(bearings))], -IMPOSSIBLE)
+        local = nearest_azimuth(np.arcsin(np.clip(sines, -1, 1)) - bearings)
+        curved = self._votes.curved_odds(arcs, inside) * self._temper
+        curved += (guessed + self._visible)[local, np.arange(len(bearings))]
+        curved[abs(sines) > 1.03] = -IMPOSSIBLE
         costs = np.full(len(flat) + len(arcs), CURVE)
         costs[: len(flat)], costs[self._usual] = NEW_DIRECTION, 0
         planes = np.column_stack([AZIMUTHS, np.zeros((len(AZIMUTHS), 2))])
@@ -110,16 +109,12 @@ def runs(starts: Array) -> list[tuple[int, int]]:
     return list(pairwise(np.unique([0, *np.flatnonzero(starts), len(starts)]).tolist()))
 
 
-def _nearest_azimuth(angles: Array) -> Array:
-    return np.asarray(np.rint(np.degrees(angles) + 180).astype(np.int32) % len(AZIMUTHS))
-
-
 def _arcs(flat: Array, bearings: Array) -> Array:
     """The arcs (n, 3) worth trying: those through runs of small facets that turn one way."""
     path = best_path(flat, np.zeros(len(flat)), np.full(len(bearings), FACET))
     facets = np.array(runs(path != np.roll(path, 1)))
     azimuths, middles = AZIMUTHS[path[facets[:, 0]]], (bearings[facets - (0, 1)]).mean(axis=1)
-    gains = flat[path, np.arange(len(path))] - np.median(flat[flat[:, 0] > -9], axis=0).clip(0)
+    gains = flat[path, np.arange(len(path))] - flat.clip(0).mean(axis=0)
     weights = np.maximum(np.add.reduceat(gains, facets[:, 0]), 0.1)
     # On a circle, the incidence's sine is linear in the bearing's cosine and sine.
     basis = np.stack([np.cos(middles), np.sin(middles)], axis=1)
@@ -136,5 +131,7 @@ def _arcs(flat: Array, bearings: Array) -> Array:
     incidence = np.arcsin(np.clip(sine, -1, 1))
     arcs = np.stack([incidence - anchors, rate - np.cos(incidence), anchors], axis=1)
     smooth = trust.sum(axis=1) > 0.5 * (members @ weights)
-    smooth &= abs(azimuths[last] - azimuths[first]) < FACET_TURN * (last - first) / 1.5
-    return np.asarray(arcs[smooth & (abs(sine) < 0.99) & (abs(arcs[:, 1]) > 0.05)])
+    smooth &= abs(azimuths[last] - azimuths[first]) < FACET_TURN * (last - first)
+    usable = np.flatnonzero(smooth & (abs(sine) < 0.99) & (abs(arcs[:, 1]) > 0.05))
+    worth = (trust.sum(axis=1) ** 3 / (members @ weights) ** 2)[usable]
+    return np.asarray(arcs[usable[np.argsort(-worth, kind="stable")[:MOST_ARCS]]])

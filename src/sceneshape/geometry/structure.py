@@ -13,6 +13,7 @@ from sceneshape.forms import Extrusion, Plane
 from sceneshape.geometry.arcs import incidence_sine, local_azimuth, relative_range
 from sceneshape.geometry.ground import Ground
 from sceneshape.geometry.lens import level_points
+from sceneshape.geometry.partition import Corner
 
 FEWEST_POINTS = 6  # of support, for a wall to count as measured
 ARC_PIECE = np.radians(4.0)  # of turn, between the points of a curved wall
@@ -30,7 +31,6 @@ class Wall:
     curved: bool  # how `distance` is meant; such a wall may still have come out with no bend
     distance: float
     raised: bool  # seen above another wall
-    joined: bool  # to the wall before it
     normal_sigma_deg: float
     distance_sigma: float
     support: Array  # (n, 2) the pixels that measured it
@@ -64,6 +64,7 @@ class Wall:
 class Structure:
     camera: Camera
     walls: tuple[Wall, ...]
+    corners: tuple[Corner, ...]  # at which walls meet
     above: shapely.Geometry  # the pixels that belong to raised walls
     ground: Ground
     ground_measured: bool  # whether anything in the photo tells its slope

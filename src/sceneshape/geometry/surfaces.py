@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import cv2
 import numpy as np
@@ -39,7 +39,7 @@ def structure_surfaces(structure: Structure, cells: Cells) -> list[Surface]:
     behind = cells.outline(grown(hidden, 2) & solid | grown(cells.mask(Region.WALL), 3) & solid)
 
     found: list[Surface] = []
-    for wall in _with_true_corners(structure.walls):
+    for wall in _with_true_corners(structure):
         bearings = np.linspace(wall.start, wall.stop, 24)
         ranges = wall.ranges(bearings)
         rises = structure.ground.height(bearings, ranges) / ranges
@@ -76,16 +76,22 @@ def make_surface(
     return Surface(-1, kind, form, outline, normal, sigma_deg, Evidence.ASSUMED)
 
 
-def _with_true_corners(walls: tuple[Wall, ...]) -> list[Wall]:
-    moved = list(walls)
-    for i in (i for i, wall in enumerate(walls) if wall.joined):
-        first, second = moved[i - 1], moved[i]
+def _with_true_corners(structure: Structure) -> list[Wall]:
+    moved = list(structure.walls)
+    for left, right, _ in map(astuple, structure.corners):
+        first, second = moved[left], moved[right]
+        if (
+            first.raised
+            or second.raised
+            or any(w.raised and first.stop in (w.start, w.stop) for w in moved)
+        ):
+            continue  # the border of `structure.above` runs here
         reach = min(CORNER_SHIFT, (first.stop - first.start) / 3, (second.stop - second.start) / 3)
         bearings = second.start + np.array([-reach, reach])
         before, after = np.log(first.ranges(bearings) / second.ranges(bearings))
         if before * after < 0:
             corner = bearings[0] + 2 * reach * before / (before - after)
-            moved[i - 1], moved[i] = replace(first, stop=corner), replace(second, start=corner)
+            moved[left], moved[right] = replace(first, stop=corner), replace(second, start=corner)
     return moved
 
 

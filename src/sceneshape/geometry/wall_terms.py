@@ -10,7 +10,8 @@ from sceneshape.arrays import Array
 from sceneshape.geometry.calibration import EDGE_TAIL, SLACK, fit_weights, is_vertical
 from sceneshape.geometry.edges import INLIER, Edges, Sighted
 from sceneshape.geometry.lattice import BOTTOM, LEFT, RIGHT, TOP, Lattice, chains
-from sceneshape.geometry.model import Model, OnWalls, WallView
+from sceneshape.geometry.model import Model, WallView
+from sceneshape.geometry.partition import Corner
 
 MOST_EDGES = 450
 CURVED_SLACK = np.radians(2.0)  # the partition's arcs are coarse, and their edges are chords
@@ -101,24 +102,21 @@ def _observe_rows(
     model.problem.observe(residuals, on.unknowns[:-1], 2.0)
 
 
-def suppose_corners(model: Model) -> Array:
-    """Join each wall to the one before it where they probably meet. Returns which (walls,) do."""
-    sectors = model.partition.sectors
-    joined = np.zeros(len(sectors), bool)
-    for i in sorted(range(len(sectors)), key=lambda i: -sectors[i].continues):
-        if sectors[i].continues:
-            pixel = model.partition.pixels(np.array([sectors[i].start]))
-            first, second = (model.on_walls(np.array([wall])) for wall in (i - 1, i))
+def suppose_corner(model: Model, corner: Corner) -> bool:
+    """Make two walls meet where they touch in the photo, if they probably do."""
+    left, right = (model.partition.sectors[wall] for wall in (corner.left, corner.right))
+    pixel, pair = (
+        model.partition.pixels(np.array([left.stop])),
+        model.on_pairs([corner.left], [corner.right]),
+    )
 
-            def gap(*v: Array, a: OnWalls = first, b: OnWalls = second, p: Array = pixel) -> Array:
-                ranges = a.view(*v).locate(p)[1], b.view(*v[:6], *v[9:]).locate(p)[1]
-                return np.asarray(np.log(ranges[0] / ranges[1]))
+    def gap(*values: Array) -> Array:
+        one, other = (view.locate(pixel)[1] for view in pair.views(*values))
+        return np.asarray(np.log(one / other))
 
-            slants = np.tan([sectors[wall].azimuth + sectors[i].start for wall in (i - 1, i)])
-            sigma = np.hypot(CORNER_SIGMA, CORNER_BEARING_SIGMA * min(abs(np.diff(slants)[0]), 20))
-            unknowns = [*first.unknowns, *second.unknowns[6:]]
-            joined[i] = model.problem.suppose(gap, unknowns, sigma, sectors[i].continues, 1.0)
-    return joined
+    slants = np.tan([sector.azimuth + left.stop for sector in (left, right)])
+    sigma = np.hypot(CORNER_SIGMA, CORNER_BEARING_SIGMA * min(np.ptp(slants), 20))
+    return model.problem.suppose(gap, pair.unknowns, sigma, corner.likely, 1.0)
 
 
 def suppose_same_sizes(model: Model, lattice: Lattice) -> None:
@@ -133,16 +131,19 @@ def suppose_same_sizes(model: Model, lattice: Lattice) -> None:
         if lattice.kinds[a[0]] == lattice.kinds[b[0]]
     ]
     for pair in sorted(pairs, key=lambda pair: -min(map(len, pair)))[:MOST_SHARED]:
-        first, second = (model.on_walls(walls[group[:1]]) for group in pair)
+        _suppose_same_size(
+            model, [lattice.sides[group] for group in pair], walls[[pair[0][0], pair[1][0]]]
+        )
 
-        def gap(
-            *v: Array, a: OnWalls = first, b: OnWalls = second, g: tuple[Array, ...] = pair
-        ) -> Array:
-            one, other = (
-                view.height(lattice.sides[group, TOP], lattice.sides[group, BOTTOM])
-                for view, group in zip((a.view(*v), b.view(*v[:6], *v[9:])), g, strict=True)
-            )
-            return np.asarray(np.median(one, axis=1) - np.median(other, axis=1))[:, None]
 
-        unknowns = [*first.unknowns, *second.unknowns[6:]]
-        model.problem.suppose(gap, unknowns, SAME_SIZE_SIGMA, SAME_SIZE_LIKELY, 0.8)
+def _suppose_same_size(model: Model, sides: list[Array], walls: Array) -> None:
+    pair = model.on_pairs(walls[:1], walls[1:])
+
+    def gap(*values: Array) -> Array:
+        one, other = (
+            np.median(view.height(own[:, TOP], own[:, BOTTOM]), axis=1, keepdims=True)
+            for view, own in zip(pair.views(*values), sides, strict=True)
+        )
+        return np.asarray(one - other)
+
+    model.problem.suppose(gap, pair.unknowns, SAME_SIZE_SIGMA, SAME_SIZE_LIKELY, 0.8)

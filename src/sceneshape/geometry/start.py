@@ -1,0 +1,161 @@
+"""Where the joint fit starts: a search for the street's slope and the camera's height.
+
+Seen from the photo alone, a low camera over falling ground looks like a high one over level
+ground. The fit cannot cross between such explanations, so they are all compared here.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from sceneshape.arrays import Array
+from sceneshape.geometry.arcs import relative_range, wrapped
+from sceneshape.geometry.calibration import Calibration
+from sceneshape.geometry.edges import Edges, Sighted
+from sceneshape.geometry.ground import FARTHEST, Ground
+from sceneshape.geometry.ground_terms import (
+    ABOVE,
+    ACROSS,
+    BELOW,
+    EXACT,
+    ROAD_SLACK,
+    Feet,
+    ground_tops,
+)
+from sceneshape.geometry.lens import Lens
+from sceneshape.geometry.model import Model, Observations
+from sceneshape.geometry.partition import Partition
+from sceneshape.geometry.rulers import Rulers
+from sceneshape.geometry.solver import Problem, cauchy
+from sceneshape.perception.percept import Region
+from sceneshape.sizes import CAMERA_HEIGHT
+
+SLOPES = np.linspace(-0.25, 0.25, 101)
+HEIGHTS = np.geomspace(0.3, 150, 70)  # metres
+STREET_WITHIN = np.radians(65)  # of straight ahead
+SLOPE_SIGMAS, SLOPE_TAIL = (0.012, 0.008, 0.006), 1.5  # along, across and curve
+HAND_HELD, OTHER_HEIGHTS = 0.85, 0.15 / 4  # a probability, and a density in the height's logarithm
+HAND_HELD_RANGE = (0.7, 3.0)  # metres
+USUAL_DISTANCE = 20.0  # metres to a wall of which nothing is known
+RULED_SIGMA, FOOT_SIGMA = 0.2, 0.008  # a share of the range from a wall's rulers; radians
+AZIMUTH_SIGMA, BEND_SIGMA, DISTANCE_SIGMA, SCALE_SIGMA = 2.0, 3.0, 0.8, 1.0  # about the start
+
+
+def start_model(
+    seen: Observations, calibration: Calibration, partition: Partition, feet: Feet, rulers: Rulers
+) -> Model:
+    """The unknowns, at values from the walls' feet, the rulers and the lines on the ground."""
+    lens, sectors = Lens(partition.camera), partition.sectors
+    shapes = np.reshape([(s.azimuth, s.bend, s.anchor, s.bend != 0) for s in sectors], (-1, 4))
+
+    def stretch(pixels: Array, walls: Array) -> Array:
+        """The range of pixels on walls, over their walls' distances."""
+        return relative_range(*shapes[walls].T, lens.polar(pixels)[0])
+
+    # Each wall's distance in metres by its rulers, and so some points of the ground.
+    ranges, hung = rulers.ranges(lens), rulers.walls >= 0
+    each = ranges[hung] / stretch(rulers.bottoms[hung], rulers.walls[hung])
+    ruled = np.array([_median(each[rulers.walls[hung] == i]) for i in range(len(sectors))])
+    known = (feet.sides == EXACT) & np.isfinite(ruled[feet.walls])
+    footing = ruled[feet.walls[known]] * stretch(feet.pixels[known], feet.walls[known])
+    weights = (
+        feet.weights[known] / np.bincount(feet.walls[known], feet.weights[known])[feet.walls[known]]
+    )
+    street, height = _street(
+        seen,
+        calibration,
+        np.vstack([rulers.bottoms[~hung], feet.pixels[known]]),
+        np.append(ranges[~hung], footing),
+        np.append(np.ones((~hung).sum()), weights),
+    )
+
+    bearings, rises = lens.polar(feet.pixels)
+    drops = np.maximum(street.slope(bearings) - rises, 1 / FARTHEST)
+    footed = -np.log(drops * stretch(feet.pixels, feet.walls))
+    starts = []
+    for wall, sector in enumerate(sectors):
+        exact, near, far = ((feet.walls == wall) & (feet.sides == s) for s in (EXACT, BELOW, ABOVE))
+        usual = USUAL_DISTANCE * (1 + sector.raised) / relative_range(*shapes[wall], sector.anchor)
+        start, sigma = (ruled[wall], RULED_SIGMA) if ruled[wall] > 0 else (usual, DISTANCE_SIGMA)
+        start = np.log(start / height)
+        if exact.any():
+            trust = sigma**2 / (sigma**2 + (FOOT_SIGMA / np.median(drops[exact])) ** 2)
+            start += trust * (np.median(footed[exact]) - start)
+        else:
+            start = np.fmin(np.fmax(start, _median(footed[near]) + 0.1), _median(footed[far]))
+        starts.append(start)
+
+    problem, usual_height = Problem(), np.log(CAMERA_HEIGHT.metres)
+    hand_held = HAND_HELD_RANGE[0] < height < HAND_HELD_RANGE[1]
+    prior = (CAMERA_HEIGHT.shared_sigma, usual_height, 2.5) if hand_held else (SCALE_SIGMA,)
+    return Model(
+        problem,
+        seen.prior,
+        partition,
+        street,
+        seen.prior.add_to(problem, partition.camera),
+        problem.add(shapes[:, 0], AZIMUTH_SIGMA),
+        problem.add(shapes[:, 1], BEND_SIGMA * shapes[:, 3]),
+        problem.add(starts, DISTANCE_SIGMA),
+        problem.add([street.along, 0, 0], SLOPE_SIGMAS, 0, SLOPE_TAIL),
+        int(problem.add(np.log(height), *prior)[0]),
+    )
+
+
+def _median(values: Array) -> float:
+    return float(np.median(values)) if len(values) else np.nan
+
+
+def _street(
+    seen: Observations, calibration: Calibration, pixels: Array, ranges: Array, weights: Array
+) -> tuple[Ground, float]:
+    """The likeliest ground, in camera heights, and that height in metres.
+
+    `pixels` (n, 2) are points of the ground whose `ranges` are roughly known in metres.
+    """
+    lens = Lens(calibration.camera)
+    heading, odds = _lines_along(seen.edges, lens, calibration.azimuths)
+    costs = cauchy(SLOPES / SLOPE_SIGMAS[0], SLOPE_TAIL)[0] - odds
+
+    bearings, rises = lens.polar(ground_tops(seen.cells))
+    floating = np.maximum(rises - SLOPES[:, None] * np.cos(bearings - heading), 0)
+    costs += cauchy(floating / (2 * FOOT_SIGMA), 4.0)[0].sum(axis=1)
+
+    bearings, rises = lens.polar(pixels)
+    drops = SLOPES[:, None, None] * np.cos(bearings - heading) - rises
+    wanted = HEIGHTS[:, None] / ranges
+    misses = (drops - wanted) / np.hypot(0.75 * RULED_SIGMA * wanted, FOOT_SIGMA)
+    offsets = np.log(HEIGHTS / CAMERA_HEIGHT.metres) / CAMERA_HEIGHT.shared_sigma
+    usual = (
+        HAND_HELD * np.exp(-(offsets**2) / 2) / (np.sqrt(2 * np.pi) * CAMERA_HEIGHT.shared_sigma)
+    )
+    table = (
+        costs[:, None]
+        + cauchy(misses, 2.0)[0] @ weights
+        - 2 * np.log(usual + OTHER_HEIGHTS * np.minimum(HEIGHTS / 2, 1) ** 2)
+    )
+    slope, height = np.unravel_index(table.argmin(), table.shape)
+
+    bearings, rises = lens.polar(seen.cells.contacts.between(tuple(Region), (Region.GROUND,)))
+    drops = SLOPES[slope] * np.cos(bearings - heading) - rises
+    reach = 1 / np.clip(np.quantile(drops, 0.1), 1 / 50, 1 / 5) if len(drops) else 20.0
+    return Ground(heading, float(reach), float(SLOPES[slope])), float(HEIGHTS[height])
+
+
+def _lines_along(edges: Edges, lens: Lens, azimuths: Array) -> tuple[float, Array]:
+    """The street's heading, and the log odds of each of the SLOPES from the lines on it."""
+    headings = wrapped(2 * (np.pi / 2 - azimuths)) / 2
+    ahead = abs(headings) < STREET_WITHIN
+    if not ahead.any():
+        return 0.0, np.zeros(len(SLOPES))
+    heading = float(headings[ahead][0])
+    edges = edges[edges.strongest(edges.on_ground, 150)]
+    sighted = Sighted(edges, lens)
+    # A line across the street, near the horizon, passes by the street's vanishing point too.
+    across = abs(sighted.level_misfit(np.array(-heading))) * edges.sigmas < ACROSS
+    misfits = sighted.level_misfit(np.array(np.pi / 2 - heading), SLOPES[:, None])
+    support = sighted.support(misfits, ROAD_SLACK) * edges.on_ground * ~across
+    # Any one line fits some slope, and one that fits many says little of each.
+    support = np.maximum(support - 2 * support.mean(axis=0), 0)
+    odds = support.sum(axis=1) - support.max(axis=1, initial=0)
+    return heading, odds / np.sqrt(1 + odds.max() / 10)
