@@ -35,7 +35,7 @@ def figures(truth: RenderedRepeats, scene: Scene, name: str, shape: Shape) -> li
     surface = scene.surface(max(ids, key=ids.count)) if ids else None
     expected = {"plane": "flat", "convex": "ridge", "concave": "valley"}[shape]
     return [
-        hits.any(axis=1)[truth.clear].mean(),
+        hits[truth.clear].any(axis=1).mean(),
         hits.any(axis=1).sum() / max(len(found), 1),
         error,
         bool(surface and surface.shape == expected),

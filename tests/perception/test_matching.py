@@ -80,6 +80,12 @@ def test_a_large_photo_gives_the_same_copies(tower):
     )
 
 
+def test_copies_are_found_however_they_are_turned():
+    truth = render_repeats(15, "plane", turn_deg=180)
+    found = find_like(truth.photo, percept_of(truth.photo, 900), truth.boxes[truth.clear][30])
+    assert min(recall_and_precision(truth, found[found.poses == 0])) > 0.9
+
+
 def test_discovery_finds_the_same_without_an_example(tower):
     truth, percept = tower
     found = discover(truth.photo, percept)
@@ -129,8 +135,8 @@ def test_a_box_that_holds_nothing_is_refused_by_name(tower, box):
         find_like(truth.photo, percept, box)
 
 
-def test_rough_boxes_are_aligned_to_each_other(tower):
-    truth, _ = tower
+def test_rough_boxes_are_aligned_to_each_other():
+    truth = render_repeats(0, "plane")
     boxes = truth.boxes[truth.clear]
     boxes = boxes + np.random.default_rng(0).normal(0, 1.2, boxes.shape)
     found = aligned(truth.photo, Detections.from_boxes(["badge"] * len(boxes), boxes))

@@ -28,6 +28,7 @@ FLOOR = 0.06  # pixels: no edge of an aligned element is better known
 LOOSE_FLOOR = 0.06  # nor is a box's height, as a share of it
 GUESSED_RAD = 0.6  # how well a normal is known before any element is seen
 MODEL_ERROR_RAD = 0.005  # of taking an element's distortion to be affine
+MISFIT = 0.9  # radians for each unit of scatter: elements that fit badly err together
 LEAST_CURVED = 7  # elements that can show a cylinder
 LEAST_TILTED = 6
 MARGIN = 12.0  # chi squared that an explanation must gain for each further unknown
@@ -35,6 +36,7 @@ MARGIN_EACH = 1.2  # and for each element, since their errors are not independen
 LEAST_SPLIT = 5  # elements on each of two surfaces
 SPLIT_GAIN = 3.0  # chi squared for each element that two surfaces must gain over one
 EXPLAINED = 0.015  # the scatter of proportions below which no second surface is sought
+START_TURN_RAD = 0.4  # of a first cylinder's normal, from the middle to the farthest element
 LEAST_TURN_RAD = 0.2  # of a cylinder's normal across the elements
 
 
@@ -64,7 +66,7 @@ class Fit:
     values: Array  # the unknowns of `_Model.predict`
     cost: float  # twice the negative logarithm of the evidence
     inliers: Array  # (N,) bool
-    scatter: float  # of the elements' proportions about the prediction, as a share
+    scatter: float  # of proportions (heights, if loose) about the prediction, as a share
     sigma_rad: float  # of the normals along their least certain axis, given the focal length
 
     @property
@@ -209,10 +211,9 @@ class _Model:
         variance = np.mean([np.linalg.eigvalsh(normal_at(ray))[-1] for ray in probes])
         sheet = self.sheet(*problem.values[:4])
         inliers = abs(errors).max(axis=0) < OUTLIER
-        sigma = float(np.hypot(np.sqrt(variance), MODEL_ERROR_RAD))
-        return Fit(
-            sheet, stance, problem.values, float(cost), inliers, float(noise[shaped * 1, 0]), sigma
-        )
+        scatter = float(noise[int(shaped), 0])
+        sigma = float(np.sqrt(variance + MODEL_ERROR_RAD**2 + (MISFIT * scatter) ** 2))
+        return Fit(sheet, stance, problem.values, float(cost), inliers, scatter, sigma)
 
 
 def fit_elements(frames: Array, camera: Camera, guess: Array, aligned: bool) -> Fit:
@@ -240,18 +241,25 @@ def fit_elements(frames: Array, camera: Camera, guess: Array, aligned: bool) -> 
     if len(frames) >= LEAST_TILTED:
         fits.append(model.fit("tilted", model.start("tilted", *solid)))
     if len(frames) >= LEAST_CURVED:
-        reach = np.linalg.norm(model.rays - model.rays.mean(axis=0), axis=1).max()
-        x, y = flat.values[:2]
-        tries = [
-            model.fit("flat", model.start("flat", x, y, spin, bend / reach), rounds=1)
-            for spin in np.arange(3) * np.pi / 3
-            for bend in (-0.4, 0.4)
-        ]
-        bent = model.fit("flat", min(tries, key=lambda fit: fit.cost).values, rounds=4)
-        normals = bent.sheet.intersect(model.rays[bent.inliers])[1]
-        if (normals @ normals.T).min(initial=1) < np.cos(LEAST_TURN_RAD):
-            fits.append(bent)
+        best = min(fits, key=lambda fit: fit.cost)
+        fits += _cylinders(model, "flat", flat.values[:2], model.coordinates(guess))
+        if best.stance == "round":
+            fits += _cylinders(model, "round", best.values[:2])
     return min(fits, key=lambda fit: fit.cost)
+
+
+def _cylinders(model: _Model, stance: Stance, *normals: Array) -> list[Fit]:
+    """The best cylinder near some planes' coordinates (2,), unless it is all but flat."""
+    reach = max(np.linalg.norm(model.rays - model.rays.mean(axis=0), axis=1).max(), 1e-3)
+    starts = [(normals[0], np.pi / 3), (normals[0], -np.pi / 3), *((xy, 0) for xy in normals)]
+    tries = [
+        model.fit(stance, model.start(stance, x, y, spin, bend / reach), rounds=1)
+        for (x, y), spin in starts
+        for bend in (-START_TURN_RAD, START_TURN_RAD)
+    ]
+    bent = model.fit(stance, min(tries, key=lambda fit: fit.cost).values, rounds=4)
+    seen = bent.sheet.intersect(model.rays[bent.inliers])[1]
+    return [bent] if (seen @ seen.T).min(initial=1) < np.cos(LEAST_TURN_RAD) else []
 
 
 def group_elements(

@@ -144,7 +144,7 @@ def _add_class(scene: Scene, background: _Background, found: Detections) -> Scen
         texture = Texture(id, str(found.classes[0]), host.id)
         placed = (
             _placed(camera, found[[row]], host.geometry, stands, host.id, id)
-            for row in np.flatnonzero(members)
+            for row in np.flatnonzero(members).tolist()
         )
         scene = replace(
             scene, objects=(*scene.objects, *placed), textures=(*scene.textures, texture)

@@ -23,6 +23,8 @@ SIZES = 1.3 ** np.arange(-4, 4)  # of seeds, against the example
 SQUEEZES = (0.7, 1.0, 1.4)  # the same for their proportions
 SEARCH_SAMPLES = 120_000  # the most that one size and proportion may take
 SEEDS = 150
+TURNS = 12  # headings that are tried where a thing of the kind is no upright copy
+LEAST_TURNED = 0.8  # the evidence that the best of them needs
 REACH = 2.6  # elements to each side of a copy in which its neighbours are sought
 MAX_SQUEEZE = 5.0  # of a copy's proportions against the example's
 LEAST_SIDE = 4.0  # pixels
@@ -47,7 +49,13 @@ def find_copies(
     starts = np.concatenate(
         [_seeds(aligner.coarse, example), _neighbours(aligner.coarse, found, found), hints]
     )
-    while len(starts) and len(found) < MAX_COPIES:
+    turned_at = 0  # how many were found when turned copies were last sought
+    while len(found) < MAX_COPIES:
+        if not len(starts) and len(found) > 1.1 * turned_at:
+            turned_at = len(found)
+            starts = _turned(aligner.coarse, hints[_clear(hints, found)][:SEEDS], found)
+        if not len(starts):
+            break
         frames, matches = aligner(starts)
         nearest = found[_gaps(frames, found).argmin(axis=1)]
         evidence = matches - doubt(frames, nearest) - STRETCH_DOUBT * stretch(starts, frames)
@@ -166,6 +174,22 @@ def _seeds(template: Template, example: Array) -> Array:
                 peaks.append(_peaks(template, np.c_[np.diag(halves), example[:, 2]], low, high))
     seeds = _best_first(peaks, 6 * SEEDS)
     return np.asarray(seeds[_apart(seeds, example[None], 0.5)[:SEEDS]])
+
+
+def _turned(template: Template, hints: Array, found: Array) -> Array:
+    """Starts at hints where the nearest copy or the hint itself, turned some way, matches very well."""
+    if not len(hints):
+        return hints
+    angles = np.linspace(0, 2 * np.pi, TURNS, endpoint=False)[1:]
+    turns = np.array([[np.cos(angles), -np.sin(angles)], [np.sin(angles), np.cos(angles)]]).T
+    nearest = found[_gaps(hints, found).argmin(axis=1), None, :, :2]
+    starts = np.repeat(hints[:, None], 2 * len(turns), axis=1)
+    starts[..., :2] = np.concatenate([turns @ nearest, hints[:, None, :, :2] @ turns], axis=1)
+    frames = template.align(starts.reshape(-1, 2, 3), 6)
+    doubts = STRETCH_DOUBT * stretch(starts.reshape(-1, 2, 3), frames)
+    evidence = (template.correlations(frames) - doubts).reshape(len(starts), -1)
+    best = frames.reshape(starts.shape)[np.arange(len(starts)), evidence.argmax(axis=1)]
+    return np.asarray(best[evidence.max(axis=1) > LEAST_TURNED])
 
 
 def _neighbours(template: Template, frames: Array, taken: Array) -> Array:

@@ -150,7 +150,7 @@ class Likeness:
 
 def comparable(descriptors: Array) -> Array:
     """Descriptors (..., D) at unit length, weighted, and without what says where a patch is."""
-    features, places = descriptors * np.repeat(np.float32(BLOCK_WEIGHTS), WIDTH), _places()
+    features, places = descriptors * np.array(BLOCK_WEIGHTS, np.float32).repeat(WIDTH), _places()
     return unit(features - features @ places.T @ places)
 
 

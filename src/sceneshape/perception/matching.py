@@ -37,6 +37,7 @@ KIND_DOUBT = 0.7  # the further correlation that a copy needs where nothing of i
 LEAST_KIND = 0.65  # the score from which something is of the example's kind
 SURE_KIND = 0.8  # the same among copies, where it must also have their size
 SIZE_RATIO = 1.35
+LEAST_LOOK = 0.25  # and this much correlation with them
 SURE_COPY = 0.8  # correlation; chance reaches 0.75 with a simple shape
 COPIED_SHARE = 0.3  # of the things of a kind: with so many sure copies, the kind is one design
 ALL_COPIED = 0.75  # and with so many, the rest are not of it
@@ -138,10 +139,12 @@ def _match(name: str, photo: Photo, pyramid: Pyramid, likeness: Likeness) -> Det
         nearest = np.linalg.norm(kin.centres[:, None] - copies.centres, axis=2).argmin(axis=1)
         ratios = abs(np.log(kin.sizes / copies.sizes[nearest])).mean(axis=1)
         kin = kin[(kin.scores >= SURE_KIND) & (ratios < np.log(SIZE_RATIO))]
+        looks = square_looks(pyramid, frames_of_boxes((sure + kin).boxes) / scale)
+        kin = kin[np.tensordot(looks[len(sure) :], looks[: len(sure)].mean(axis=0), 3) > LEAST_LOOK]
     else:
-        copies = sure[
-            np.r_[True, (box_overlaps(sure.boxes, hints.boxes) > SAME_OBJECT).any(axis=1)[1:]]
-        ]
+        confirmed = box_overlaps(sure.boxes, hints.boxes).max(axis=1, initial=0) > SAME_OBJECT
+        confirmed[0] = True  # the example
+        copies = sure[confirmed]
     return copies + kin[_distinct(kin.boxes, copies.boxes)]
 
 
@@ -194,6 +197,8 @@ def _distinct(boxes: Array, taken: Array) -> Array:
     """The rows of boxes, best first, that show neither a taken object nor a better one."""
     rows = np.flatnonzero(_shared(boxes, taken).sum(axis=1) < SHARED_AREA)
     own, sizes = boxes[rows], boxes[rows, 2:] - boxes[rows, :2]
-    # A much smaller box that touches a better one is a piece of it.
+    # A much smaller box that reaches into a better one is a piece of it.
     smaller = sizes.prod(axis=1) < PIECE * sizes.prod(axis=1)[:, None]
-    return np.asarray(rows[suppress(_shared(own, own) > np.where(smaller, 0, SHARED_AREA))])
+    return np.asarray(
+        rows[suppress(_shared(own, own) > np.where(smaller, SHARED_AREA / 3, SHARED_AREA))]
+    )

@@ -112,6 +112,8 @@ def _as_shares(rectangles: Array, shape: tuple[int, ...]) -> Array:
 
 def _roundness(patches: Array) -> Array:
     """(N,) from 0 where the gradients of patches (N, h, w, 3) have one direction to 1."""
-    gradients = np.stack(np.gradient(patches, axis=(1, 2)), axis=1).reshape(len(patches), 2, -1)
+    gradients = (
+        np.array(np.gradient(patches, axis=(1, 2))).swapaxes(0, 1).reshape(len(patches), 2, -1)
+    )
     weak, strong = np.linalg.eigvalsh(gradients @ gradients.swapaxes(1, 2)).T
     return np.asarray(weak / np.maximum(strong, 1e-9))

@@ -15,7 +15,7 @@ from sceneshape.arrays import Array, unit
 from sceneshape.camera import Camera
 from sceneshape.photo import Photo
 from sceneshape.synthetic.paint import Sheet, noise, shaded
-from sceneshape.synthetic.raster import Canvas, Picture, polygon_normals
+from sceneshape.synthetic.raster import SAMPLES, Canvas, Picture, polygon_normals
 
 Shape = Literal["plane", "convex", "concave"]
 DISTANCE = 10.0  # metres to the middle of the surface
@@ -54,7 +54,8 @@ def _motif(rng: Generator, ground: Array) -> Array:
         if rng.random() < 0.5:
             sheet.line(points, rng.uniform(0.08, 0.2), mark)
         else:
-            sheet.oval(*points[0].tolist(), *rng.uniform(0.12, 0.36, 2).tolist(), mark)
+            (x, y), (rx, ry) = points[0], rng.uniform(0.12, 0.36, 2)
+            sheet.oval(x, y, rx, ry, mark)
     return sheet.image
 
 
@@ -63,7 +64,7 @@ def _cover(
 ) -> tuple[Array, Array]:
     """A picture of a surface, and its objects' outlines (N, K, 2) in metres from its top left."""
     ground, density = rng.uniform(50, 215, 3), min(TEXELS / side, 2400 / extent.max())
-    image = Sheet(*extent.tolist(), density, tuple(ground.tolist())).image
+    image = Sheet(extent[0], extent[1], density, tuple(ground.tolist())).image
     image = shaded(image, 1 + rng.uniform(0.02, 0.08) * noise(rng, image.shape, (12, 12), 6))
     size = side * np.minimum(rng.lognormal(0, 0.3) ** np.array([1, -1]), 1)
     step = size * rng.uniform(1.3, 1.9) + side * np.sin(np.radians(min(turn_deg, 45))) * 0.6
@@ -129,7 +130,9 @@ def render_repeats(
 
     image, outlines = _cover(rng, extent, side, turn_deg, spread)
     canvas, sun = Canvas(camera), unit(rng.normal((0, -1, 0.5), 0.4))
-    backdrop = Sheet(*canvas.faces.shape[::-1], 1, tuple(rng.uniform(60, 200, 3).tolist())).image
+    backdrop = Sheet(
+        canvas.size[0], canvas.size[1], SAMPLES, tuple(rng.uniform(60, 200, 3).tolist())
+    ).image
     canvas.colours = shaded(backdrop, 1 + 0.2 * noise(rng, backdrop.shape, (4, 5), 6))
     cuts = np.linspace(0, extent[0], 2 if shape == "plane" else STRIPS + 1)
     for left, right in pairwise(cuts):
@@ -138,7 +141,7 @@ def render_repeats(
         picture = Picture(
             lambda: image, strip[3] - left * along, extent[0] * along, strip[0] - strip[3]
         )
-        light = 0.7 + 0.35 * max(polygon_normals(strip) @ sun, 0)
+        light = 0.7 + 0.35 * max(float(polygon_normals(strip) @ sun), 0)
         canvas.draw(strip, 1, picture, np.full(3, light))
     pixels = canvas.reduce(canvas.colours) + rng.normal(0, 2, (*size[::-1], 3))
 
@@ -146,7 +149,7 @@ def render_repeats(
     corner = np.array([[0, 0], [0, 1e-3], [1e-3, 0]])
     normals = polygon_normals(place(outlines[:, :1] + corner)) @ camera.level
     seen, facing = camera.project(points), -(normals * unit(points[:, 0])).sum(axis=1)
-    inside = ((seen > 0) & (seen < size) & (points[..., 2:] > 0)).all(axis=-1)
+    inside = np.asarray(((seen > 0) & (seen < size) & (points[..., 2:] > 0)).all(axis=-1))
     rows = inside[:, 0] & (facing > 0)
     boxes = np.hstack([seen.min(axis=1), seen.max(axis=1)]).clip(0, size * 2)
     clear = inside.all(axis=1) & (facing > np.cos(np.radians(MAX_SLANT_DEG)))
