@@ -115,3 +115,12 @@ def test_other_json_is_refused(write, content):
 def test_an_unlisted_photo_is_named(write):
     with pytest.raises(InputError, match=r"lists no image c\.jpg"):
         read_detections(write(annotations(MARK)), "c.jpg", SIZE)
+
+
+def test_a_namesake_in_another_folder_does_not_get_the_boxes(write, tmp_path):
+    coco = read_coco(write(annotations(MARK)))
+    for folder in ("north", "south"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "a.jpg").touch()
+    assert coco.find(tmp_path / "north" / "a.jpg") is coco.images[0]
+    assert coco.find(tmp_path / "south" / "a.jpg") is None

@@ -78,6 +78,11 @@ class Coco:
         if len(ranked) > 1 and agreement(ranked[0]) == agreement(ranked[1]):
             names = f'"{ranked[0].name}" and "{ranked[1].name}"'
             raise InputError(f"{self.path}: both {names} could be {photo}")
+        if ranked and agreement(ranked[0]):  # by its name alone, unless that is another photo's
+            listed = (folder / ranked[0].name for folder in Path(photo).absolute().parents)
+            there = [path for path in listed if path.is_file()]
+            if there and Path(photo).is_file() and not any(p.samefile(photo) for p in there):
+                return None
         return ranked[0] if ranked else None
 
     def detections_for(self, photo: Path | str | None, width: int, height: int) -> Detections:
@@ -169,7 +174,7 @@ def _rows(content: dict[str, Any], name: str, *needed: str) -> list[dict[str, An
         raise InputError(f'"{name}" is not a list')
     for number, row in enumerate(rows, start=1):
         for key in needed:
-            if not isinstance(row, dict) or key not in row:
+            if not isinstance(row, dict) or row.get(key) in (None, ""):
                 raise InputError(f'entry {number} of "{name}" has no "{key}"')
     return rows
 
@@ -197,7 +202,7 @@ def _mark(row: dict[str, Any], categories: dict[str, str]) -> _Mark:
         raise InputError(f"the bbox {bbox} is not [x, y, width, height] with sides above 0")
     if not _are_numbers([score]) or not 0 <= score <= 1:
         raise InputError(f"the score {score} is not a number from 0 to 1")
-    if "category_name" in row:
+    if row.get("category_name"):
         name = _class(row["category_name"])
     elif str(category) in categories:
         name = categories[str(category)]
@@ -238,7 +243,7 @@ def _are_numbers(values: Any) -> bool:
 
 def _class(name: Any) -> str:
     """Our name for a class that we know, and any other as it is."""
-    return OTHER_NAMES.get(str(name).strip().lower(), str(name))
+    return OTHER_NAMES.get(str(name).strip().lower(), str(name).strip())
 
 
 def _path(name: str) -> PurePosixPath:

@@ -47,7 +47,7 @@ def patch_places(width: int, height: int, centre: Array) -> Array:
 def points(width: int, height: int) -> tuple[Array, Array]:
     """The centres (P, 2) and strides (P,) of all points, in the heads' order."""
     grids = [grid_centres(width, height, stride).reshape(-1, 2) for stride in STRIDES]
-    return np.concatenate(grids), np.repeat(np.float32(STRIDES), [len(grid) for grid in grids])
+    return np.concatenate(grids), np.repeat(np.array(STRIDES, np.float32), list(map(len, grids)))
 
 
 def parts_from_corners(corners: Array) -> Array:

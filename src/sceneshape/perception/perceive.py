@@ -8,7 +8,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from numpy.typing import ArrayLike
 
 from sceneshape.arrays import Array
 from sceneshape.detections import ON_GROUND, Detections
@@ -83,7 +82,7 @@ def _unresolved(detector: Model, photo: Photo, size: Array, percept: Percept, zo
     for x0, y0, x1, y1 in (sure.boxes // CELL).astype(int):
         bare[y0 : y1 + 1, x0 : x1 + 1] = False
     depths = cv2.distanceTransform(np.pad(bare, 1).view(np.uint8), cv2.DIST_C, 3)[1:-1, 1:-1]
-    centres = grid_centres(*size, CELL)
+    centres = grid_centres(size[0], size[1], CELL)
     if depths.max() * CELL >= PROBE_SIDE / 2:
         start = (centres.reshape(-1, 2)[depths.argmax()] - PROBE_SIDE / 2).clip(0)
         pixels = photo.resized(*np.rint(size * zoom).astype(int).tolist())
@@ -119,6 +118,6 @@ def _answers(found: Detections, low: Array, high: Array, size: float) -> Array:
     )
 
 
-def _moved(found: Detections, scale: ArrayLike, shift: ArrayLike = 0) -> Detections:
+def _moved(found: Detections, scale: Array, shift: Array | int = 0) -> Detections:
     boxes = (found.boxes.reshape(-1, 2, 2) + shift) * scale
     return replace(found, boxes=boxes.reshape(-1, 4), parts=(found.parts + shift) * scale)

@@ -160,10 +160,12 @@ def _optimizer(network: Network) -> Callable[[float], None]:
     others = [weight for name, weight in named.items() if name not in hidden]
     adam = torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=0.0, fused=True)
 
+    rates: list[tuple[torch.optim.Optimizer, float]] = [(muon, MATRIX_RATE), (adam, OTHER_RATE)]
+
     def take_step(share: float) -> None:
         for matrix, weight in zip(matrices, hidden.values(), strict=True):
             matrix.grad = None if weight.grad is None else as_matrix(weight.grad)
-        for optimizer, rate in ((muon, MATRIX_RATE), (adam, OTHER_RATE)):
+        for optimizer, rate in rates:
             optimizer.param_groups[0]["lr"] = rate * share
             optimizer.step()
         network.zero_grad()

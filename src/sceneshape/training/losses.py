@@ -79,7 +79,7 @@ def _geometry_at(network: Network, levels: list[Tensor], photos: Tensor, points:
 
 def _geometry(found: Tensor, truth: dict[str, Tensor]) -> dict[str, Tensor]:
     weights, centres, sides = truth["weights"], truth["boxes"][:, :2], truth["boxes"][:, 2:]
-    at, logs = found[:, heads.BOX].split(2, dim=1)
+    at, logs = found[:, heads.BOX].chunk(2, dim=1)
     sizes = logs.clamp(-5, 5).exp()
     low = torch.maximum(at - sizes / 2, centres - sides / 2)
     shared = (torch.minimum(at + sizes / 2, centres + sides / 2) - low).clamp(min=0).prod(1)

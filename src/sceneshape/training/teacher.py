@@ -9,6 +9,7 @@ import argparse
 import json
 import re
 from collections.abc import Iterable
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -55,13 +56,14 @@ class Teacher:
     def __init__(self, short_side: int = SHORT_SIDE) -> None:
         from huggingface_hub import hf_hub_download
         from safetensors.torch import load_file
-        from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
 
         weights = load_file(hf_hub_download(TEACHER, "model.safetensors"))
         for old, new in _RENAMED.items():
             weights = {re.sub(old, new, name): value for name, value in weights.items()}
-        config = DetrConfig(backbone_config=ResNetConfig(out_features=["stage4"]), num_labels=91)
-        self.model = DetrForObjectDetection(config).eval()
+        transformers = import_module("transformers")  # no extra installs it
+        resnet = transformers.ResNetConfig(out_features=["stage4"])
+        config = transformers.DetrConfig(backbone_config=resnet, num_labels=91)
+        self.model = transformers.DetrForObjectDetection(config).eval()
         self.model.load_state_dict({name: weights[name] for name in self.model.state_dict()})
         self.model.to(memory_format=torch.channels_last)
         self.short_side = short_side
@@ -89,7 +91,7 @@ def label_photos(photos: Iterable[Path]) -> dict[str, Any]:
     images, marks = [], []
     for number, path in enumerate(photos):
         images.append({"id": number, "file_name": path.name, "labelled": TAUGHT})
-        found = teacher(read_photo(path).pixels)
+        found = teacher(read_photo(path, "perspective").pixels)
         found = found[found.scores >= POSSIBLE]
         for name, box, score in zip(found.classes, found.boxes, found.scores, strict=True):
             marks.append(
