@@ -38,22 +38,24 @@ Doubt = Callable[[Array, Array], Array]
 
 
 def find_copies(
-    pyramid: Pyramid, example: Array, hints: Array, doubt: Doubt
+    pyramid: Pyramid, example: Array, hints: Array, spots: Array, doubt: Doubt
 ) -> tuple[Array, Array]:
     """Frames (N, 2, 3) like an upright `example` (2, 3), that one first, and their correlations.
 
-    `hints` (K, 2, 3) are further places to try.
+    `hints` (K, 2, 3) are further frames to try. At them and at the frames `spots`, whose centres
+    alone are known, turned copies are sought too.
     """
     found, correlations = example[None], np.ones(1)
     aligner = Aligner(pyramid, found)
     starts = np.concatenate(
         [_seeds(aligner.coarse, example), _neighbours(aligner.coarse, found, found), hints]
     )
+    spots = np.concatenate([spots, hints])
     turned_at = 0  # how many were found when turned copies were last sought
     while len(found) < MAX_COPIES:
         if not len(starts) and len(found) > 1.1 * turned_at:
             turned_at = len(found)
-            starts = _turned(aligner.coarse, hints[_clear(hints, found)][:SEEDS], found)
+            starts = _turned(aligner.coarse, spots[_clear(spots, found)][:SEEDS], found)
         if not len(starts):
             break
         frames, matches = aligner(starts)
@@ -177,14 +179,13 @@ def _seeds(template: Template, example: Array) -> Array:
 
 
 def _turned(template: Template, hints: Array, found: Array) -> Array:
-    """Starts at hints where the nearest copy or the hint itself, turned some way, matches very well."""
+    """Starts at hints where the nearest copy, turned some way, matches very well."""
     if not len(hints):
         return hints
-    angles = np.linspace(0, 2 * np.pi, TURNS, endpoint=False)[1:]
+    angles = np.linspace(0, 2 * np.pi, TURNS, endpoint=False)
     turns = np.array([[np.cos(angles), -np.sin(angles)], [np.sin(angles), np.cos(angles)]]).T
-    nearest = found[_gaps(hints, found).argmin(axis=1), None, :, :2]
-    starts = np.repeat(hints[:, None], 2 * len(turns), axis=1)
-    starts[..., :2] = np.concatenate([turns @ nearest, hints[:, None, :, :2] @ turns], axis=1)
+    starts = np.repeat(hints[:, None], len(turns), axis=1)
+    starts[..., :2] = turns @ found[_gaps(hints, found).argmin(axis=1), None, :, :2]
     frames = template.align(starts.reshape(-1, 2, 3), 6)
     doubts = STRETCH_DOUBT * stretch(starts.reshape(-1, 2, 3), frames)
     evidence = (template.correlations(frames) - doubts).reshape(len(starts), -1)

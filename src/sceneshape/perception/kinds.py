@@ -19,6 +19,8 @@ ZOOM_GAIN = 1.35  # the least magnification that earns a second pass of the back
 ZOOM_PATCHES = 2200  # the most that it may take
 WIDENINGS = 3  # rounds in which what resembles the example is added to it
 CROWDED = 0.73  # the resemblance of an example's least similar side
+LEAST_SPOT = 0.45
+AROUND = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 PARTS = 6  # directions of the descriptors that tell an object's parts from each other
 PART_WEIGHT = 0.8
 CELLS, RING = 6, 1  # samples along an object's side, and beyond it
@@ -112,6 +114,15 @@ class Likeness:
         steps = np.tile([[1, 0], [-1, 0], [0, 1], [0, -1]], 2)
         sides = self.example + steps * np.tile(self.example[2:] - self.example[:2], 2)
         return bool(self.resemblance(sides).min() > CROWDED)
+
+    def spots(self) -> Array:
+        """Boxes (N, 4) of the example's size about the peaks of the likeness."""
+        smooth = cv2.GaussianBlur(cv2.resize(self.maps[..., 0], None, fx=4, fy=4), (0, 0), 2)
+        peaks = (smooth > LEAST_SPOT) & (smooth > cv2.dilate(smooth, AROUND))
+        cell = (self.bounds[2:] - self.bounds[:2]) / smooth.shape[::-1]
+        centres = self.bounds[:2] + (np.argwhere(peaks)[:, ::-1] + 0.5) * cell
+        half = (self.example[2:] - self.example[:2]) / 2
+        return np.hstack([centres - half, centres + half])
 
     def search(self, least: float) -> tuple[Array, Array]:
         """Boxes (N, 4) that score at least `least`, best first, and their scores. They overlap."""

@@ -123,7 +123,9 @@ def _match(name: str, photo: Photo, pyramid: Pyramid, likeness: Likeness) -> Det
         return np.asarray(KIND_DOUBT * (1 - np.max(beliefs, axis=0)))
 
     starts = frames_of_boxes(np.vstack([likeness.example, hints.boxes])) / scale
-    frames, correlations = find_copies(pyramid, starts[0], starts[1:], doubt)
+    frames, correlations = find_copies(
+        pyramid, starts[0], starts[1:], frames_of_boxes(likeness.spots()) / scale, doubt
+    )
     boxes = boxes_of_frames(frames * scale).clip(0, photo.size * 2)
     copies = Detections.from_boxes([name] * len(frames), boxes, correlations)
     copies = replace(
@@ -170,7 +172,7 @@ def aligned(photo: Photo, found: Detections) -> Detections:
     def doubt(frames: Array, _: Array) -> Array:
         return np.asarray(overlaps(frames).max(axis=0) < SAME_OBJECT, float)
 
-    frames, correlations = find_copies(pyramid, starts[typical.argmax()], starts, doubt)
+    frames, correlations = find_copies(pyramid, starts[typical.argmax()], starts, starts[:0], doubt)
     shared = overlaps(frames) * (correlations >= SURE_COPY)
     copied, parts = (
         shared.max(axis=1) > SAME_OBJECT,

@@ -16,7 +16,7 @@ SIDE = 400  # pixels of the picture in which blobs are sought
 AREAS = (40, 12_000)  # of a blob there
 MAX_ASPECT = 9.0
 MAX_BLOBS = 900
-CLUSTERS = 8  # of descriptors, whose connected pieces are blobs too
+CLUSTERS = 8  # of descriptors, whose connected pieces are blobs too, but too vague for a design
 MAX_SIZE_RATIO = 2.0  # along either side, between blobs that resemble each other
 NESTED = 0.3  # the overlap above which two blobs are of one thing
 APART = 0.7  # the resemblance to its surroundings below which a thing stands apart
@@ -32,16 +32,8 @@ def propose_motifs(
 
     The likeliest comes first. `descriptors` are `comparable` ones.
     """
-    boxes = np.vstack([_stable_regions(photo.reduced(SIDE)), _descriptor_regions(descriptors)])
-    boxes = boxes[(boxes[:, :2].min(axis=1) > 0) & (boxes[:, 2:].max(axis=1) < 1)] * (
-        photo.size * 2
-    )
-    sizes = boxes[:, 2:] - boxes[:, :2]
-    order = np.argsort(-sizes.prod(axis=1))
-    boxes = boxes[order[(sizes.max(axis=1) < MAX_ASPECT * sizes.min(axis=1))[order]]][
-        : 2 * MAX_BLOBS
-    ]
-    boxes = boxes[suppress(box_overlaps(boxes, boxes) > 0.7)][:MAX_BLOBS]
+    sharp = _usable(_stable_regions(photo.reduced(SIDE)), photo.size)
+    boxes = np.vstack([sharp, _usable(_descriptor_regions(descriptors), photo.size)])
     if not len(boxes):
         return boxes, boxes
     frames = frames_of_boxes(boxes) * np.divide(pyramid.size, photo.size)[:, None]
@@ -56,8 +48,20 @@ def propose_motifs(
     alike = np.clip((flat @ flat.T - 0.4) / 0.45, 0, 1)
     apart = blending(sums, bounds, boxes) < APART
     apart &= sides > LEAST_KIND_SIDE * max(photo.size)
-    designs = _best_supported(votes * alike, overlaps, sides, most)
+    designs = _best_supported(
+        votes * alike, overlaps, sides * (np.arange(len(boxes)) < len(sharp)), most
+    )
     return boxes[designs], boxes[_best_supported(votes * apart, overlaps, sides * apart, most)]
+
+
+def _usable(shares: Array, size: tuple[int, int]) -> Array:
+    """In pixels, the largest boxes that are whole, compact and different from each other."""
+    boxes = shares[(shares[:, :2].min(axis=1) > 0) & (shares[:, 2:].max(axis=1) < 1)] * (size * 2)
+    sides = boxes[:, 2:] - boxes[:, :2]
+    order = np.argsort(-sides.prod(axis=1))
+    compact = sides.max(axis=1) < MAX_ASPECT * sides.min(axis=1)
+    boxes = boxes[order[compact[order]]][: 2 * MAX_BLOBS]
+    return np.asarray(boxes[suppress(box_overlaps(boxes, boxes) > 0.7)][:MAX_BLOBS])
 
 
 def _best_supported(votes: Array, overlaps: Array, sides: Array, most: int) -> list[int]:
