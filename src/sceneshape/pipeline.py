@@ -5,14 +5,19 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Unpack
 
+import numpy as np
+
 from sceneshape.arrays import Array
+from sceneshape.detections import CLASSES, Detections, Labelling
 from sceneshape.geometry.builder import SceneBuilder
 from sceneshape.geometry.caveats import caveats
+from sceneshape.geometry.freeform import add_free_textures
 from sceneshape.geometry.scale import with_given_scale
 from sceneshape.inputs.arguments import Arguments, read_arguments
 from sceneshape.options import Options
 from sceneshape.perception.corrections import added_objects, allowed, corrected
 from sceneshape.perception.lines import detect_lines
+from sceneshape.perception.matching import discover, find_like
 from sceneshape.perception.perceive import perceive
 from sceneshape.perception.percept import Percept
 from sceneshape.photo import Photo, PhotoSource
@@ -21,6 +26,7 @@ from sceneshape.textures.labeler import label_textures
 from sceneshape.textures.proposals import propose
 
 MOST_PASSES = 3
+FEWEST_REPEATS = 3
 
 
 def reconstruct(source: PhotoSource, **arguments: Unpack[Arguments]) -> Scene:
@@ -43,7 +49,14 @@ def interpret(
 ) -> Scene:
     """Steps 2 to 4, from what was perceived and the ends (N, 2, 2) of the line segments."""
     percept, hints = corrected(percept, photo, options), options.hints
-    pool = allowed(percept.candidates, percept, photo, hints) + added_objects(hints)
+    own = options.detections is None and options.detector is None
+
+    def permitted(found: Detections) -> Detections:
+        return allowed(found, percept, photo, hints)
+
+    candidates = permitted(percept.candidates) + added_objects(hints)
+    known = np.isin(candidates.classes, CLASSES)
+    pool, unknown = candidates[known], candidates[~known]
     builder = SceneBuilder(photo, percept, lines, options)
 
     labelling = label_textures(pool, photo, percept, None, options.labeler)  # step 2
@@ -52,17 +65,25 @@ def interpret(
         before, sketch = sketch, builder.sketch(labelling)  # step 3
         if before and before.surfaces == sketch.surfaces:
             break  # the same scene would give the same labels
-        if options.detections is None and options.detector is None:
-            pool += allowed(propose(photo, percept, labelling, sketch), percept, photo, hints)
+        if own:
+            pool += permitted(propose(photo, percept, labelling, sketch))
         labelling = label_textures(pool, photo, percept, sketch, options.labeler)
     scene = builder.scene(labelling)
 
-    scene = with_given_scale(
-        scene, options, builder.structure.ground.drop, builder.structure.height_sigma
-    )
+    if options.like:
+        unknown += permitted(find_like(photo, percept, options.like))
+    elif own and not len(unknown) and not _repeats(labelling):
+        unknown = permitted(discover(photo, percept))
+    scene = with_given_scale(add_free_textures(scene, unknown), options, builder.structure)
     scene = replace(scene, warnings=(*photo.warnings, *caveats(scene)))
     if options.depth is not None:
         from sceneshape.geometry.infill import fill_depth  # SciPy is slow to import
 
         scene = fill_depth(scene, options.depth, options.depth_kind)
     return scene
+
+
+def _repeats(labelling: Labelling) -> bool:
+    """Whether some known class repeats."""
+    classes = labelling.detections.classes[labelling.accepted]
+    return bool(np.unique(classes, return_counts=True)[1].max(initial=0) >= FEWEST_REPEATS)

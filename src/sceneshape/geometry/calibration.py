@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sceneshape.arrays import Array, unit
-from sceneshape.camera import Camera
+from sceneshape.camera import Camera, up_from_angles
 from sceneshape.geometry.cells import Cells
 from sceneshape.geometry.edges import INLIER, Edges, Sighted
 from sceneshape.geometry.lens import (
@@ -29,10 +29,13 @@ PAIRED = 28  # the strongest edges, whose crossings are the candidate vanishing 
 VOTERS = 300
 SLACK = np.radians(0.4)  # of a candidate that has not been refined
 MOST_ROLL, MOST_PITCH = np.radians(35), np.radians(75)
+PITCHES = np.radians(np.arange(-60.0, 61.0, 3.0))  # tried without roll, whatever the edges
 AZIMUTHS = np.radians(np.arange(-90.0, 90.0, 1.0))
 LEAST_SUPPORT = 14.0  # log odds that a horizontal direction needs
 MOST_DIRECTIONS = 5
 GROUND_SHARE = 0.6  # a ground line's say in the horizon: the ground may slope
+FLOATING = 1000.0  # the cost of a photo's worth of ground one focal length above the horizon
+CHANCE = 0.5
 EDGE_TAIL = 1.5
 
 
@@ -57,7 +60,7 @@ def calibrate(edges: Edges, cells: Cells, prior: CameraPrior) -> Calibration:
         if not slack:
             problem.solve(0)
             suppose_exif(problem, lens, prior)
-            suppose_angles(problem, lens, directions, counts >= 2 * TRUSTED_EDGES)
+            suppose_angles(problem, lens, directions[:2], counts >= 2 * TRUSTED_EDGES)
         problem.solve(4)
         camera, azimuths = prior.camera_at(problem.values[lens]), problem.values[directions]
     return Calibration(camera, azimuths)
@@ -137,18 +140,22 @@ def _prior_cost(prior: CameraPrior, which: int, value: Array) -> Array:
     return np.asarray(TAILS[which] ** 2 / 2 * np.log1p((offset / TAILS[which]) ** 2))
 
 
+def _doubt(odds: Array) -> float:
+    """How much more a prior must weigh against these summed odds, which gain this by chance."""
+    return 1 + CHANCE * float(np.sqrt(odds.max()))
+
+
 def _zenith(edges: Edges, prior: CameraPrior) -> tuple[Camera, float]:
     """The prior's camera, turned to fit the verticals, and the sigma of its pitch."""
     dx, dy = abs(edges.ends[:, 1] - edges.ends[:, 0]).T
     steep = edges[edges.strongest(edges.upright * (dy > dx), VOTERS)]
-    ups = np.vstack(
-        [prior.camera.up, _crossings(steep[np.arange(len(steep))[:PAIRED]], prior.camera)]
-    )
+    crossings = _crossings(steep[np.arange(len(steep))[:PAIRED]], prior.camera)
+    ups = np.vstack([up_from_angles(PITCHES, 0.0), crossings])
     ups *= np.where(ups[:, 1:2] > 0, -1, 1)
     pitch, roll = np.arcsin(ups[:, 2]), np.arctan2(ups[:, 0], -ups[:, 1])
     sighted = Sighted(steep, Lens(prior.camera))
     scores = sighted.support(sighted.misfit(list(ups.T[..., None])), SLACK) @ steep.upright
-    scores -= 2 * (_prior_cost(prior, PITCH, pitch) + _prior_cost(prior, ROLL, roll))
+    scores -= _doubt(scores) * (_prior_cost(prior, PITCH, pitch) + _prior_cost(prior, ROLL, roll))
     best = np.argmax(np.where((abs(roll) < MOST_ROLL) & (abs(pitch) < MOST_PITCH), scores, -np.inf))
 
     values = parameters(prior.camera)
@@ -183,12 +190,11 @@ def _horizon(
     ground = cells.centres(cells.mask(Region.GROUND))[::16]
     ground_heights = upright.rays(ground)[:, :2] @ skyward
 
-    def judged(height: float) -> tuple[float, Camera]:
-        camera, cost = _lens_for(prior, upright, pitch_sigma, height)
-        floating = np.maximum(ground_heights - height - 0.03, 0).sum() / cells.labels.size * 16
-        return _directions(level, camera, 3)[1] - 3 * cost - 3000 * floating, camera
-
-    return max(map(judged, heights), key=lambda pair: pair[0])[1]
+    floating = np.maximum(ground_heights - np.array(heights)[:, None] - 0.03, 0).sum(axis=1)
+    cameras, costs = zip(*(_lens_for(prior, upright, pitch_sigma, h) for h in heights), strict=True)
+    odds = np.array([_directions(level, camera, 3)[1] for camera in cameras])
+    against = costs + FLOATING * floating * 16 / cells.labels.size
+    return cameras[int(np.argmax(odds - _doubt(odds) * against))]
 
 
 def _lens_for(

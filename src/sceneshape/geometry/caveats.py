@@ -12,6 +12,7 @@ def caveats(scene: Scene) -> Iterator[str]:
     camera = scene.camera
     street = [surface for surface in scene.surfaces if surface.kind in ("wall", "ground")]
     measured = [surface for surface in scene.surfaces if surface.evidence == Evidence.MEASURED]
+    street += [surface for surface in measured if surface.kind == "other"]
     if sum(s.outline.area for s in street) < STREET_SHARE * camera.width * camera.height:
         yield "No street was found: the photo shows next to no wall or ground."
     if not scene.textures:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
+import cv2
 import numpy as np
 from shapely import MultiPolygon
 
@@ -13,6 +14,7 @@ from sceneshape.outlines import trace
 from sceneshape.perception.percept import Region
 
 IGNORED = len(Region)  # the label of cells that the user masked
+SMALLEST_SKY = 30  # cells: less is a reflection, or a gap between leaves
 IN_FRONT = (Region.VEGETATION, Region.CAR, Region.PERSON, IGNORED)  # what may hide a wall
 
 
@@ -37,9 +39,18 @@ class Cells:
     @cached_property
     def labels(self) -> Array:
         """(h, w) the likeliest region, or IGNORED."""
-        labels = self.probabilities.argmax(axis=-1)
-        best = np.take_along_axis(self.probabilities, labels[..., None], axis=-1)[..., 0]
-        return np.where(best > 0, labels, IGNORED).astype(np.uint8)
+        smooth = cv2.GaussianBlur(self.probabilities, (3, 3), 0.7)
+        # Roof and wall differ by texture alone, so their border needs a wider look.
+        roofs = cv2.GaussianBlur(smooth[..., Region.ROOF] - smooth[..., Region.WALL], (0, 0), 1.5)
+        smooth[..., Region.WALL] += smooth[..., Region.ROOF]
+        smooth[..., Region.ROOF] = 0
+        sky = (smooth[..., Region.SKY] > 0.4).view(np.uint8)
+        _, gaps, boxes, _ = cv2.connectedComponentsWithStats(sky, connectivity=4)
+        smooth[..., Region.SKY] *= boxes[gaps, cv2.CC_STAT_AREA] >= SMALLEST_SKY
+        labels = smooth.argmax(axis=-1).astype(np.uint8)
+        labels[(labels == Region.WALL) & (roofs > 0)] = Region.ROOF
+        labels[self.probabilities @ np.ones(len(Region), np.float32) == 0] = IGNORED
+        return np.asarray(labels)
 
     @property
     def step(self) -> Array:
@@ -70,7 +81,7 @@ class Cells:
         r, c, a, b, p = rows[known], columns[known], above[known], below[known], self.probabilities
         lead, lag = p[r - 1, c, a] - p[r - 1, c, b], p[r, c, b] - p[r, c, a]
         y = rows.astype(float)
-        y[known] += lead / np.maximum(lead + lag, 1e-6) - 0.5
+        y[known] += np.clip(lead / np.maximum(lead + lag, 1e-6), 0, 1) - 0.5
         return Contacts(np.stack([columns + 0.5, y], axis=1) * self.step, above, below)
 
 

@@ -46,7 +46,7 @@ def fit_structure(seen: Observations, calibration: Calibration, partition: Parti
     problem.solve(4)
     joined = tuple(c for c in partition.corners if wall_terms.suppose_corner(model, c))
     wall_terms.suppose_same_sizes(model, seen.lattice)
-    problem.hold_insignificant(model.slopes[2:], CURVE_SIGNIFICANT)
+    problem.hold_insignificant(model.slopes[2:], CURVE_SIGNIFICANT, model.lens[FOCAL])
     problem.solve(5)
 
     sloped = directions.road_edges + (feet.sides == EXACT).sum() + (rulers.walls < 0).sum() >= 3
@@ -91,7 +91,7 @@ def _fit_directions(model: Model, seen: Observations, calibration: Calibration) 
     problem.solve(2)
     # What is not significant is left out of the result, and stays in its error bars.
     problem.hold_insignificant(model.lens[[CENTRE_X, CENTRE_Y, K1]], LENS_SIGNIFICANT)
-    problem.hold_insignificant(model.bends, CURVE_SIGNIFICANT)
+    problem.hold_insignificant(model.bends, CURVE_SIGNIFICANT, model.lens[FOCAL])
     for bend, sector in zip(model.bends, model.partition.sectors, strict=True):
         slant = max(np.cos(sector.azimuth + sector.anchor), 0.1)
         if abs(problem.values[bend]) * (sector.stop - sector.start) / slant < LEAST_TURN:

@@ -20,7 +20,7 @@ FOCAL_SIGMA = 0.32
 PITCH_SIGMA, ROLL_SIGMA = np.radians(9.0), np.radians(1.5)
 CENTRE_SIGMA, CROPPED_CENTRE_SIGMA = 0.012, 0.03  # of the photo's side
 K1_SIGMA = 0.03
-TAILS = (3.0, 2.0, 1.5, 2.0, 2.0, 2.0)  # photos far from every one of these priors exist
+TAILS = (4.0, 2.0, 2.5, 2.0, 2.0, 2.0)  # photos far from every one of these priors exist
 SENSOR_SHAPES = np.array([1, 5 / 4, 4 / 3, 3 / 2, 16 / 9])
 
 

@@ -25,6 +25,7 @@ from sceneshape.scene import SceneObject, Surface
 SMALLEST = 12  # cells
 SMOOTHING = 7  # columns
 JUMP = 0.35  # in the logarithm of the range, between neighbouring columns: two separate things
+LONG = 3.0  # times its height: what is wider than this is a row of things, and may recede
 POINT_EVERY = 8  # columns
 USUAL_RANGE = 25.0  # metres, to something that touches nothing
 CLEARANCE = 0.9  # of the range of the wall behind
@@ -80,6 +81,12 @@ def _pieces(
         guess = np.interp(columns, columns[touches], np.log(farthest[touches]))
     ranges = np.pad(np.minimum(guess, np.log(farthest)), SMOOTHING // 2, "edge")
     ranges = np.median(np.lib.stride_tricks.sliding_window_view(ranges, SMOOTHING), axis=1)
+
+    if (
+        len(columns) < LONG * mask.any(axis=1).sum()
+        and not cells.mask(Region.VEGETATION)[mask].any()
+    ):
+        ranges[:] = np.quantile(ranges, 0.25)  # a single thing, which stands on its nearest part
 
     pieces, spread = [], grown(mask) & ~cells.mask(Region.SKY, Region.GROUND, Region.WALL) | mask
     for run in np.split(np.arange(len(columns)), 1 + np.flatnonzero(abs(np.diff(ranges)) > JUMP)):

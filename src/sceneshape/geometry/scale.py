@@ -8,6 +8,7 @@ import numpy as np
 
 from sceneshape.errors import InputError
 from sceneshape.geometry.lengths import measure
+from sceneshape.geometry.structure import Structure
 from sceneshape.hints import Length
 from sceneshape.options import Options
 from sceneshape.scene import Scene
@@ -16,19 +17,19 @@ DISAGREEMENT = 1.5  # known lengths that imply scales further apart than this ca
 HEIGHT_SIGMA = 0.02
 
 
-def with_given_scale(scene: Scene, options: Options, height: float, height_sigma: float) -> Scene:
-    """The scene at the scale of the camera's height or the known lengths, if any is given.
-
-    `height` is the camera's in `scene`, and `height_sigma` its error against the walls, as a share.
-    """
+def with_given_scale(scene: Scene, options: Options, structure: Structure) -> Scene:
+    """The scene at the scale of the camera's height or the known lengths, if any is given."""
     lengths = {f"length hint {i + 1}": length for i, length in enumerate(options.hints.lengths)}
     if options.reference:
         x0, y0, x1, y1, metres = options.reference
         lengths["the reference"] = Length(((x0, y0), (x1, y1)), metres)
     implied = {}  # by name: the logarithm of the factor, and its sigma
     if options.camera_height:
-        sigma = float(np.hypot(height_sigma, HEIGHT_SIGMA))
-        implied["the camera's height"] = np.log(options.camera_height / height), sigma
+        sigma = float(np.hypot(structure.height_sigma, HEIGHT_SIGMA))
+        implied["the camera's height"] = (
+            np.log(options.camera_height / structure.ground.drop),
+            sigma,
+        )
     unscaled = replace(scene, camera=replace(scene.camera, scale_sigma=0.0))
     for name, length in lengths.items():
         try:

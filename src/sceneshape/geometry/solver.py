@@ -114,12 +114,7 @@ class Problem:
         slope = slopes[0]
         expected, shift = value[0] + slope @ self._step, self._covariance @ slope
         variance = slope @ shift + sigma**2
-        leeway = variance
-        if unaided_by is not None and self._covariance[unaided_by, unaided_by] > 0:
-            leeway = max(
-                variance - shift[unaided_by] ** 2 / self._covariance[unaided_by, unaided_by],
-                sigma**2,
-            )
+        leeway = self._variance(slope, unaided_by) + sigma**2
         otherwise = (1 - prior) * _density(expected, leeway + spread**2 / (2 * np.pi))
         holds = prior * _density(expected, leeway)
         if not holds > otherwise:
@@ -139,10 +134,14 @@ class Problem:
         """Pin an unknown to a value. Its uncertainty still counts in the covariance."""
         self.values[index], self._held[index] = value, True
 
-    def hold_insignificant(self, indices: Array, sigmas: float) -> None:
+    def hold_insignificant(
+        self, indices: Array, sigmas: float, unaided_by: int | None = None
+    ) -> None:
         """Pin to zero those unknowns that lie within so many standard deviations of it."""
         for index in indices:
-            if self.values[index] ** 2 <= sigmas**2 * self._covariance[index, index]:
+            if self.values[index] ** 2 <= sigmas**2 * self._variance(
+                np.eye(len(self.values))[index], unaided_by
+            ):
                 self.hold(index, 0.0)
 
     def covariance(self, *quantities: tuple[Function, Unknowns]) -> Array:
@@ -154,6 +153,13 @@ class Problem:
     def sigma(self, function: Function, unknowns: Unknowns) -> Array:
         """The standard deviations (n,) of a function's results."""
         return np.asarray(np.sqrt(np.maximum(np.diag(self.covariance((function, unknowns))), 0)))
+
+    def _variance(self, slope: Array, known: int | None) -> float:
+        """Of a linear function of the unknowns, if one of them were known."""
+        shift = self._covariance @ slope
+        if known is None or not self._covariance[known, known]:
+            return float(slope @ shift)
+        return max(float(slope @ shift - shift[known] ** 2 / self._covariance[known, known]), 0.0)
 
     @property
     def _pinned(self) -> bool:

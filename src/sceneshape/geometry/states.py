@@ -17,7 +17,8 @@ from sceneshape.geometry.columns import AZIMUTHS, BANDS, Columns, Votes, nearest
 
 # Costs, in log odds.
 NEW_DIRECTION = 6.0  # of a wall that is neither along nor square to a main direction
-CURVE, STACK = 12.0, 14.0
+CURVE, STACK = 12.0, 16.0
+STACKED_COLUMN = 0.3  # two walls explain more stray edges than one
 FORESHORTENING = 0.05  # per column: a wall seen edge-on fills few columns
 IMPOSSIBLE = 1e3
 SATURATION = 6.0  # a column's edges err together, so that odds beyond this count for less and less
@@ -59,7 +60,9 @@ class States:
         bands = np.maximum(columns.band(rises) - 1, 0)
         lower = below[bands, np.arange(len(usual))[:, None], at] + self._visible[usual]
         upper = (below[-1] - below + self._visible[usual]).transpose(0, 2, 1)[bands, at]
-        stacks = (lower[..., None] + upper).transpose(0, 1, 3, 2).reshape(-1, columns.count)
+        distinct = np.cos(AZIMUTHS[usual, None] - AZIMUTHS[usual]) < np.cos(FACET_TURN)
+        stacks = (lower[..., None] + upper).transpose(0, 1, 3, 2) - STACKED_COLUMN
+        stacks = np.where(distinct[..., None], stacks, -IMPOSSIBLE).reshape(-1, columns.count)
         worthy = np.flatnonzero(np.maximum(stacks - odds[usual].max(axis=0), 0).sum(axis=1) > STACK)
         costs = np.append(costs, np.full(len(worthy), STACK))
         path = best_path(np.vstack([odds, stacks[worthy]]), costs, turns)
