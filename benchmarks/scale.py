@@ -6,7 +6,6 @@ python -m benchmarks.scale [--photos FOLDER] [--parts steady workers planning]
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -14,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from benchmarks.timing import COMMAND, heading, measure, parser, row, start, write_photos
+from benchmarks.timing import COMMAND, heading, measure, parser, row, run_parts, start, write_photos
 from sceneshape.batch.finding import find_photos
 from sceneshape.batch.jobs import Job
 from sceneshape.batch.plan import Plan
@@ -108,10 +107,7 @@ def main() -> None:
     arguments.add_argument("--count", type=int, default=1000, help="photos of the steady run")
     arguments.add_argument("--pair-count", type=int, default=60, help="photos for each of workers")
     arguments.add_argument("--files", type=int, default=100_000, help="files to plan")
-    settings = arguments.parse_args()
-    for part in settings.parts:
-        with tempfile.TemporaryDirectory() as folder:
-            PARTS[part](settings, Path(folder))
+    run_parts(arguments.parse_args(), PARTS)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,17 @@ from PIL import Image
 
 import sceneshape
 from benchmarks import peer
-from benchmarks.timing import COMMAND, SMALL, Cost, heading, measure, parser, row, write_photos
+from benchmarks.timing import (
+    COMMAND,
+    SMALL,
+    Cost,
+    heading,
+    measure,
+    parser,
+    row,
+    run_parts,
+    write_photos,
+)
 from sceneshape.export import OUTPUTS, write_outputs
 
 SIZES = {"small": SMALL, "12mp": (4000, 3000), "48mp": (8000, 6000)}
@@ -146,10 +156,7 @@ def main() -> None:
     arguments.add_argument("--cores", nargs="+", type=int, default=[1, 2], help="for the targets")
     arguments.add_argument("--repeats", type=int, default=3, help="for the targets")
     arguments.add_argument("--sizes", nargs="+", choices=SIZES, default=["small", "12mp"])
-    settings = arguments.parse_args()
-    for part in settings.parts:
-        with tempfile.TemporaryDirectory() as folder:
-            PARTS[part](settings, Path(folder))
+    run_parts(arguments.parse_args(), PARTS)
 
 
 if __name__ == "__main__":

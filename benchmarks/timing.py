@@ -7,6 +7,7 @@ import argparse
 import os
 import subprocess
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,6 +34,13 @@ def parser(description: str, parts) -> argparse.ArgumentParser:
     parser.add_argument("--parts", nargs="+", choices=list(parts), default=list(parts))
     parser.add_argument("--photos", type=Path, help="JPEGs of streets; by default, rendered ones")
     return parser
+
+
+def run_parts(settings: argparse.Namespace, parts) -> None:
+    """Give each chosen part an empty folder."""
+    for part in settings.parts:
+        with tempfile.TemporaryDirectory() as folder:
+            parts[part](settings, Path(folder))
 
 
 def write_photos(folder: Path, source: Path | None, count: int, size=SMALL) -> list[Path]:

@@ -20,6 +20,18 @@ from sceneshape.arrays import Array
 from sceneshape.errors import InputError
 
 FORMATS = ("JPEG", "PNG", "HEIF", "BMP", "GIF", "PPM", "TIFF", "WEBP", "AVIF", "JPEG2000")
+PHOTO_SUFFIXES = (
+    ".avif",
+    ".bmp",
+    ".heic",
+    ".heif",
+    ".jpeg",
+    ".jpg",
+    ".png",
+    ".tif",
+    ".tiff",
+    ".webp",
+)
 # Pillow would take these for TIFF files, and read their thumbnails.
 RAW_SUFFIXES = (".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".pef", ".raf", ".rw2", ".srw")
 MAX_MEGAPIXELS = 250

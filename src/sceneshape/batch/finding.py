@@ -7,12 +7,10 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from sceneshape.decoding import RAW_SUFFIXES, pixel_count
+from sceneshape.decoding import PHOTO_SUFFIXES, RAW_SUFFIXES, pixel_count
 from sceneshape.errors import InputError
 from sceneshape.export import COMPACT_PHOTO, EXACT_PHOTO, SCENE_FILE
 
-# A file with one of these is a photo, and is reported if it is broken. Others need an image header.
-PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".heic", ".heif", ".avif", ".webp", ".tif", ".tiff")
 NOT_PHOTOS = (".json", ".txt", ".xmp", ".xml", ".csv", ".npy", ".pfm", ".thm", *RAW_SUFFIXES)
 HIDDEN = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information")
 RESULTS = ({SCENE_FILE, COMPACT_PHOTO}, {SCENE_FILE, EXACT_PHOTO}, {"shape.json", "shape.png"})
@@ -68,6 +66,7 @@ def _walk(folder: Found, seen: set[str]) -> Iterator[Found]:
 
 
 def _is_photo(entry: os.DirEntry[str]) -> bool:
+    """A photo's suffix is enough, so that a broken one is reported. Other files need a header."""
     name = entry.name.lower()
     if name.endswith(PHOTO_SUFFIXES):
         return entry.is_file() or entry.is_symlink()

@@ -32,7 +32,7 @@ def detector(
         list[Path] | None, file("One of the folders, whose facades are seen square on.", "FOLDER")
     ] = None,
     labels: Annotated[list[Path] | None, file("COCO boxes of further classes.")] = None,
-    start: Annotated[Path | None, file("A trained detector to go on from.")] = None,
+    start: Annotated[Path | None, option("FILE", 'A detector to go on from, or "shipped".')] = None,
     hold_out: Annotated[
         bool, typer.Option("--hold-out", help="Leave a quarter unseen, for the labeler.")
     ] = False,
@@ -42,8 +42,12 @@ def detector(
 ) -> None:
     """Train the detector on folders of photos with COCO boxes or region maps."""
     given = _settings(locals(), needs=("torch",))
+    from sceneshape.perception.detector import SHIPPED, load_model
     from sceneshape.training.detector import Recipe, train_detector
 
+    if start:
+        given["start"] = SHIPPED if start == Path("shipped") else start
+        load_model(given["start"])  # refuses any other file
     train_detector(folders, out, Recipe(**given), progress=say)
     say(f"wrote {out}: use it with `sceneshape reconstruct --model`")
 
