@@ -8,9 +8,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
-from scipy.spatial import KDTree
-from scipy.special import logit
 
 from sceneshape.arrays import Array, unit
 from sceneshape.detections import CLASSES, ON_WALLS, Detections
@@ -22,6 +21,7 @@ from sceneshape.textures.placement import Placement, cells_at, statures
 STRONG = 0.25  # the score that parts the two kinds of neighbour, so that noise crowds nothing out
 STRONG_NEIGHBOURS = 16  # of the candidate's own class
 OTHER_NEIGHBOURS = 6
+EXACT_KD_TREE = 4  # one of OpenCV's searches
 CHANNELS = 64  # of the backbone's descriptors that are compared
 SIZE_TOLERANCE = 0.25  # logarithm of a size ratio
 LINE_TOLERANCE = 0.25  # how far off a row or column, as a share of the size
@@ -51,7 +51,8 @@ class Descriptors:
 
 
 def log_odds(scores: Array) -> Array:
-    return np.asarray(logit(np.clip(scores, SCORE_LIMIT, 1 - SCORE_LIMIT)))
+    scores = np.clip(scores, SCORE_LIMIT, 1 - SCORE_LIMIT)
+    return np.asarray(np.log(scores / (1 - scores)))
 
 
 def describe(
@@ -59,7 +60,7 @@ def describe(
 ) -> Descriptors:
     """The descriptors of at least one candidate."""
     kinds = np.unique(found.classes, return_inverse=True)[1]
-    neighbours = _neighbours(found, kinds, photo.size)
+    neighbours = _neighbours(found, kinds)
     real = neighbours != np.arange(len(found))[:, None]
     alike = real & (kinds[neighbours] == kinds[:, None])
     walls = np.where(np.isin(found.classes, ON_WALLS), placement.walls, -1)
@@ -80,20 +81,23 @@ def describe(
     return Descriptors(own, neighbours, relations, joinable)
 
 
-def _neighbours(found: Detections, kinds: Array, size: tuple[int, int]) -> Array:
+def _neighbours(found: Detections, kinds: Array) -> Array:
     """The nearest strong candidates of each one's class, then the nearest of all the others."""
-    rows = np.arange(len(found))
-    apart = 4.0 * max(size)
-    points = np.column_stack([found.centres, kinds * apart])
-    strong = np.flatnonzero(found.scores >= STRONG)
-    hits = KDTree(points[strong]).query(points, STRONG_NEIGHBOURS + 1, 0, 2, apart / 2)[1]
-    peers = np.append(strong, -1)[hits]
-    others = np.append(rows, -1)[
-        KDTree(found.centres).query(found.centres, OTHER_NEIGHBOURS + 1)[1]
-    ]
-    others[(others[:, :, None] == peers[:, None]).any(axis=2)] = -1
-    both = np.column_stack([peers, others])
-    return np.where(both < 0, rows[:, None], both)
+    rows, centres = np.arange(len(found)), found.centres.astype(np.float32)
+    both = np.repeat(rows[:, None], STRONG_NEIGHBOURS + OTHER_NEIGHBOURS + 2, axis=1)
+    peers, others = both[:, : STRONG_NEIGHBOURS + 1], both[:, STRONG_NEIGHBOURS + 1 :]
+
+    def nearest(asking: Array, among: Array, into: Array) -> None:
+        count = min(len(among), into.shape[1])
+        tree = cv2.flann.Index(centres[among], {"algorithm": EXACT_KD_TREE})
+        into[asking, :count] = among[tree.knnSearch(centres[asking], count, params={})[0]]
+
+    strong = found.scores >= STRONG
+    for kind in np.unique(kinds[strong]):
+        nearest(rows[kinds == kind], rows[strong & (kinds == kind)], peers)
+    nearest(rows, rows, others)
+    np.copyto(others, rows[:, None], where=(others[:, :, None] == peers[:, None]).any(axis=2))
+    return both
 
 
 def _own(found: Detections, size: tuple[int, int], placement: Placement) -> dict[str, Array]:
