@@ -71,6 +71,15 @@ def test_panels_that_are_tilted_out_of_their_plane_give_the_plane():
     assert degrees(fit.sheet.normal, normal) < 1.5
 
 
+def test_globes_under_a_ceiling_give_it_by_their_sizes_alone():
+    centres = np.array([[x, -2, z] for x in (-2, 0, 2) for z in (6, 8, 11, 15)])
+    radii = CAMERA.focal * 0.2 / centres[:, 2]
+    frames = np.dstack([radii[:, None, None] * np.eye(2), CAMERA.project(centres)])
+    frames += np.random.default_rng(0).normal(0, 0.1, frames.shape)
+    fit = fit_elements(frames, CAMERA, FRONTAL, aligned=True)
+    assert degrees(fit.sheet.normal, -UP) < 2
+
+
 def test_error_bars_hold_the_truth_and_noise_bends_no_plane():
     normal = unit([0.6, 0.3, -1])
     fits = [
@@ -175,3 +184,19 @@ def test_a_users_boxes_give_a_rendered_surface(seed, shape, label):
     x, y = truth.centres[truth.clear].astype(int).T
     assert [surface.shape for surface in scene.surfaces] == [label]
     assert degrees(scene.normals[y, x], truth.normals[truth.clear]).mean() < 1
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_any_boxes_give_one_object_each_and_finite_maps(seed):
+    rng = np.random.default_rng(seed)
+    count, photo = int(rng.integers(1, 40)), Photo(rng.integers(0, 255, (480, 640, 3), np.uint8))
+    corners = rng.uniform(0, (630, 470), (count, 2))
+    boxes = np.hstack([corners, corners + rng.lognormal(3, 1.5, (count, 2))]).clip(
+        0, (640, 480) * 2
+    )
+    found = Detections.from_boxes(rng.choice(["a", "b"], count), boxes, rng.random(count))
+    ground = measured("ground", Plane(UP, 2), (0, 241, 640, 480))
+    scene = add_free_textures(scene_of(ground, photo=photo), found)
+    assert sorted(thing.score for thing in scene.objects) == sorted(found.scores)
+    assert np.isfinite([[*thing.position, *thing.size] for thing in scene.objects]).all()
+    assert (scene.depth[250:] > 0).all()

@@ -29,8 +29,7 @@ LOOSE_FLOOR = 0.06  # nor is a box's height, as a share of it
 GUESSED_RAD = 0.6  # how well a normal is known before any element is seen
 MODEL_ERROR_RAD = 0.005  # of taking an element's distortion to be affine
 MISFIT = 0.9  # radians for each unit of scatter: elements that fit badly err together
-LEAST_CURVED = 7  # elements that can show a cylinder
-LEAST_TILTED = 6
+LEAST_ELEMENTS, LEAST_TILTED, LEAST_CURVED = 3, 6, 7  # for a plane, for a tilt, for a cylinder
 MARGIN = 12.0  # chi squared that an explanation must gain for each further unknown
 MARGIN_EACH = 1.2  # and for each element, since their errors are not independent
 LEAST_SPLIT = 5  # elements on each of two surfaces
@@ -270,6 +269,8 @@ def group_elements(
     def fit(rows: Array) -> Fit:
         return fit_elements(frames[rows], camera, guess(frames[rows, :, 2]), aligned)
 
+    if len(frames) < LEAST_ELEMENTS:
+        return []
     rows = np.arange(len(frames))
     whole = fit(rows)
     settled = whole.scatter < EXPLAINED and (~whole.inliers).sum() < LEAST_SPLIT

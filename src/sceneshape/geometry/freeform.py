@@ -12,17 +12,17 @@ from sceneshape.arrays import Array, unit
 from sceneshape.camera import Camera
 from sceneshape.detections import Detections
 from sceneshape.forms import FAR, Extrusion, Form, Plane
-from sceneshape.geometry.element_fit import Fit, fit_elements, group_elements
+from sceneshape.geometry.element_fit import LEAST_ELEMENTS, Fit, fit_elements, group_elements
 from sceneshape.geometry.world import fitted_size
 from sceneshape.maps import Evidence
 from sceneshape.outlines import polygons
-from sceneshape.perception.frames import frames_of_parts
+from sceneshape.perception.frames import frames_of_boxes, frames_of_parts
 from sceneshape.perception.matching import aligned
 from sceneshape.scene import Scene, SceneObject, Surface, Texture
 
 SURE, POSSIBLE = 0.5, 0.3  # scores from which an object is accepted alone, and in a texture
-LEAST_ELEMENTS = 3  # whole ones, to fit a surface to
 ALIGNED_SHARE = 0.35  # of the whole elements: with fewer aligned ones, only the boxes are used
+AMPLE = 100  # aligned elements that are enough in any case
 MEASURED_DEG = 10.0  # a normal that is less certain is no measurement
 SAME_DEG = 3.0  # normals that differ by this, and by their errors, are those of one surface
 MOST = 0.6  # the share of a texture that must lie over a surface to belong to it
@@ -101,56 +101,50 @@ def add_free_textures(scene: Scene, detections: Detections) -> Scene:
 
 
 def _add_class(scene: Scene, background: _Background, found: Detections) -> Scene:
-    camera, free = scene.camera, np.ones(len(found), bool)
-    whole = (
-        (found.boxes[:, :2] > 1) & (found.boxes[:, 2:] < np.subtract(scene.photo.size, 1))
-    ).all(axis=1)
-    copied = whole & (found.poses == 0)
-    exact = bool(copied.sum() >= max(ALIGNED_SHARE * whole.sum(), LEAST_ELEMENTS))
-    rows = np.flatnonzero(copied if exact else whole)
-    frames = (
-        frames_of_parts(found.parts)
-        if exact
-        else frames_of_parts(Detections.from_boxes(found.classes, found.boxes).parts)
-    )
-    groups = (
-        group_elements(frames[rows], camera, background.guess, exact)
-        if len(rows) >= LEAST_ELEMENTS
-        else []
-    )
-    for own, fit in groups:
-        fitted = rows[own]
-        feet = _feet(found[fitted])
-        stands = fit.stance != "flat" and background.is_ground(background.at(feet).main)
-        host = None
-        if stands:
-            standing = fit_elements(frames[fitted], camera, background.guess(feet), exact)
-            host = _host(background, standing, feet)
-        stands = host is not None
-        host = host or _host(background, fit, found.centres[fitted])
-        core = found[fitted[fit.inliers]]
-        if len(core) < LEAST_ELEMENTS:
+    rows, frames, exact = _measurable(found, scene.photo.size)
+    free = np.ones(len(found), bool)
+    for own, fit in group_elements(frames, scene.camera, background.guess, exact):
+        fitted = found[rows[own]]
+        if fit.inliers.sum() < LEAST_ELEMENTS:
             continue
-        gap = _spacing(core)
-        near = shapely.dwithin(_cover(core, gap), shapely.points(found.centres), gap)
-        members = free & near & ~np.isin(np.arange(len(found)), np.delete(rows, own))
+        gap = _spacing(fitted[fit.inliers])
+        support = _cover(fitted[fit.inliers], gap)
+        members = free & shapely.dwithin(support, shapely.points(found.centres), gap)
+        members[np.delete(rows, own)] = False
         if members.sum() < 2:
             continue
+        feet, ground = _feet(fitted), None
+        if fit.stance != "flat" and background.is_ground(background.at(feet).main):
+            standing = fit_elements(frames[own], scene.camera, background.guess(feet), exact)
+            ground = _host(background, standing, feet)
+        host = ground or _host(background, fit, fitted.centres)
         if host is None:
             id = max((surface.id for surface in scene.surfaces), default=-1) + 1
-            host = _new_surface(id, background, fit, _cover(found[members], gap), _cover(core, gap))
+            host = _new_surface(id, background, fit, _cover(found[members], gap), support)
             scene = replace(scene, surfaces=(*_uncovered(scene.surfaces, host.outline), host))
-        id = max((texture.id for texture in scene.textures), default=-1) + 1
-        texture = Texture(id, str(found.classes[0]), host.id)
-        placed = (
-            _placed(camera, found[[row]], host.geometry, stands, host.id, id)
-            for row in np.flatnonzero(members).tolist()
-        )
-        scene = replace(
-            scene, objects=(*scene.objects, *placed), textures=(*scene.textures, texture)
-        )
+        scene = _with_texture(scene, found[members], host, stands=ground is not None)
         free &= ~members
     return replace(scene, objects=(*scene.objects, *_lone(background, found[free])))
+
+
+def _measurable(found: Detections, size: tuple[int, int]) -> tuple[Array, Array, bool]:
+    """The rows to fit a surface to, their frames, and whether those are aligned or mere boxes."""
+    clearance = np.minimum(found.boxes[:, :2], size - found.boxes[:, 2:]).min(axis=1)
+    whole = np.flatnonzero((clearance > 1) & (found.sizes.min(axis=1) > 0))
+    copied = whole[found.poses[whole] == 0]
+    if len(copied) >= max(min(ALIGNED_SHARE * len(whole), AMPLE), LEAST_ELEMENTS):
+        return copied, frames_of_parts(found.parts[copied]), True
+    return whole, frames_of_boxes(found.boxes[whole]), False
+
+
+def _with_texture(scene: Scene, members: Detections, host: Surface, stands: bool) -> Scene:
+    id = max((texture.id for texture in scene.textures), default=-1) + 1
+    placed = [
+        _placed(scene.camera, members[[row]], host.geometry, stands, host.id, id)
+        for row in range(len(members))
+    ]
+    texture = Texture(id, str(members.classes[0]), host.id)
+    return replace(scene, objects=(*scene.objects, *placed), textures=(*scene.textures, texture))
 
 
 def _feet(found: Detections) -> Array:

@@ -30,7 +30,7 @@ MAX_SQUEEZE = 5.0  # of a copy's proportions against the example's
 LEAST_SIDE = 4.0  # pixels
 LEAST_INSIDE = 0.3  # of a copy's half size: how far its centre lies inside the picture
 SPACING = 1.3  # half sizes: two frames whose centres are nearer show one element
-MAX_COPIES = 600
+MAX_COPIES = 1000
 TEMPLATE_MEMBERS = 40
 
 # How much more correlation frames (N, 2, 3) need to be believed, given the copy nearest to each.
@@ -72,16 +72,14 @@ def find_copies(
         ]
         if len(found) < TEMPLATE_MEMBERS:
             aligner = Aligner(pyramid, np.concatenate([found, frames[fresh]])[:TEMPLATE_MEMBERS])
-        found, correlations = (
-            np.concatenate([found, frames[fresh]]),
-            np.r_[correlations, matches[fresh]],
-        )
+        found = np.concatenate([found, frames[fresh]])
+        correlations = np.r_[correlations, matches[fresh]]
         waiting = waiting[_clear(waiting, found)] if len(fresh) else waiting[:0]
         starts = np.concatenate([_neighbours(aligner.coarse, frames[fresh], found), waiting])
-    return settle(pyramid, found), correlations
+    return _settle(pyramid, found), correlations
 
 
-def settle(pyramid: Pyramid, frames: Array) -> Array:
+def _settle(pyramid: Pyramid, frames: Array) -> Array:
     """Frames that are already close, aligned to the mean of the first of them."""
     return Template.of(pyramid, frames[:TEMPLATE_MEMBERS]).align(frames, 5)
 

@@ -34,6 +34,8 @@ WORKING_SIDE = 1280  # pixels
 LEAST_EXAMPLE = 4.0  # pixels along each side, at that size
 LEAST_CONTRAST = 0.5  # the length of an example's look, which is 0 for a blank one and at most 1
 KIND_DOUBT = 0.7  # the further correlation that a copy needs where nothing of its kind is seen
+# Three reasons to believe that something is of the kind, each from none at all to a full one.
+LIKE_KIND, LIKE_EXAMPLE, LIKE_NEIGHBOUR = (0, 0.8), (0.4, 0.7), (0.6, 0.9)
 LEAST_KIND = 0.65  # the score from which something is of the example's kind
 SURE_KIND = 0.8  # the same among copies, where it must also have their size
 SIZE_RATIO = 1.35
@@ -106,6 +108,7 @@ def _distinct_things(found: Detections, likeness: Likeness) -> Detections:
 
 
 def _match(name: str, photo: Photo, pyramid: Pyramid, likeness: Likeness) -> Detections:
+    """The example's copies, and the other things of its kind as far as it is not one design."""
     scale = np.divide(photo.size, pyramid.size)[:, None]
     boxes, scores = (values[:MAX_BOXES] for values in likeness.search(LEAST_KIND))
     kin = Detections.from_boxes(
@@ -113,26 +116,7 @@ def _match(name: str, photo: Photo, pyramid: Pyramid, likeness: Likeness) -> Det
     )
     hints = kin[_distinct(kin.boxes, likeness.example[None])]
 
-    def doubt(frames: Array, nearest: Array) -> Array:
-        own, beside = (boxes_of_frames(each * scale) for each in (frames, nearest))
-        beliefs = [
-            np.interp(likeness.within(own), (0, 0.8), (0, 1)),
-            np.interp(likeness.resemblance(own), (0.4, 0.7), (0, 1)),
-            np.interp(likeness.resemblance(own, beside), (0.6, 0.9), (0, 0.9)),
-        ]
-        return np.asarray(KIND_DOUBT * (1 - np.max(beliefs, axis=0)))
-
-    starts = frames_of_boxes(np.vstack([likeness.example, hints.boxes])) / scale
-    frames, correlations = find_copies(
-        pyramid, starts[0], starts[1:], frames_of_boxes(likeness.spots()) / scale, doubt
-    )
-    boxes = boxes_of_frames(frames * scale).clip(0, photo.size * 2)
-    copies = Detections.from_boxes([name] * len(frames), boxes, correlations)
-    copies = replace(
-        copies, poses=np.zeros(len(frames), int), parts=parts_of_frames(frames * scale)
-    )
-
-    copies = copies[correlations >= np.median(correlations) - STRANGER]
+    copies = _copies(name, photo, pyramid, likeness, hints.boxes)
     sure = copies[copies.scores >= SURE_COPY]
     tiled = likeness.crowded and len(copies) >= LEAST_REPEATS
     if tiled or len(sure) > max(ALL_COPIED * len(hints), LEAST_REPEATS):
@@ -150,6 +134,30 @@ def _match(name: str, photo: Photo, pyramid: Pyramid, likeness: Likeness) -> Det
     return copies + kin[_distinct(kin.boxes, copies.boxes)]
 
 
+def _copies(
+    name: str, photo: Photo, pyramid: Pyramid, likeness: Likeness, hints: Array
+) -> Detections:
+    """The example's copies, in whatever the descriptors allow to be of its kind."""
+    scale = np.divide(photo.size, pyramid.size)[:, None]
+
+    def doubt(frames: Array, nearest: Array) -> Array:
+        own, beside = (boxes_of_frames(each * scale) for each in (frames, nearest))
+        beliefs = [
+            np.interp(likeness.within(own), LIKE_KIND, (0, 1)),
+            np.interp(likeness.resemblance(own), LIKE_EXAMPLE, (0, 1)),
+            np.interp(likeness.resemblance(own, beside), LIKE_NEIGHBOUR, (0, 0.9)),
+        ]
+        return np.asarray(KIND_DOUBT * (1 - np.max(beliefs, axis=0)))
+
+    starts = (frames_of_boxes(b) / scale for b in (likeness.example[None], hints, likeness.spots()))
+    example, places, spots = starts
+    frames, correlations = find_copies(pyramid, example[0], places, spots, doubt)
+    boxes, parts = boxes_of_frames(frames * scale), parts_of_frames(frames * scale)
+    copies = Detections.from_boxes([name] * len(boxes), boxes.clip(0, photo.size * 2), correlations)
+    copies = replace(copies, poses=np.zeros(len(boxes), int), parts=parts)
+    return copies[correlations >= np.median(correlations) - STRANGER]
+
+
 def _one_design(found: Detections) -> bool:
     """Whether enough of what was found are sure copies."""
     sure = np.count_nonzero((found.poses == 0) & (found.scores >= SURE_COPY))
@@ -158,7 +166,8 @@ def _one_design(found: Detections) -> bool:
 
 def aligned(photo: Photo, found: Detections) -> Detections:
     """Plain boxes of one class, with the pose 0 and aligned parts where they hold copies."""
-    if len(found) < 2 or (found.poses == 0).any():
+    plain = Detections.from_boxes(found.classes, found.boxes, found.scores)
+    if len(found) < 2 or not np.allclose(found.parts, plain.parts):
         return found
     pyramid = Pyramid(photo.reduced(WORKING_SIDE))
     scale = np.divide(photo.size, pyramid.size)[:, None]
