@@ -26,7 +26,7 @@ def trace(mask: Array, bounds: tuple[float, float, float, float]) -> MultiPolygo
     grown = cv2.dilate(doubled, np.ones((2, 2), np.uint8))
     contours, _ = cv2.findContours(grown, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     cell = np.subtract(bounds[2:], bounds[:2]) / mask.shape[::-1] / 2
-    rings = [cv2.approxPolyDP(contour, 1.5, True)[:, 0] * cell + bounds[:2] for contour in contours]
+    rings = [cv2.approxPolyDP(contour, 2.0, True)[:, 0] * cell + bounds[:2] for contour in contours]
     crossed = MultiPolygon([shapely.Polygon(ring) for ring in rings if len(ring) > 2])
     return polygons(shapely.make_valid(crossed))  # its even-odd rule turns inner rings into holes
 

@@ -46,7 +46,7 @@ class States:
         """Each column's wall (count, 3), from the evidence on one side of the rises `divide`."""
         inside = (np.arange(BANDS)[:, None] > self._columns.band(divide)) == raised
         walls, odds, costs = self._single(inside)
-        return np.asarray(walls[best_path(odds, costs, turns)])
+        return np.asarray(walls[_path_of(odds, costs, turns)])
 
     def stacked_walls(self, turns: Array) -> tuple[Array, Array, Array]:
         """Each column's lower and upper wall, and the rise between them: infinite if none."""
@@ -65,7 +65,7 @@ class States:
         stacks = np.where(distinct[..., None], stacks, -IMPOSSIBLE).reshape(-1, columns.count)
         worthy = np.flatnonzero(np.maximum(stacks - odds[usual].max(axis=0), 0).sum(axis=1) > STACK)
         costs = np.append(costs, np.full(len(worthy), STACK))
-        path = best_path(np.vstack([odds, stacks[worthy]]), costs, turns)
+        path = _path_of(np.vstack([odds, stacks[worthy]]), costs, turns)
         stacked, stack = path >= len(walls), np.append(np.zeros(len(walls), int), worthy)[path]
         level, low, high = np.unravel_index(stack, (len(rises), len(usual), len(usual)))
         divide = np.where(stacked, rises[level, low, at], np.inf)
@@ -86,6 +86,12 @@ class States:
         costs[: len(flat)], costs[self._usual] = NEW_DIRECTION, 0
         planes = np.column_stack([AZIMUTHS, np.zeros((len(AZIMUTHS), 2))])
         return np.vstack([planes, arcs]), np.vstack([flat, curved]), costs
+
+
+def _path_of(odds: Array, costs: Array, turns: Array) -> Array:
+    """The best path, on which the columns that may not turn show one flat wall."""
+    odds[len(AZIMUTHS) :, turns >= IMPOSSIBLE] = -IMPOSSIBLE
+    return best_path(odds, costs, turns)
 
 
 def best_path(odds: Array, costs: Array, turns: Array) -> Array:
