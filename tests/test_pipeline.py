@@ -11,6 +11,7 @@ import sceneshape
 from sceneshape.detections import Detections
 from sceneshape.errors import InputError
 from sceneshape.forms import Plane, Relief
+from sceneshape.geometry.lengths import part_at
 from sceneshape.hints import AddedObject, Hints, Length
 from sceneshape.maps import Evidence, Layout
 from sceneshape.options import KnownCamera, Options
@@ -182,7 +183,9 @@ def test_walls_are_split_and_joined_by_hints():
     first, second = scene_of(seen).surfaces[1:3]
     (x, y), other = (s.outline.representative_point().coords[0] for s in (first, second))
     assert walls(split=[((x, y - 40), (x, y + 40))]) == walls() + 1
-    assert walls(join=[((x, y), other)]) == walls() - 1
+    joined = scene_of(seen, hints=Hints(join=[((x, y), other)]))
+    assert part_at(joined, (x, y)) is part_at(joined, other)
+    assert isinstance(part_at(joined, other).geometry, Plane)
 
 
 def test_objects_are_added_removed_and_ignored():

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sceneshape.geometry.solver import GAUSSIAN, Problem
+from sceneshape.geometry.solver import GAUSSIAN, Problem, Relation
 
 
 def line_problem(y, x, tail=GAUSSIAN):
@@ -47,10 +47,19 @@ def test_a_relation_is_taken_only_where_the_evidence_allows(gap, holds):
     problem = Problem()
     a, b = problem.add([0, gap], 0.03)
     problem.solve(1)
-    assert problem.suppose(lambda a, b: a - b, [a, b], 0.001, 0.7, 1.5) is holds
+    assert problem.suppose(Relation(lambda a, b: a - b, 0.001, 0.7, 1.5), [a, b]) is holds
     problem.solve(3)
     assert problem.values[b] - problem.values[a] == pytest.approx(0 if holds else gap, abs=0.001)
     assert problem.sigma(lambda a, b: a - b, [a, b]) > 0.005  # the doubt about it remains
+
+
+def test_a_hedged_relation_goes_part_of_the_way():
+    problem = Problem()
+    a, b = problem.add([0, 0.2], 0.07)
+    problem.solve(1)
+    assert not problem.suppose(Relation(lambda a, b: a - b, 0.001, 0.5, 0.8, hedged=True), [a, b])
+    problem.solve(3)
+    assert 0.05 < problem.values[b] - problem.values[a] < 0.15
 
 
 def test_a_held_unknown_keeps_its_uncertainty():

@@ -91,7 +91,7 @@ class SceneBuilder:
         facing, pixels = self._percept.facing, photo.reduced(LONG_SIDE)
         partition = partition_walls(calibration, cells, linked, lattice, facing, pixels, hints)
         standing = objects[np.isin(objects.classes, ON_GROUND)]
-        seen = Observations(self._prior, cells, edges, lattice, standing, hints)
+        seen = Observations(calibration.prior, cells, edges, lattice, standing, hints)
         return fit_structure(seen, calibration, partition)
 
 

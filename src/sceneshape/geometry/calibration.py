@@ -35,12 +35,14 @@ LEAST_SUPPORT = 14.0  # log odds that a horizontal direction needs
 MOST_DIRECTIONS = 5
 GROUND_SHARE = 0.6  # a ground line's say in the horizon: the ground may slope
 FLOATING = 1000.0  # the cost of a photo's worth of ground one focal length above the horizon
+STRAIGHTENED = 3.0  # the cost of supposing a shift lens, or an edit that does the same
 CHANCE = 0.5
 EDGE_TAIL = 1.5
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
+    prior: CameraPrior  # the one that was given, or its form for straightened verticals
     camera: Camera
     azimuths: Array  # (J,) of walls that would run along each horizontal direction; best first
 
@@ -50,7 +52,7 @@ def calibrate(edges: Edges, cells: Cells, prior: CameraPrior) -> Calibration:
     camera = prior.camera
     if prior.sigmas[PITCH]:
         camera, pitch_sigma = _zenith(edges, prior)
-        camera = _horizon(edges, cells, prior, camera, pitch_sigma)
+        camera, prior = _horizon(edges, cells, prior, camera, pitch_sigma)
     azimuths, _ = _directions(_horizontals(edges, camera), camera, MOST_DIRECTIONS)
     for slack in (SLACK, 0.0):
         problem = Problem()
@@ -63,7 +65,7 @@ def calibrate(edges: Edges, cells: Cells, prior: CameraPrior) -> Calibration:
             suppose_angles(problem, lens, directions[:2], counts >= 2 * TRUSTED_EDGES)
         problem.solve(4)
         camera, azimuths = prior.camera_at(problem.values[lens]), problem.values[directions]
-    return Calibration(camera, azimuths)
+    return Calibration(prior, camera, azimuths)
 
 
 def fit_weights(weights: Array) -> Array:
@@ -171,8 +173,8 @@ def _zenith(edges: Edges, prior: CameraPrior) -> tuple[Camera, float]:
 
 def _horizon(
     edges: Edges, cells: Cells, prior: CameraPrior, upright: Camera, pitch_sigma: float
-) -> Camera:
-    """The camera whose horizon holds the best vanishing points and fits the zenith."""
+) -> tuple[Camera, CameraPrior]:
+    """The camera whose horizon holds the best vanishing points and fits the zenith, and its prior."""
     level = _horizontals(edges, upright)
     roll = np.radians(upright.roll_deg)
     skyward = np.array([np.sin(roll), -np.cos(roll)])
@@ -191,10 +193,26 @@ def _horizon(
     ground_heights = upright.rays(ground)[:, :2] @ skyward
 
     floating = np.maximum(ground_heights - np.array(heights)[:, None] - 0.03, 0).sum(axis=1)
-    cameras, costs = zip(*(_lens_for(prior, upright, pitch_sigma, h) for h in heights), strict=True)
+    cameras, priors, costs = zip(
+        *(_explain(prior, upright, pitch_sigma, h) for h in heights), strict=True
+    )
     odds = np.array([_directions(level, camera, 3)[1] for camera in cameras])
     against = costs + FLOATING * floating * 16 / cells.labels.size
-    return cameras[int(np.argmax(odds - _doubt(odds) * against))]
+    best = int(np.argmax(odds - _doubt(odds) * against))
+    return cameras[best], priors[best]
+
+
+def _explain(
+    prior: CameraPrior, upright: Camera, pitch_sigma: float, horizon: float
+) -> tuple[Camera, CameraPrior, float]:
+    """A horizon as that of a tilted camera, or of straightened verticals, with the cost."""
+    camera, cost = _lens_for(prior, upright, pitch_sigma, horizon)
+    if prior.sigmas[CENTRE_Y]:
+        straightened = prior.straightened()
+        level, level_cost = _lens_for(straightened, upright, pitch_sigma, horizon)
+        if level_cost + STRAIGHTENED < cost:
+            return level, straightened, level_cost + STRAIGHTENED
+    return camera, prior, cost
 
 
 def _lens_for(
@@ -210,12 +228,13 @@ def _lens_for(
     shift = shift * bool(prior.sigmas[CENTRE_Y])
     pitch = np.arctan2(shift - horizon, zoom)
     seen = np.arctan(np.tan(pitch) / (shift * np.tan(pitch) + zoom))  # as `upright` would see it
-    misfit = (seen - values[PITCH]) / np.hypot(1.5 * pitch_sigma, 0.01)
+    misfit = (seen - values[PITCH]) / np.hypot(1.5 * pitch_sigma, 0.005)
     offsets = np.outer([np.sin(values[ROLL]), -np.cos(values[ROLL])], shift * upright.focal)
     centre = values[[CENTRE_X, CENTRE_Y], None] + offsets / [[upright.width], [upright.height]]
     focal = values[FOCAL] + np.log(zoom)
     costs = 4.5 * np.log1p(misfit**2 / 9)
     costs += _prior_cost(prior, FOCAL, focal) + _prior_cost(prior, CENTRE_Y, centre[1])
+    costs += _prior_cost(prior, PITCH, pitch)
     row, column = np.unravel_index(costs.argmin(), costs.shape)
     values[[FOCAL, PITCH]] = focal[row, 0], pitch[row, column]
     values[[CENTRE_X, CENTRE_Y]] = centre[:, column]

@@ -19,6 +19,7 @@ COMMON_FOCAL = 29 / 43.27  # of the diagonal: between a phone's lens and a compa
 FOCAL_SIGMA = 0.32
 PITCH_SIGMA, ROLL_SIGMA = np.radians(9.0), np.radians(1.5)
 CENTRE_SIGMA, CROPPED_CENTRE_SIGMA = 0.012, 0.03  # of the photo's side
+STRAIGHTENED_PITCH_SIGMA, SHIFT_SIGMA = np.radians(0.5), 0.3
 K1_SIGMA = 0.03
 TAILS = (4.0, 2.0, 2.5, 2.0, 2.0, 2.0)  # photos far from every one of these priors exist
 SENSOR_SHAPES = np.array([1, 5 / 4, 4 / 3, 3 / 2, 16 / 9])
@@ -37,6 +38,12 @@ class CameraPrior:
         """Add the six unknowns, and return their indices."""
         tails = np.where(self.sigmas > 0, TAILS, GAUSSIAN)
         return problem.add(parameters(start), self.sigmas, parameters(self.camera), tails)
+
+    def straightened(self) -> CameraPrior:
+        """The prior for a photo whose verticals were made parallel: level, and shifted."""
+        sigmas = self.sigmas.copy()
+        sigmas[[PITCH, CENTRE_Y]] = STRAIGHTENED_PITCH_SIGMA, SHIFT_SIGMA
+        return replace(self, sigmas=sigmas)
 
     def camera_at(self, values: Array) -> Camera:
         """The camera with these six values."""

@@ -23,7 +23,7 @@ from sceneshape.hints import Hints
 from sceneshape.perception.percept import Region
 
 TURN, CORNER_DISCOUNT = 7.0, 4.0  # log odds that a new wall costs, and less at a clear corner
-MEET_UNDER_ONE_SKYLINE, MEET_OTHERWISE = 0.97, 0.6
+MEET_UNDER_ONE_SKYLINE, MEET_OTHERWISE = 0.97, 0.5
 SILHOUETTE = 0.93  # the sine of the incidence at which a curved wall is seen edge-on
 SKYLINE_STEP = 0.12  # of the skyline's rise
 LEAST_BUILT = 0.002  # of the photo

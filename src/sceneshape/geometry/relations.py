@@ -4,7 +4,7 @@ import numpy as np
 
 from sceneshape.arrays import Array
 from sceneshape.geometry.lens import FOCAL, CameraPrior
-from sceneshape.geometry.solver import Problem
+from sceneshape.geometry.solver import Problem, Relation
 
 EXIF_SIGMA = 0.04  # the tag is rounded to a millimetre, and lenses breathe
 EXIF_TRUE, CROPPED_EXIF_TRUE = 0.95, 0.3
@@ -19,7 +19,7 @@ def suppose_exif(problem: Problem, lens: Array, prior: CameraPrior) -> bool:
         return False
     tagged = np.log(prior.exif_focal)
     likely = CROPPED_EXIF_TRUE if prior.cropped else EXIF_TRUE
-    return problem.suppose(lambda f: f - tagged, [lens[FOCAL]], EXIF_SIGMA, likely, 1.0)
+    return problem.suppose(Relation(lambda f: f - tagged, EXIF_SIGMA, likely, 1.0), [lens[FOCAL]])
 
 
 def suppose_angles(problem: Problem, lens: Array, azimuths: Array, trusted: Array) -> None:
@@ -41,6 +41,7 @@ def suppose_angles(problem: Problem, lens: Array, azimuths: Array, trusted: Arra
 
             sigma = SQUARE_SIGMA if square else PARALLEL_SIGMA
             fixed = None if square and trusted[i] and trusted[j] else lens[FOCAL]
-            tied[i] = problem.suppose(gap, [azimuth, azimuths[j]], sigma, LIKELY, np.pi / 2, fixed)
+            relation = Relation(gap, sigma, LIKELY, np.pi / 2, fixed)
+            tied[i] = problem.suppose(relation, [azimuth, azimuths[j]])
             if tied[i]:
                 break

@@ -21,6 +21,7 @@ Unknowns = Sequence[Array | int]
 DIFFERENCE = 1e-6
 LARGEST_STEP = 0.5  # unknowns are angles in radians and logarithms, so one limit suits all
 SETTLED = 0.3  # a step that lowers the cost (chi squared) by less than this ends the search
+SURE = 0.85
 GAUSSIAN = 1e6  # a tail so far out that the loss is quadratic
 
 
@@ -30,6 +31,18 @@ class Term:
     unknowns: Unknowns
     tail: float  # the Cauchy loss's scale, in standard deviations
     weights: Array | float
+
+
+@dataclass(frozen=True)
+class Relation:
+    """That ``gap = 0``, which may or may not be so."""
+
+    gap: Function  # with one result
+    sigma: float  # how exactly it holds, if it does
+    likely: float  # the probability that it does, beforehand
+    spread: float  # the width of the range that the gap has otherwise
+    unaided_by: int | None = None  # an unknown whose freedom does not count in its favour
+    hedged: bool = False  # whether to go part of the way while unsure, or else to decide
 
 
 class Problem:
@@ -94,36 +107,32 @@ class Problem:
             self.values += last
         self._step = np.zeros_like(self.values)
 
-    def suppose(
-        self,
-        gap: Function,
-        unknowns: Unknowns,
-        sigma: float,
-        prior: float,
-        spread: float,
-        unaided_by: int | None = None,
-    ) -> bool:
-        """Add the relation ``gap = 0``, good to `sigma`, if the evidence makes it probable.
+    def suppose(self, relation: Relation, unknowns: Unknowns) -> bool:
+        """Add a relation between unknowns as far as the evidence makes it probable.
 
-        It holds with the probability `prior`; otherwise the gap is anything in a range as wide as
-        `spread`. It must be probable without any change in the unknown `unaided_by`. The
-        chance that it is wrong stays in the covariance. Call `solve` before a run
-        of these, and after it.
+        Returns whether it was taken as true. The chance that it is not stays in the covariance.
+        Call `solve` before a run of these, and after it.
         """
-        value, slopes = self._differentiate(gap, unknowns)
-        slope = slopes[0]
+        value, slopes = self._differentiate(relation.gap, unknowns)
+        slope, sigma = slopes[0], relation.sigma
         expected, shift = value[0] + slope @ self._step, self._covariance @ slope
-        variance = slope @ shift + sigma**2
-        leeway = self._variance(slope, unaided_by) + sigma**2
-        otherwise = (1 - prior) * _density(expected, leeway + spread**2 / (2 * np.pi))
-        holds = prior * _density(expected, leeway)
-        if not holds > otherwise:
+        leeway = self._variance(slope, relation.unaided_by) + sigma**2
+        holds = relation.likely * _density(expected, leeway)
+        fails = (1 - relation.likely) * _density(
+            expected, leeway + relation.spread**2 / (2 * np.pi)
+        )
+        chance = holds / (holds + fails)
+        taken = chance > (SURE if relation.hedged else 0.5)
+        if not taken and not (relation.hedged and chance > 1 - SURE):
             return False
+        if not taken:  # so loose that it closes the gap by its chance
+            sigma = np.sqrt(leeway / chance - leeway + sigma**2)
+        variance = slope @ shift + sigma**2
         self._step = self._step - shift * expected / variance
         self._covariance = self._covariance - np.outer(shift, shift) / variance
-        self._doubts.append(shift * np.sqrt(otherwise / (holds + otherwise) / variance))
-        self.observe(lambda *values: gap(*values) / sigma, unknowns)
-        return True
+        self._doubts.append(shift * np.sqrt(taken * (1 - chance) / variance))
+        self.observe(lambda *values: relation.gap(*values) / sigma, unknowns)
+        return bool(taken)
 
     def settle(self) -> None:
         """Replace the terms so far by their quadratic about the present values: it is quicker."""

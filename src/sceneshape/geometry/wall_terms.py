@@ -12,6 +12,7 @@ from sceneshape.geometry.edges import INLIER, Edges, Sighted
 from sceneshape.geometry.lattice import BOTTOM, LEFT, RIGHT, TOP, Lattice, chains
 from sceneshape.geometry.model import Model, WallView
 from sceneshape.geometry.partition import Corner
+from sceneshape.geometry.solver import Relation
 
 MOST_EDGES = 450
 CURVED_SLACK = np.radians(2.0)  # the partition's arcs are coarse, and their edges are chords
@@ -116,7 +117,9 @@ def suppose_corner(model: Model, corner: Corner) -> bool:
 
     slants = np.tan([sector.azimuth + left.stop for sector in (left, right)])
     sigma = np.hypot(CORNER_SIGMA, CORNER_BEARING_SIGMA * min(np.ptp(slants), 20))
-    return model.problem.suppose(gap, pair.unknowns, sigma, corner.likely, 1.0)
+    return model.problem.suppose(
+        Relation(gap, sigma, corner.likely, 0.8, hedged=True), pair.unknowns
+    )
 
 
 def suppose_same_sizes(model: Model, lattice: Lattice) -> None:
@@ -146,4 +149,6 @@ def _suppose_same_size(model: Model, sides: list[Array], walls: Array) -> None:
         )
         return np.asarray(one - other)
 
-    model.problem.suppose(gap, pair.unknowns, SAME_SIZE_SIGMA, SAME_SIZE_LIKELY, 0.8)
+    model.problem.suppose(
+        Relation(gap, SAME_SIZE_SIGMA, SAME_SIZE_LIKELY, 0.8, hedged=True), pair.unknowns
+    )
