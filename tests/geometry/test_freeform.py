@@ -136,6 +136,16 @@ def test_a_slanted_board_gets_its_own_surface_in_front_of_the_wall():
     assert 27 < max(thing.position[2] for thing in scene.objects) < 30
 
 
+def test_boxes_of_all_sizes_do_not_overrule_the_wall_behind_them():
+    rng = np.random.default_rng(0)
+    corners = rng.uniform(50, 400, (15, 2))
+    sides = (10 + corners[:, 1:] / 8) * rng.lognormal(0, 0.35, (15, 1))
+    found = Detections.from_boxes(["a"] * 15, np.hstack([corners, corners + sides]))
+    scene = add_free_textures(scene_of(measured("wall", Plane(FRONTAL, 30))), found)
+    assert len(scene.surfaces) == 1
+    assert [texture.surface for texture in scene.textures] == [0]
+
+
 def test_an_uncertain_focal_length_widens_the_error_bar():
     found = detections_of(tiles(unit([1, 0, -1])))
     cameras = CAMERA, replace(CAMERA, focal_sigma=0.3)

@@ -29,6 +29,7 @@ LOOSE_FLOOR = 0.06  # nor is a box's height, as a share of it
 GUESSED_RAD = 0.6  # how well a normal is known before any element is seen
 MODEL_ERROR_RAD = 0.005  # of taking an element's distortion to be affine
 MISFIT = 0.9  # radians for each unit of scatter: elements that fit badly err together
+FEW = 15  # elements: with fewer, the fit itself hides much of that scatter
 LEAST_ELEMENTS, LEAST_TILTED, LEAST_CURVED = 3, 6, 7  # for a plane, for a tilt, for a cylinder
 MARGIN = 12.0  # chi squared that an explanation must gain for each further unknown
 MARGIN_EACH = 1.2  # and for each element, since their errors are not independent
@@ -36,6 +37,7 @@ LEAST_SPLIT = 5  # elements on each of two surfaces
 SPLIT_GAIN = 3.0  # chi squared for each element that two surfaces must gain over one
 EXPLAINED = 0.015  # the scatter of proportions below which no second surface is sought
 START_TURN_RAD = 0.4  # of a first cylinder's normal, from the middle to the farthest element
+RISING_RAD = 0.5  # the tilt from which an element stands on its surface
 LEAST_TURN_RAD = 0.2  # of a cylinder's normal across the elements
 
 
@@ -62,6 +64,7 @@ class Sheet:
 class Fit:
     sheet: Sheet
     stance: Stance
+    solid: bool  # whether the elements rise well out of the surface
     values: Array  # the unknowns of `_Model.predict`
     cost: float  # twice the negative logarithm of the evidence
     inliers: Array  # (N,) bool
@@ -211,8 +214,11 @@ class _Model:
         sheet = self.sheet(*problem.values[:4])
         inliers = abs(errors).max(axis=0) < OUTLIER
         scatter = float(noise[int(shaped), 0])
-        sigma = float(np.sqrt(variance + MODEL_ERROR_RAD**2 + (MISFIT * scatter) ** 2))
-        return Fit(sheet, stance, problem.values, float(cost), inliers, scatter, sigma)
+        misfit = MISFIT * scatter * np.hypot(1, FEW / count)
+        sigma = float(np.sqrt(variance + MODEL_ERROR_RAD**2 + misfit**2))
+        lean = self.facing(*problem.values[4:6]) @ sheet.normal if tilted else stance == "flat"
+        solid = bool(lean < np.cos(RISING_RAD))
+        return Fit(sheet, stance, solid, problem.values, float(cost), inliers, scatter, sigma)
 
 
 def fit_elements(frames: Array, camera: Camera, guess: Array, aligned: bool) -> Fit:

@@ -23,11 +23,12 @@ from sceneshape.scene import Scene, SceneObject, Surface, Texture
 SURE, POSSIBLE = 0.5, 0.3  # scores from which an object is accepted alone, and in a texture
 ALIGNED_SHARE = 0.35  # of the whole elements: with fewer aligned ones, only the boxes are used
 AMPLE = 100  # aligned elements that are enough in any case
-MEASURED_DEG = 10.0  # a normal that is less certain is no measurement
-SAME_DEG = 3.0  # normals that differ by this, and by their errors, are those of one surface
+MEASURED_DEG = 9.0  # a normal that is less certain is no measurement
+SAME_DEG = 1.5  # normals that differ by this, and by their errors, are those of one surface
 MOST = 0.6  # the share of a texture that must lie over a surface to belong to it
 ASSUMED_DEPTH = 10.0  # metres, where nothing lies behind
 BORROWED_SIGMA, ASSUMED_SIGMA = 0.3, 1.0  # of a distance taken from what lies behind, and of that
+LOW = 0.5  # of its width: a copy that looks lower than this is taken to lie flat
 MAP_SIDE = 200
 ARC_POINTS = 49
 MAX_BEARING_DEG = 85.0  # to either side, about a cylinder's axis: the limit of an `Extrusion`
@@ -85,7 +86,8 @@ def add_free_textures(scene: Scene, detections: Detections) -> Scene:
     """The scene with objects of unknown classes, their textures and the surfaces under them.
 
     A texture joins the wall, roof or ground behind it if its own fit agrees with that. Otherwise
-    it gets a surface of the kind ``other``, as far away as what lies behind it allows.
+    it gets a surface of the kind ``other``, as far away as what lies behind it allows. A fit that
+    measures nothing never overrules the scene.
     """
     if not len(detections):
         return scene
@@ -114,10 +116,20 @@ def _add_class(scene: Scene, background: _Background, found: Detections) -> Scen
         if members.sum() < 2:
             continue
         feet, ground = _feet(fitted), None
-        if fit.stance != "flat" and background.is_ground(background.at(feet).main):
+        if _stands(fit, fitted) and background.is_ground(background.at(feet).main):
             standing = fit_elements(frames[own], scene.camera, background.guess(feet), exact)
             ground = _host(background, standing, feet)
         host = ground or _host(background, fit, fitted.centres)
+        behind = background.at(found.centres).surfaces
+        if host is None and not _measures(fit) and (behind[members] >= 0).mean() > MOST:
+            # The elements know no better than the scene: they are sorted by what they lie over.
+            for id, count in zip(*np.unique_counts(behind[members & (behind >= 0)]), strict=True):
+                if count > 1:
+                    over = members & (behind == id)
+                    stands = _stands(fit, fitted) and background.is_ground(id)
+                    scene = _with_texture(scene, found[over], scene.surface(id), stands)
+                    free &= ~over
+            continue
         if host is None:
             id = max((surface.id for surface in scene.surfaces), default=-1) + 1
             host = _new_surface(id, background, fit, _cover(found[members], gap), support)
@@ -147,6 +159,16 @@ def _with_texture(scene: Scene, members: Detections, host: Surface, stands: bool
     return replace(scene, objects=(*scene.objects, *placed), textures=(*scene.textures, texture))
 
 
+def _measures(fit: Fit) -> bool:
+    return bool(np.degrees(fit.sigma_rad) < MEASURED_DEG)
+
+
+def _stands(fit: Fit, found: Detections) -> bool:
+    """Whether the elements would stand on the ground, unlike marks that are painted on it."""
+    width, height = np.median(found.sizes, axis=0)
+    return fit.solid and (fit.stance == "loose" or height > LOW * width)
+
+
 def _feet(found: Detections) -> Array:
     return np.stack([found.centres[:, 0], found.boxes[:, 3]], axis=1)
 
@@ -166,7 +188,7 @@ def _host(background: _Background, fit: Fit, pixels: Array) -> Surface | None:
     normals = fit.sheet.intersect(background.scene.camera.rays(pixels[over]))[1]
     angle = np.degrees(np.arccos(np.vecdot(normals, behind.normals[over]).clip(-1, 1))).mean()
     sigma = np.degrees(fit.sigma_rad)
-    better = sigma < MEASURED_DEG and surface.evidence != Evidence.MEASURED and fit.stance == "flat"
+    better = _measures(fit) and surface.evidence != Evidence.MEASURED and not fit.solid
     return None if better or angle > np.hypot(SAME_DEG, 2.5 * sigma) else surface
 
 
@@ -209,7 +231,7 @@ def _new_surface(
     borrowed = bool(np.isfinite(room).any())
     form = form.scaled(0.99 * float(np.nanquantile(room, 0.05)) if borrowed else ASSUMED_DEPTH)
     sigma = _sigma_deg(fit, camera, normals)
-    measured = np.degrees(fit.sigma_rad) < MEASURED_DEG
+    measured = _measures(fit)
     shape = "flat" if not fit.curved else "ridge" if fit.sheet.curvature[0] > 0 else "valley"
     return Surface(
         id, "other", form, outline, unit(normals.mean(axis=0)), sigma,

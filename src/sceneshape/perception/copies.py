@@ -23,8 +23,10 @@ SIZES = 1.3 ** np.arange(-4, 4)  # of seeds, against the example
 SQUEEZES = (0.7, 1.0, 1.4)  # the same for their proportions
 SEARCH_SAMPLES = 120_000  # the most that one size and proportion may take
 SEEDS = 150
-TURNS = 12  # headings that are tried where a thing of the kind is no upright copy
+# The rotations that are tried where a thing of the kind is no upright copy.
+TURNS = np.array([cv2.getRotationMatrix2D((0, 0), a, 1)[:, :2] for a in range(0, 360, 30)])
 LEAST_TURNED = 0.8  # the evidence that the best of them needs
+DISORDER_RAD = 0.35  # between neighbours, from which copies are taken to lie any way round
 REACH = 2.6  # elements to each side of a copy in which its neighbours are sought
 MAX_SQUEEZE = 5.0  # of a copy's proportions against the example's
 LEAST_SIDE = 4.0  # pixels
@@ -76,7 +78,29 @@ def find_copies(
         correlations = np.r_[correlations, matches[fresh]]
         waiting = waiting[_clear(waiting, found)] if len(fresh) else waiting[:0]
         starts = np.concatenate([_neighbours(aligner.coarse, frames[fresh], found), waiting])
+    if len(found) > 2 and _disorder(found) > DISORDER_RAD:
+        found = _best_turns(Aligner(pyramid, example[None]), found)
     return _settle(pyramid, found), correlations
+
+
+def _disorder(frames: Array) -> float:
+    """The usual angle by which N >= 2 frames are turned against their nearest neighbours."""
+    (a, b), (c, d) = np.linalg.solve(frames[..., :2], _beside(frames)[..., :2]).transpose(1, 2, 0)
+    return float(np.median(abs(np.arctan2(c - b, a + d))))
+
+
+def _best_turns(aligner: Aligner, frames: Array) -> Array:
+    """Frames at the turn that matches best: a nearly symmetric outline fits at several."""
+    starts = np.repeat(frames[:SEEDS, None], len(TURNS), axis=1)
+    starts[..., :2] = starts[..., :2] @ TURNS
+    turned, correlations = aligner(starts.reshape(-1, 2, 3))
+    best = correlations.reshape(len(starts), -1).argmax(axis=1)
+    return np.concatenate([turned[np.arange(len(starts)) * len(TURNS) + best], frames[SEEDS:]])
+
+
+def _beside(frames: Array) -> Array:
+    """The nearest other frame to each."""
+    return np.asarray(frames[np.argsort(_gaps(frames, frames))[:, 1]])
 
 
 def _settle(pyramid: Pyramid, frames: Array) -> Array:
@@ -92,7 +116,7 @@ def stretch(before: Array, after: Array) -> Array:
 
 def irregularity(frames: Array) -> float:
     """The usual `stretch` between N >= 2 frames and their neighbours: large for chance matches."""
-    return float(np.median(stretch(frames, frames[np.argsort(_gaps(frames, frames))[:, 1]])))
+    return float(np.median(stretch(frames, _beside(frames))))
 
 
 def _plausible(frames: Array, example: Array, size: tuple[int, ...]) -> Array:
@@ -180,10 +204,8 @@ def _turned(template: Template, hints: Array, found: Array) -> Array:
     """Starts at hints where the nearest copy, turned some way, matches very well."""
     if not len(hints):
         return hints
-    angles = np.linspace(0, 2 * np.pi, TURNS, endpoint=False)
-    turns = np.array([[np.cos(angles), -np.sin(angles)], [np.sin(angles), np.cos(angles)]]).T
-    starts = np.repeat(hints[:, None], len(turns), axis=1)
-    starts[..., :2] = turns @ found[_gaps(hints, found).argmin(axis=1), None, :, :2]
+    starts = np.repeat(hints[:, None], len(TURNS), axis=1)
+    starts[..., :2] = TURNS @ found[_gaps(hints, found).argmin(axis=1), None, :, :2]
     frames = template.align(starts.reshape(-1, 2, 3), 6)
     doubts = STRETCH_DOUBT * stretch(starts.reshape(-1, 2, 3), frames)
     evidence = (template.correlations(frames) - doubts).reshape(len(starts), -1)
