@@ -5,11 +5,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from sceneshape.detections import box_overlaps
+from sceneshape.detections import Detections, box_overlaps
 from sceneshape.errors import InputError
 from sceneshape.perception.detector import SHIPPED, load_model
 from sceneshape.perception.perceive import perceive
 from sceneshape.photo import Photo
+from sceneshape.synthetic.street import demo_street
+from sceneshape.training.examples import ANYTHING, Example
+from sceneshape.training.measured import with_measured_normals
 
 training = pytest.importorskip("sceneshape.training.detector", exc_type=ImportError)
 
@@ -64,3 +67,13 @@ def test_an_interrupted_run_goes_on_from_its_checkpoint(folder, monkeypatch):
 def test_a_file_that_is_no_detector_is_not_replaced(folder):
     with pytest.raises(InputError, match="not a model"):
         training.train_detector([folder], folder / "a.png", training.Recipe(1, 0))
+
+
+def test_measured_normals_are_those_of_the_street(tmp_path):
+    street = demo_street((512, 384))
+    none, regions = Detections.empty(), np.full(street.regions.shape, ANYTHING, np.uint8)
+    example = Example("street", street.pixels, none, none, (), regions)
+    normals = with_measured_normals(example, None, tmp_path).normals
+    known = normals.any(axis=-1)
+    assert known.mean() > 0.2
+    assert np.median((normals * street.normals[4::8, 4::8]).sum(axis=-1)[known]) > 0.99

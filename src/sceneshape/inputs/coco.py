@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -15,12 +13,13 @@ from typing import Any
 import numpy as np
 
 from sceneshape.arrays import Array
+from sceneshape.decoding import PHOTO_SUFFIXES
 from sceneshape.detections import CLASSES, Detections
 from sceneshape.errors import InputError
 from sceneshape.inputs.files import parse_json, reading, require_proportions
+from sceneshape.inputs.metadata import folded
 
 ANNOTATIONS = "annotations.json"  # a COCO folder's file
-PHOTO_SUFFIX = re.compile(r"\.(jpe?g|png|tiff?|webp|hei[cf]|avif|bmp)$")
 OTHER_NAMES = {
     **{name + ending: name for name in CLASSES for ending in ("", "s")},
     **dict.fromkeys(("people", "pedestrian", "pedestrians"), "person"),
@@ -252,5 +251,5 @@ def _path(name: str) -> PurePosixPath:
 
 def _key(name: str) -> str:
     """What a photo's path, name, stem and id (257 for 000257.jpg) have in common."""
-    name = unicodedata.normalize("NFC", _path(name).name).casefold()
-    return PHOTO_SUFFIX.sub("", name).lstrip("0")
+    path = _path(folded(name))
+    return (path.stem if path.suffix in PHOTO_SUFFIXES else path.name).lstrip("0")

@@ -21,7 +21,8 @@ from sceneshape.photo import Photo
 # is looked at again, enlarged, in tiles. Lengths are pixels of the first pass.
 SMALL = 14.0  # a box's root area
 SMALL_SCORE = 0.25
-SMALL_A_TILE = 12  # so many small candidates pay for one tile
+MANY_SMALL = 80  # fewer are the far end of an ordinary street
+SMALL_A_TILE = 20  # so many small candidates pay for one tile
 MOST_TILES = 12
 ZOOMS = (1.6, 3.5)
 OVERLAP = 28.0  # of tiles, which therefore answer for boxes up to this size
@@ -50,9 +51,9 @@ def _look_again(detector: Model, photo: Photo, size: Array, percept: Percept) ->
     spots = _small(found).centres
     if zoom >= PROBE_ZOOM:
         spots = np.vstack([spots, _unresolved(detector, photo, size, percept, zoom)])
-    most = min(len(spots) // SMALL_A_TILE, MOST_TILES)
-    if not most:
+    if len(spots) < MANY_SMALL:
         return found
+    most = min(len(spots) // SMALL_A_TILE, MOST_TILES)
     low, high = np.percentile(spots, (2, 98), axis=0) + np.array([[-2], [2]]) * OVERLAP
     low, high = low.clip(0, size), high.clip(0, size)
     while zoom >= ZOOMS[0] and len(tiles := _tiles(low, high, size.prod() / zoom**2)) > most:

@@ -22,6 +22,7 @@ from sceneshape.perception.backbone import BLOCKS, GRAPH_VERSION, cache_folder, 
 from sceneshape.perception.detector import load_model
 from sceneshape.training.examples import Example
 from sceneshape.training.losses import losses
+from sceneshape.training.measured import with_measured_normals
 from sceneshape.training.network import (
     FEATURE_LIMIT,
     Network,
@@ -34,13 +35,14 @@ from sceneshape.training.sources import as_rectified, read_folder, with_labels
 from sceneshape.training.views import SIDE, View, random_view
 
 BATCH = 8
-MATRIX_RATE = 0.004  # Muon, for the hidden layers
-OTHER_RATE = 0.003  # AdamW, for the rest
+MATRIX_RATE = 0.003  # Muon, for the hidden layers
+OTHER_RATE = 0.002  # AdamW, for the rest
 DECAY = 0.03
 WARM_UP_STEPS = 30
 SAVE_EVERY = 100  # steps
 VIEW_USES = 4  # how often a run sees each cached view, on average
-BOXES_WEIGHT = 1.6  # of a COCO folder, beside other sources of its size
+BOXES_POWER = 0.25  # a COCO folder counts for more by this power of its boxes a photo
+RECTIFIED_WEIGHT = 1.6
 RENDERED_WEIGHT = 0.7
 FEATURE_STEP = FEATURE_LIMIT / 128
 
@@ -54,6 +56,7 @@ class Recipe:
     rectified: Sequence[Path] = ()  # those of the folders whose photos are facades seen square on
     labels: Sequence[Path] = ()  # COCO files with further classes for the folders' photos
     start: Path | None = None  # a trained detector to go on from
+    measured: int = 0  # photos whose normals `start`, or the shipped detector, is to measure
     hold_out: bool = False  # leave a quarter of each COCO folder unseen, for the labeler
     cache: Path | None = None  # for the backbone's features: 1.3 MB a step
     seed: int = 0
@@ -91,6 +94,12 @@ def train_detector(
         [share * _chances(own) for own, share in zip(sources, shares, strict=True)]
     )
     variants = np.ceil(chances * recipe.steps * BATCH / VIEW_USES).astype(int)
+    lacking = [example.normals is None for example in examples] * chances
+    if count := min(recipe.measured, np.count_nonzero(lacking)):
+        progress(f"measuring the normals of {count} photos")
+        rng = np.random.default_rng(recipe.seed)
+        for row in rng.choice(len(examples), count, replace=False, p=lacking / lacking.sum()):
+            examples[row] = with_measured_normals(examples[row], recipe.start, cache)
     totals: Counter[str] = Counter()
     for step in range(first, recipe.steps):
         rng = np.random.default_rng([recipe.seed, step])
@@ -102,7 +111,7 @@ def train_detector(
         terms = losses(network, views, _features(views, cache))
         torch.stack(list(terms.values())).sum().backward()  # type: ignore[no-untyped-call]
         left = 1 - step / recipe.steps
-        take_step(min((step - first + 1) / WARM_UP_STEPS, 1.0, 1.5 * left))
+        take_step(min((step - first + 1) / WARM_UP_STEPS, 1.0, 1.2 * left))
         totals.update({name: term.item() for name, term in terms.items()} | {"steps": 1})
         if (step + 1) % SAVE_EVERY == 0 or step + 1 == recipe.steps:
             save_network(network, out, **notes, step=step + 1)
@@ -123,7 +132,8 @@ def _read_sources(
         for coco in labels:
             examples = [with_labels(example, coco) for example in examples]
         sources.append(list(map(as_rectified, examples)) if folder in rectified else examples)
-        weights.append(BOXES_WEIGHT if (folder / ANNOTATIONS).exists() else 1.0)
+        boxes = np.mean([len(e.objects) for e in examples]) * (folder / ANNOTATIONS).exists()
+        weights.append(RECTIFIED_WEIGHT if folder in rectified else max(boxes, 1) ** BOXES_POWER)
         progress(f"{folder}: {len(examples)} training photos")
     if recipe.rendered:
         progress(f"rendering {recipe.rendered} streets")
@@ -131,7 +141,7 @@ def _read_sources(
         weights.append(RENDERED_WEIGHT)
     if not sources:
         raise InputError("nothing to train on: give a folder")
-    shares = np.sqrt(list(map(len, sources))) * weights
+    shares = np.sqrt([sum(example.weight for example in own) for own in sources]) * weights
     return sources, shares / shares.sum()
 
 

@@ -24,7 +24,7 @@ WEIGHTS = {
     "poses": 0.4,
     "car parts": 4.0,
     "regions": 3.0,
-    "facing": 2.0,
+    "facing": 3.0,
 }
 USUAL_OBJECTS = 40.0  # the answering points' weight in a view, by which sums are divided
 CAR_WEIGHT = 2.0  # cars with a known pose are rare
@@ -32,6 +32,8 @@ FOCUS = 1.5  # the power of its score by which a counter-example counts
 AGAINST = 0.75  # the counter-examples' weight
 GOOD_OVERLAP = 0.9  # a box this good should score 1
 REGION_SAMPLING = 5  # one region cell in so many is scored
+SIDEWAYS_WEIGHT = 1.5  # side walls are narrow in a photo, and frontal ones would drown them
+FACING_KNEE = 0.5  # a larger error counts only in proportion: measured normals can be wrong
 RARE_REGION_WEIGHT = 3.0
 _RARE_REGIONS = torch.tensor([1 << Region.ROOF, 1 << Region.PERSON])
 _MEMBERS = torch.arange(ANYTHING + 1)[:, None] >> torch.arange(len(Region)) & 1
@@ -56,8 +58,9 @@ def losses(network: Network, views: Sequence[View], features: Tensor) -> dict[st
 
     terms["regions"] = _regions(regions, _stacked([view.regions for view in views]))
     normals = _stacked([view.normals for view in views])
-    known = normals.abs().sum(-1) > 0
-    terms["facing"] = ((facing.float() - normals).square().sum(-1) * known).mean()
+    weights = (normals.abs().sum(-1) > 0) * (1 + SIDEWAYS_WEIGHT * normals[..., 0].square())
+    misses = ((facing.float() - normals).square().sum(-1) + FACING_KNEE**2).sqrt() - FACING_KNEE
+    terms["facing"] = (misses * weights).mean()
     return {name: WEIGHTS[name] * term for name, term in terms.items()}
 
 

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import io
-import json
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -15,9 +12,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from sceneshape.perception import heads
-from sceneshape.perception.backbone import BACKBONE, BLOCKS, WIDTH, write_atomically
+from sceneshape.perception.backbone import BLOCKS, WIDTH, write_atomically
 from sceneshape.perception.percept import Region
-from sceneshape.perception.trained import RECORD_KEY
+from sceneshape.training.onnx_file import onnx_file
 
 CHANNELS = (48, 80, 160)  # at each of heads.STRIDES
 FEATURE_LIMIT = 8.0  # the cache holds features up to this size
@@ -119,30 +116,16 @@ def save_network(network: Network, path: Path, **notes: Any) -> None:
         "features": torch.zeros(1, 4, 4, WIDTH * len(BLOCKS)),
         "places": torch.zeros(1, 4, 4, 2),
     }
-    stream: Any = io.BytesIO()
-    with warnings.catch_warnings(action="ignore"):  # the newer exporter drops the weights' names
-        torch.onnx.export(
-            network,
-            tuple(inputs.values()),
-            stream,
-            input_names=list(inputs),
-            output_names=["scores", "geometry", "regions", "facing"],
-            dynamic_axes={"pixels": {1: "height", 2: "width"}, "features": grid, "places": grid},
-            opset_version=17,
-            do_constant_folding=False,
-            dynamo=False,
-        )
-    model = onnx.load_from_string(stream.getvalue())
-    about = {
-        "kind": "detector",
-        "format": heads.FORMAT,
-        "backbone": BACKBONE,
-        "blocks": BLOCKS,
-        "patches": heads.PATCHES,
-        "classes": network.classes,
-    }
-    onnx.helper.set_model_props(model, {RECORD_KEY: json.dumps(about | notes)})
-    write_atomically(path, model.SerializeToString())
+    about = {"kind": "detector", "format": heads.FORMAT, "blocks": BLOCKS, "patches": heads.PATCHES}
+    graph = onnx_file(
+        network,
+        inputs,
+        about | {"classes": network.classes} | notes,
+        output_names=["scores", "geometry", "regions", "facing"],
+        dynamic_axes={"pixels": {1: "height", 2: "width"}, "features": grid, "places": grid},
+        do_constant_folding=False,  # which would merge the batch norms away
+    )
+    write_atomically(path, graph)
 
 
 def load_weights(network: Network, path: Path, classes: Sequence[str]) -> None:

@@ -8,18 +8,22 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from sceneshape.arrays import Array
+from sceneshape.arrays import Array, unit
 from sceneshape.detections import CAR_POSES, Detections
 from sceneshape.perception import heads
+from sceneshape.photo import Photo
 from sceneshape.training.examples import Example
 
 SIDE = 24 * heads.CELL
 ZOOMS = (0.68, 1.7)  # of the scale at which `perceive` sees the photo
+FAR_SHARE = 0.2  # of the views of boxed windows, which are smaller again by FAR_ZOOM
+FAR_ZOOM = 0.62
 STRETCHES = (0.65, 1.3)  # of widths
 TURNS_DEG = (7.0, 7.0, 3.0)  # pitch, yaw, roll: deviations of a turn of the camera
 FACADE_TURNS_DEG = (35.0, 68.0)  # how far a rectified facade is seen from below and from the side
 FACADE_SQUARE_ON = 0.3  # the share of its views that stay nearly as they are
 FOCALS = (0.7, 1.5)  # of the long side, where it is not known
+ALIASING_ZOOM = 0.45
 LEAST_VISIBLE = 0.35  # of a box, or it becomes a crowd
 LEAST_SIDE = 2.5  # pixels
 MARGIN = (110, 110, 110)
@@ -47,19 +51,28 @@ def random_view(example: Example, rng: np.random.Generator) -> View:
     warp = warp @ _affine(1, -size / 2)
 
     zoom = np.exp(rng.uniform(*np.log(ZOOMS))) * heads.CELL * (heads.PATCHES / size.prod()) ** 0.5
-    stretch = 1.0 if example.focal or example.normals is not None else rng.uniform(*STRETCHES)
+    stretch = 1.0 if example.focal or example.rectified else rng.uniform(*STRETCHES)
     mirror = rng.choice([-1, 1])
-    warp = _affine((mirror * zoom * stretch**0.5, zoom / stretch**0.5), 0) @ warp
+    if "window" in example.labelled and rng.spawn(1)[0].random() < FAR_SHARE:
+        zoom *= FAR_ZOOM
+    axes = np.array([mirror * stretch**0.5, stretch**-0.5, 1])
+    warp = _affine(zoom * axes[:2], 0) @ warp
     sides = _mapped(size * [[0, 0.5], [1, 0.5], [0.5, 0], [0.5, 1]], warp)
     low, high = sides.min(axis=0) + SIDE / 2, sides.max(axis=0) - SIDE / 2
     shift = SIDE / 2 - (low + (high - low) * rng.uniform(-0.1, 1.1, 2).clip(0, 1))
     warp = _affine(1, shift) @ warp
 
-    pixels = _recoloured(_warped(example.pixels, size, warp, 1, cv2.INTER_LINEAR, MARGIN), rng)
+    source = (
+        example.pixels
+        if zoom > ALIASING_ZOOM
+        else Photo(example.pixels).resized(width // 2, height // 2)
+    )
+    pixels = _recoloured(_warped(source, size, warp, 1, cv2.INTER_LINEAR, MARGIN), rng)
     regions = _warped(example.regions, size, warp, heads.REGION_STRIDE)
     normals = np.zeros((SIDE // heads.CELL, SIDE // heads.CELL, 3), np.float32)
     if example.normals is not None:
-        normals[:] = _warped(example.normals, size, warp, heads.CELL) @ turn.T * (mirror, 1, 1)
+        normals[:] = _warped(example.normals, size, warp, heads.CELL) @ turn.T / axes
+        normals = unit(normals)
     objects, whole = _moved(example.objects, warp, mirror < 0)
     crowds = _moved(example.crowds, warp, mirror < 0)[0] + objects[~whole]
     return View(pixels, objects[whole], crowds, example.labelled, regions, normals, shift)
@@ -81,7 +94,7 @@ def _turn(rectified: bool, focal: float, rng: np.random.Generator) -> tuple[Arra
     return turn, intrinsics @ np.column_stack([turn[:, :2] / focal, [0, 0, 1]])
 
 
-def _affine(scale: Array | tuple[float, float] | float, shift: Array | float) -> Array:
+def _affine(scale: Array | float, shift: Array | float) -> Array:
     matrix = np.eye(3)
     matrix[[0, 1], [0, 1]], matrix[:2, 2] = scale, shift
     return matrix
