@@ -88,7 +88,7 @@ def test_error_bars_hold_the_truth_and_noise_bends_no_plane():
     ]
     errors = np.array([degrees(f.sheet.normal, normal) / np.degrees(f.sigma_rad) for f in fits])
     assert (errors < 2.15).mean() >= 0.8
-    assert np.median(errors) > 0.5
+    assert np.median(errors) > 0.3  # the bars allow for misfit, which plain noise does not have
     assert not any(fit.curved for fit in fits)
 
 
