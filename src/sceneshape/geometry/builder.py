@@ -18,6 +18,7 @@ from sceneshape.geometry.model import Observations
 from sceneshape.geometry.partition import partition_walls
 from sceneshape.geometry.placement import place_objects
 from sceneshape.geometry.remainder import remaining_surfaces
+from sceneshape.geometry.spans import standing_rulers
 from sceneshape.geometry.structure import Structure
 from sceneshape.geometry.surfaces import structure_surfaces
 from sceneshape.options import Options
@@ -87,10 +88,10 @@ class SceneBuilder:
         if self._options.cues == "elements":
             lattice = lattice.unlinked()
         linked = edges + lattice.edges()
-        calibration = calibrate(linked, cells, self._prior)
+        standing = objects[np.isin(objects.classes, ON_GROUND)]
+        calibration = calibrate(linked, cells, standing_rulers(standing, cells), self._prior)
         facing, pixels = self._percept.facing, photo.reduced(LONG_SIDE)
         partition = partition_walls(calibration, cells, linked, lattice, facing, pixels, hints)
-        standing = objects[np.isin(objects.classes, ON_GROUND)]
         seen = Observations(calibration.prior, cells, edges, lattice, standing, hints)
         return fit_structure(seen, calibration, partition)
 

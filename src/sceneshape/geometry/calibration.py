@@ -10,6 +10,7 @@ from sceneshape.arrays import Array, unit
 from sceneshape.camera import Camera, up_from_angles
 from sceneshape.geometry.cells import Cells
 from sceneshape.geometry.edges import INLIER, Edges, Sighted
+from sceneshape.geometry.eye_level import height_costs
 from sceneshape.geometry.lens import (
     CENTRE_X,
     CENTRE_Y,
@@ -23,6 +24,7 @@ from sceneshape.geometry.lens import (
 )
 from sceneshape.geometry.relations import TRUSTED_EDGES, suppose_angles, suppose_exif
 from sceneshape.geometry.solver import Problem
+from sceneshape.geometry.spans import Rulers
 from sceneshape.perception.percept import Region
 
 PAIRED = 28  # the strongest edges, whose crossings are the candidate vanishing points
@@ -34,7 +36,8 @@ AZIMUTHS = np.radians(np.arange(-90.0, 90.0, 1.0))
 LEAST_SUPPORT = 14.0  # log odds that a horizontal direction needs
 MOST_DIRECTIONS = 5
 GROUND_SHARE = 0.6  # a ground line's say in the horizon: the ground may slope
-FLOATING = 1000.0  # the cost of a photo's worth of ground one focal length above the horizon
+HORIZON_SLACK = 0.025  # radians: the ground may slope
+FLOATING = 3000.0  # the cost of a whole photo a radian on the wrong side of the horizon
 STRAIGHTENED = 3.0  # the cost of supposing a shift lens, or an edit that does the same
 CHANCE = 0.5
 EDGE_TAIL = 1.5
@@ -47,12 +50,12 @@ class Calibration:
     azimuths: Array  # (J,) of walls that would run along each horizontal direction; best first
 
 
-def calibrate(edges: Edges, cells: Cells, prior: CameraPrior) -> Calibration:
+def calibrate(edges: Edges, cells: Cells, standing: Rulers, prior: CameraPrior) -> Calibration:
     """The camera and the scene's main horizontal directions. With no edges, the prior."""
     camera = prior.camera
     if prior.sigmas[PITCH]:
         camera, pitch_sigma = _zenith(edges, prior)
-        camera, prior = _horizon(edges, cells, prior, camera, pitch_sigma)
+        camera, prior = _horizon(edges, cells, standing, prior, camera, pitch_sigma)
     azimuths, _ = _directions(_horizontals(edges, camera), camera, MOST_DIRECTIONS)
     for slack in (SLACK, 0.0):
         problem = Problem()
@@ -172,7 +175,12 @@ def _zenith(edges: Edges, prior: CameraPrior) -> tuple[Camera, float]:
 
 
 def _horizon(
-    edges: Edges, cells: Cells, prior: CameraPrior, upright: Camera, pitch_sigma: float
+    edges: Edges,
+    cells: Cells,
+    standing: Rulers,
+    prior: CameraPrior,
+    upright: Camera,
+    pitch_sigma: float,
 ) -> tuple[Camera, CameraPrior]:
     """The camera whose horizon holds the best vanishing points and fits the zenith, and its prior."""
     level = _horizontals(edges, upright)
@@ -189,17 +197,27 @@ def _horizon(
         heights.append(points[best, :2] @ skyward / points[best, 2])
         support = support * (support[best] == 0)
 
-    ground = cells.centres(cells.mask(Region.GROUND))[::16]
-    ground_heights = upright.rays(ground)[:, :2] @ skyward
+    if len(standing.names):  # from the street, the horizon passes by people's heads
+        heights.append(np.median(upright.rays(standing.tops)[:, :2] @ skyward))
 
-    floating = np.maximum(ground_heights - np.array(heights)[:, None] - 0.03, 0).sum(axis=1)
     cameras, priors, costs = zip(
         *(_explain(prior, upright, pitch_sigma, h) for h in heights), strict=True
     )
     odds = np.array([_directions(level, camera, 3)[1] for camera in cameras])
-    against = costs + FLOATING * floating * 16 / cells.labels.size
+    against = np.add(costs, [_misplacement(cells, standing, camera) for camera in cameras])
     best = int(np.argmax(odds - _doubt(odds) * against))
     return cameras[best], priors[best]
+
+
+def _misplacement(cells: Cells, standing: Rulers, camera: Camera) -> float:
+    """The cost of a camera's horizon: for ground above it, sky below it, and odd sizes."""
+    lens, labels = Lens(camera), cells.labels[::4, ::4].ravel()
+    rows, columns = np.indices(cells.labels.shape)[:, ::4, ::4].reshape(2, -1)
+    rises = lens.polar((np.stack([columns, rows], axis=1) + 0.5) * cells.step)[1]
+    beyond = rises * (labels == Region.GROUND) - rises * (labels == Region.SKY) - HORIZON_SLACK
+    drops, ranges = -lens.polar(standing.bottoms)[1], standing.ranges(lens)
+    sizes = height_costs(drops, ranges, np.ones(len(drops)), HORIZON_SLACK).min() / 2
+    return float(FLOATING * np.clip(beyond, 0, 0.1).mean() + sizes)
 
 
 def _explain(

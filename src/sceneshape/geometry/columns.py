@@ -27,7 +27,7 @@ BANDS = 24  # of elevation, for walls that are seen above other walls
 AZIMUTHS = np.radians(np.arange(-180.0, 180.0))
 NORMALS = np.stack([np.sin(AZIMUTHS), -np.cos(AZIMUTHS)], axis=1)
 MOST_EDGES = 700
-GUESS_WEIGHT = 1.0  # log odds, in a column full of wall, for the network's guess over its normal
+GUESS_WEIGHT = 3.0  # log odds, in a column full of wall, for the network's guess over its normal
 ELEMENT_WEIGHT = 0.5  # the same for one element's own estimate
 STRAIGHT = 2.0  # working pixels: what bows by less is still detected as one line
 SHADE_STEP = 25.0  # grey levels between two columns that make a corner likely

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,7 +16,9 @@ from sceneshape.perception.percept import Region
 
 LINE_NOISE = 0.4  # working pixels between a detected line's two ends, across it
 STRAIGHTNESS = np.radians(0.2)  # how far built edges stray from their nominal direction
+LEANING = np.radians(2.5)  # and how far poles and trunks do
 USUAL_LENGTH = 25.0  # working pixels: a line this long has the weight 1
+GROUND_DEPTH = 12.0  # working pixels that a line on the ground must climb to count in full
 HINT_NOISE, HINT_WEIGHT = 1.5, 40.0
 MOST_LINES = 1200  # the shorter ones add time and nothing else
 INLIER = 3.0  # standard deviations
@@ -119,8 +121,13 @@ def line_edges(ends: Array, cells: Cells) -> Edges:
     upright = np.maximum(most[Region.WALL], 0.4) * (1 - least[Region.GROUND])
     on_wall = np.maximum(most[Region.WALL], 0.5 * most[Region.ROOF])
     on_wall = on_wall * (1 - 0.7 * most[Region.GROUND])
-    roles = weight * [upright, on_wall, most[Region.GROUND] * (1 - 0.5 * most[Region.WALL])]
+    # Foreshortening lays shadows, and any other stray line on the ground, nearly flat.
+    steepness = abs(ends[:, 1, 1] - ends[:, 0, 1]) / (GROUND_DEPTH * pixel)
+    on_ground = most[Region.GROUND] * (1 - 0.5 * most[Region.WALL]) * np.minimum(steepness, 1)
+    roles = weight * [upright, on_wall, on_ground]
     edges = Edges.of(ends, LINE_NOISE * pixel, *roles)
+    built = np.minimum(2 * (most[Region.WALL] + most[Region.ROOF] + least[Region.GROUND]), 1)
+    edges = replace(edges, sigmas=np.hypot(edges.sigmas, LEANING * (1 - built)))
     return edges[edges.strongest(roles.max(axis=0), MOST_LINES)]
 
 

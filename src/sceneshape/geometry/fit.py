@@ -16,7 +16,8 @@ from sceneshape.geometry.lens import CENTRE_X, CENTRE_Y, FOCAL, K1, PITCH, ROLL,
 from sceneshape.geometry.model import Model, Observations
 from sceneshape.geometry.partition import Corner, Partition
 from sceneshape.geometry.relations import TRUSTED_EDGES, suppose_angles, suppose_exif
-from sceneshape.geometry.rulers import Rulers, find_rulers, observe_lengths, observe_rulers
+from sceneshape.geometry.rulers import find_rulers, observe_lengths, observe_rulers
+from sceneshape.geometry.spans import Rulers
 from sceneshape.geometry.start import start_model
 from sceneshape.geometry.structure import FEWEST_POINTS, Structure, Wall
 

@@ -14,7 +14,7 @@ from sceneshape.forms import Extrusion, Form, Plane
 from sceneshape.geometry.cells import Cells
 from sceneshape.geometry.elements import CAR_SIZE, car_offsets, car_poses
 from sceneshape.geometry.lens import Lens, level_points
-from sceneshape.geometry.rulers import on_open_ground, standing_spans
+from sceneshape.geometry.spans import on_open_ground, standing_spans
 from sceneshape.geometry.structure import Structure
 from sceneshape.geometry.surfaces import grown
 from sceneshape.outlines import polygons, trace

@@ -12,6 +12,7 @@ from sceneshape.arrays import Array
 from sceneshape.geometry.arcs import relative_range, wrapped
 from sceneshape.geometry.calibration import Calibration
 from sceneshape.geometry.edges import Edges, Sighted
+from sceneshape.geometry.eye_level import HEIGHTS, height_costs
 from sceneshape.geometry.ground import FARTHEST, Ground
 from sceneshape.geometry.ground_terms import (
     ABOVE,
@@ -25,16 +26,14 @@ from sceneshape.geometry.ground_terms import (
 from sceneshape.geometry.lens import Lens
 from sceneshape.geometry.model import Model, Observations
 from sceneshape.geometry.partition import Partition
-from sceneshape.geometry.rulers import Rulers
 from sceneshape.geometry.solver import Problem, cauchy
+from sceneshape.geometry.spans import Rulers
 from sceneshape.perception.percept import Region
 from sceneshape.sizes import CAMERA_HEIGHT
 
 SLOPES = np.linspace(-0.25, 0.25, 101)
-HEIGHTS = np.geomspace(0.3, 150, 70)  # metres
 STREET_WITHIN = np.radians(65)  # of straight ahead
 SLOPE_SIGMAS, SLOPE_TAIL = (0.012, 0.008, 0.006), 1.5  # along, across and curve
-HAND_HELD, OTHER_HEIGHTS = 0.85, 0.15 / 4  # a probability, and a density in the height's logarithm
 HAND_HELD_RANGE = (0.7, 3.0)  # metres
 USUAL_DISTANCE = 20.0  # metres to a wall of which nothing is known
 RULED_SIGMA, FOOT_SIGMA = 0.2, 0.008  # a share of the range from a wall's rulers; radians
@@ -122,18 +121,8 @@ def _street(
     costs += cauchy(floating / (2 * FOOT_SIGMA), 4.0)[0].sum(axis=1)
 
     bearings, rises = lens.polar(pixels)
-    drops = SLOPES[:, None, None] * np.cos(bearings - heading) - rises
-    wanted = HEIGHTS[:, None] / ranges
-    misses = (drops - wanted) / np.hypot(0.75 * RULED_SIGMA * wanted, FOOT_SIGMA)
-    offsets = np.log(HEIGHTS / CAMERA_HEIGHT.metres) / CAMERA_HEIGHT.shared_sigma
-    usual = (
-        HAND_HELD * np.exp(-(offsets**2) / 2) / (np.sqrt(2 * np.pi) * CAMERA_HEIGHT.shared_sigma)
-    )
-    table = (
-        costs[:, None]
-        + cauchy(misses, 2.0)[0] @ weights
-        - 2 * np.log(usual + OTHER_HEIGHTS * np.minimum(HEIGHTS / 2, 1) ** 2)
-    )
+    drops = SLOPES[:, None] * np.cos(bearings - heading) - rises
+    table = costs[:, None] + height_costs(drops, ranges, weights, FOOT_SIGMA)
     slope, height = np.unravel_index(table.argmin(), table.shape)
 
     bearings, rises = lens.polar(seen.cells.contacts.between(tuple(Region), (Region.GROUND,)))
