@@ -9,10 +9,11 @@ from sceneshape.camera import Camera
 from sceneshape.detections import Detections
 from sceneshape.forms import Plane
 from sceneshape.geometry.element_fit import fit_elements, group_elements
-from sceneshape.geometry.freeform import add_free_textures
+from sceneshape.geometry.freeform import add_free_textures, focal_of_copies
 from sceneshape.maps import Evidence
 from sceneshape.outlines import polygons
 from sceneshape.perception.frames import boxes_of_frames, parts_of_frames
+from sceneshape.perception.matching import aligned
 from sceneshape.photo import Photo
 from sceneshape.scene import Scene, Surface
 from sceneshape.synthetic.repeats import render_repeats
@@ -210,3 +211,12 @@ def test_any_boxes_give_one_object_each_and_finite_maps(seed):
     assert sorted(thing.score for thing in scene.objects) == sorted(found.scores)
     assert np.isfinite([[*thing.position, *thing.size] for thing in scene.objects]).all()
     assert (scene.depth[250:] > 0).all()
+
+
+def test_copies_round_a_cylinder_give_the_focal_length_and_those_on_a_plane_do_not():
+    truth = render_repeats(1, "convex")
+    boxes = truth.boxes[truth.clear]
+    found = aligned(truth.photo, Detections.from_boxes(["badge"] * len(boxes), boxes))
+    focal, sigma = focal_of_copies(found, truth.photo.size)
+    assert abs(focal / truth.camera.focal - 1) < 2 * sigma < 0.1
+    assert focal_of_copies(detections_of(tiles(unit([1, 0.4, -1]), noise=0.05)), (640, 480)) is None

@@ -12,7 +12,14 @@ from sceneshape.arrays import Array, unit
 from sceneshape.camera import Camera
 from sceneshape.detections import Detections
 from sceneshape.forms import FAR, Extrusion, Form, Plane
-from sceneshape.geometry.element_fit import LEAST_ELEMENTS, Fit, fit_elements, group_elements
+from sceneshape.geometry.element_fit import (
+    EXPLAINED,
+    LEAST_ELEMENTS,
+    MARGIN,
+    Fit,
+    fit_elements,
+    group_elements,
+)
 from sceneshape.geometry.world import fitted_size
 from sceneshape.maps import Evidence
 from sceneshape.outlines import polygons
@@ -29,6 +36,9 @@ MOST = 0.6  # the share of a texture that must lie over a surface to belong to i
 ASSUMED_DEPTH = 10.0  # metres, where nothing lies behind
 BORROWED_SIGMA, ASSUMED_SIGMA = 0.3, 1.0  # of a distance taken from what lies behind, and of that
 LOW = 0.5  # of its width: a copy that looks lower than this is taken to lie flat
+LEAST_FOR_FOCAL = 12  # copies
+LENS_STEPS = (0.45, 0.25, 0.12)  # between the logarithms of the focal lengths that are compared
+FOCAL_FLOOR = 0.03  # of the focal length: the affine model is no better
 MAP_SIDE = 200
 ARC_POINTS = 49
 MAX_BEARING_DEG = 85.0  # to either side, about a cylinder's axis: the limit of an `Extrusion`
@@ -100,6 +110,32 @@ def add_free_textures(scene: Scene, detections: Detections) -> Scene:
         scene = _add_class(scene, background, aligned(scene.photo, found[likely]))
         scene = replace(scene, objects=(*scene.objects, *_lone(background, found[~likely])))
     return scene
+
+
+def focal_of_copies(found: Detections, size: tuple[int, int]) -> tuple[float, float] | None:
+    """The focal length in pixels and its error as a share, if aligned copies determine it.
+
+    Those round a cylinder do, and those that lie turned on a plane. Upright ones on a plane do not.
+    """
+    _, frames, exact = _measurable(found, size)
+    if not exact or len(frames) < LEAST_FOR_FOCAL:
+        return None
+
+    def fit(lens: float) -> Fit:
+        camera = Camera.from_angles(*size, max(size) * np.exp(lens))
+        return fit_elements(frames[:AMPLE], camera, np.array([0, 0, -1.0]), aligned=True)
+
+    lens = 0.0  # the logarithm of the focal length over the long side
+    for step in LENS_STEPS:
+        shorter, middle, longer = (fit(lens + offset) for offset in (-step, 0, step))
+        bend = (shorter.cost + longer.cost - 2 * middle.cost) / step**2
+        slope = (longer.cost - shorter.cost) / (2 * step)
+        if max(abs(slope) * step, bend * step**2) < MARGIN:
+            return None
+        lens -= float(np.clip(slope / max(bend, 1e-9), -1.5 * step, 1.5 * step))
+    if bend <= 0 or abs(slope / bend) > step or middle.scatter > EXPLAINED:
+        return None
+    return float(max(size) * np.exp(lens)), float(np.hypot(np.sqrt(2 / bend), FOCAL_FLOOR))
 
 
 def _add_class(scene: Scene, background: _Background, found: Detections) -> Scene:
