@@ -87,10 +87,12 @@ class SceneBuilder:
         edges = self._edges + own_edges(lattice.elements)
         if self._options.cues == "elements":
             lattice = lattice.unlinked()
+        facing, pixels = self._percept.facing, photo.reduced(LONG_SIDE)
         linked = edges + lattice.edges()
         standing = objects[np.isin(objects.classes, ON_GROUND)]
-        calibration = calibrate(linked, cells, standing_rulers(standing, cells), self._prior)
-        facing, pixels = self._percept.facing, photo.reduced(LONG_SIDE)
+        calibration = calibrate(
+            linked, cells, facing, standing_rulers(standing, cells), self._prior
+        )
         partition = partition_walls(calibration, cells, linked, lattice, facing, pixels, hints)
         seen = Observations(calibration.prior, cells, edges, lattice, standing, hints)
         return fit_structure(seen, calibration, partition)

@@ -8,7 +8,7 @@ import numpy as np
 
 from sceneshape.arrays import Array, unit
 from sceneshape.camera import Camera, up_from_angles
-from sceneshape.geometry.cells import Cells
+from sceneshape.geometry.cells import Cells, lookup
 from sceneshape.geometry.edges import INLIER, Edges, Sighted
 from sceneshape.geometry.eye_level import height_costs
 from sceneshape.geometry.lens import (
@@ -39,6 +39,8 @@ GROUND_SHARE = 0.6  # a ground line's say in the horizon: the ground may slope
 HORIZON_SLACK = 0.025  # radians: the ground may slope
 FLOATING = 3000.0  # the cost of a whole photo a radian on the wrong side of the horizon
 STRAIGHTENED = 3.0  # the cost of supposing a shift lens, or an edit that does the same
+STRIPS, STRIP_SATURATION = 12, 8.0
+GUESS_SIGMA = 0.2  # radians
 CHANCE = 0.5
 EDGE_TAIL = 1.5
 
@@ -50,11 +52,15 @@ class Calibration:
     azimuths: Array  # (J,) of walls that would run along each horizontal direction; best first
 
 
-def calibrate(edges: Edges, cells: Cells, standing: Rulers, prior: CameraPrior) -> Calibration:
+def calibrate(
+    edges: Edges, cells: Cells, facing: Array, standing: Rulers, prior: CameraPrior
+) -> Calibration:
     """The camera and the scene's main horizontal directions. With no edges, the prior."""
     camera = prior.camera
     if prior.sigmas[PITCH]:
-        camera, pitch_sigma = _zenith(edges, prior)
+        camera, pitch_sigma = _zenith(
+            edges, lookup(facing, cells.centres(cells.mask(Region.WALL))[::16], cells.size), prior
+        )
         camera, prior = _horizon(edges, cells, standing, prior, camera, pitch_sigma)
     azimuths, _ = _directions(_horizontals(edges, camera), camera, MOST_DIRECTIONS)
     for slack in (SLACK, 0.0):
@@ -150,8 +156,11 @@ def _doubt(odds: Array) -> float:
     return 1 + CHANCE * float(np.sqrt(odds.max()))
 
 
-def _zenith(edges: Edges, prior: CameraPrior) -> tuple[Camera, float]:
-    """The prior's camera, turned to fit the verticals, and the sigma of its pitch."""
+def _zenith(edges: Edges, guesses: Array, prior: CameraPrior) -> tuple[Camera, float]:
+    """The prior's camera, turned to fit the verticals, and the sigma of its pitch.
+
+    `guesses` (n, 3) are the network's for the normals of walls, which are level.
+    """
     dx, dy = abs(edges.ends[:, 1] - edges.ends[:, 0]).T
     steep = edges[edges.strongest(edges.upright * (dy > dx), VOTERS)]
     crossings = _crossings(steep[np.arange(len(steep))[:PAIRED]], prior.camera)
@@ -159,8 +168,15 @@ def _zenith(edges: Edges, prior: CameraPrior) -> tuple[Camera, float]:
     ups *= np.where(ups[:, 1:2] > 0, -1, 1)
     pitch, roll = np.arcsin(ups[:, 2]), np.arctan2(ups[:, 0], -ups[:, 1])
     sighted = Sighted(steep, Lens(prior.camera))
-    scores = sighted.support(sighted.misfit(list(ups.T[..., None])), SLACK) @ steep.upright
-    scores -= _doubt(scores) * (_prior_cost(prior, PITCH, pitch) + _prior_cost(prior, ROLL, roll))
+    support = sighted.support(sighted.misfit(list(ups.T[..., None])), SLACK) * steep.upright
+    # Verticals are all over a photo. The steep horizontals of one wall are only in their strip.
+    strips = np.clip(steep.middles[:, 0] * STRIPS // prior.camera.width, 0, STRIPS - 1)
+    support = support @ (strips[:, None] == np.arange(STRIPS))
+    scores = (support / np.sqrt(1 + support / STRIP_SATURATION)).sum(axis=1)
+    leaning = ((ups @ guesses.T) ** 2).sum(axis=1) / max(len(guesses), 1) / (2 * GUESS_SIGMA**2)
+    scores -= _doubt(scores) * (
+        leaning + _prior_cost(prior, PITCH, pitch) + _prior_cost(prior, ROLL, roll)
+    )
     best = np.argmax(np.where((abs(roll) < MOST_ROLL) & (abs(pitch) < MOST_PITCH), scores, -np.inf))
 
     values = parameters(prior.camera)

@@ -12,7 +12,10 @@ from sceneshape.geometry.model import Model
 MOST_CARS = 5
 SMALLEST = 0.04  # of the photo's width: a narrower car shows no perspective
 PART_NOISE = 0.08  # of the size of a car's box
-PROPORTION_SIGMA = 0.08  # of a car's length and width, against its height
+# The detector shortens all cars alike: the mean and sigma of that length's logarithm, measured on
+# its training photos and on rendered streets.
+FORESHORTENED = (-0.17, 0.08)
+PROPORTION_SIGMA = 0.12  # of a car's length and width, against its height
 
 
 def observe_cars(model: Model, standing: Detections) -> None:
@@ -31,9 +34,12 @@ def observe_cars(model: Model, standing: Detections) -> None:
     pixels, apparent = camera.project(centres), np.log(camera.focal / np.maximum(centres[:, 2], 1))
 
     def residuals(*values: Array) -> Array:
-        lens, (dx, dy, size, heading, length, width) = model.prior.lens(*values[:6]), values[6:]
+        lens, (dx, dy, size, heading, length, width, seen_short) = (
+            model.prior.lens(*values[:6]),
+            values[6:],
+        )
         x, y = lens.flat(pixels + np.stack([dx, dy], axis=-1) * 10 * noise[:, None])
-        proportions = np.exp(np.stack([length, width, 0 * width], axis=-1))
+        proportions = np.exp(np.stack([length + seen_short, width, 0 * width], axis=-1))
         offsets = car_offsets(heading, CAR_SIZE * proportions).transpose(3, 2, 0, 1)
         across, down, ahead = (
             axis * np.exp(size) / lens.focal for axis in lens.direction(*offsets)
@@ -46,4 +52,4 @@ def observe_cars(model: Model, standing: Detections) -> None:
     zeros = np.zeros(len(cars))
     own = [problem.add(start, 2.0) for start in (zeros, zeros, apparent, headings)]
     own += [problem.add(zeros, PROPORTION_SIGMA) for _ in ("length", "width")]
-    problem.observe(residuals, [*model.lens, *own], 2.0)
+    problem.observe(residuals, [*model.lens, *own, problem.add(*FORESHORTENED)[0]], 2.0)

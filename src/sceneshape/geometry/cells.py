@@ -48,7 +48,9 @@ class Cells:
         _, gaps, boxes, _ = cv2.connectedComponentsWithStats(sky, connectivity=4)
         smooth[..., Region.SKY] *= boxes[gaps, cv2.CC_STAT_AREA] >= SMALLEST_SKY
         labels = smooth.argmax(axis=-1).astype(np.uint8)
-        labels[(labels == Region.WALL) & (roofs > 0)] = Region.ROOF
+        roofs = ((labels == Region.WALL) & (roofs > 0)).view(np.uint8)
+        # A thinner strip is a gable's verge or a cornice.
+        labels[cv2.morphologyEx(roofs, cv2.MORPH_OPEN, np.ones((5, 3))) > 0] = Region.ROOF
         labels[self.probabilities @ np.ones(len(Region), np.float32) == 0] = IGNORED
         return np.asarray(labels)
 

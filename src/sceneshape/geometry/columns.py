@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from sceneshape.arrays import Array
@@ -30,6 +31,7 @@ MOST_EDGES = 700
 GUESS_WEIGHT = 3.0  # log odds, in a column full of wall, for the network's guess over its normal
 ELEMENT_WEIGHT = 0.5  # the same for one element's own estimate
 STRAIGHT = 2.0  # working pixels: what bows by less is still detected as one line
+LEAST_TIER, TIER_COLUMNS = 0.05, 9  # share of the photo's height, and width, of a wall over a roof
 SHADE_STEP = 25.0  # grey levels between two columns that make a corner likely
 
 
@@ -86,7 +88,7 @@ class Columns:
         self.count = int(np.clip((last - first) / (1.5 * cell), 2, COUNT))
         self.borders = np.linspace(first, last, self.count + 1)
         self.bearings = (self.borders[1:] + self.borders[:-1]) / 2
-        self._column = self.index(bearings)
+        self._column, self._rises = self.index(bearings), rises
         self.band_borders = np.linspace(*np.arctan([rises.min(), rises.max() + cell]), BANDS + 1)
         # The share of the photo's height that is wall, and that is wall or roof.
         per_column = cells.labels.shape[0] * (last - first) / self.count / cell
@@ -143,6 +145,22 @@ class Columns:
         place = self.band(rises) * self.count + self.index(bearings)
         sums = [np.bincount(place, part, BANDS * self.count) for part in normals.T]
         return np.stack(sums, axis=-1).reshape(BANDS, self.count, 2)
+
+    def roofs_between(self) -> Array:
+        """The rise (count,) of the top of a roof that has wall below and above it, or infinity."""
+        tops = self.cells.contacts.between((Region.WALL,), (Region.ROOF,))
+        bearings, rises = self.lens.polar(tops)
+        ridge = np.full(self.count, np.inf)
+        np.minimum.at(ridge, self.index(bearings), rises)
+        above = self._is_wall & (self._rises > ridge[self._column])
+        cells = self.sum(self._column, self._is_wall)
+        share = self.sum(self._column, above) / np.maximum(cells, 1)
+        both = np.minimum(share, 1 - share) * self.wall > LEAST_TIER
+        # Dormers and chimneys are narrow.
+        both = cv2.morphologyEx(
+            both.view(np.uint8)[None], cv2.MORPH_OPEN, np.ones((1, TIER_COLUMNS))
+        )
+        return np.where(both[0] > 0, ridge, np.inf)
 
     def hidden(self) -> Array:
         """Which columns have something in them that could hide a wall."""

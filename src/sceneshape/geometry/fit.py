@@ -48,7 +48,7 @@ def fit_structure(seen: Observations, calibration: Calibration, partition: Parti
     joined = tuple(c for c in partition.corners if wall_terms.suppose_corner(model, c))
     wall_terms.suppose_same_sizes(model, seen.lattice)
     problem.hold_insignificant(model.slopes[2:], CURVE_SIGNIFICANT, model.lens[FOCAL])
-    problem.solve(5)
+    problem.solve(8)
 
     sloped = directions.road_edges + (feet.sides == EXACT).sum() + (rulers.walls < 0).sum() >= 3
     return _structure(model, _camera(model, directions, rulers), directions, joined, bool(sloped))

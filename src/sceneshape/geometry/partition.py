@@ -110,10 +110,12 @@ def partition_walls(
 
     table = States(columns, calibration.azimuths, columns.votes(edges, facing, lattice.elements))
     if len(divides):
-        divide = divides.min(axis=0)
-        low, high = (table.walls(turns, divide, raised) for raised in (False, True))
+        tiers = table.divided(turns, divides.min(axis=0))
     else:
-        low, high, divide = table.stacked_walls(turns)
+        tiers = table.stacked(turns)
+        if np.isfinite(roofed := columns.roofs_between()).any():
+            tiers = max(tiers, table.divided(turns, roofed), key=lambda tiers: tiers.score)
+    low, high, divide = tiers.low, tiers.high, tiers.divide
     borders = np.append(borders, columns.borders[-1])
     under = divide >= columns.top
     sectors = _sectors(low, breaks, empty, columns, borders)

@@ -26,7 +26,7 @@ REGIONS = {"car": Region.CAR, "person": Region.PERSON, "tree": Region.VEGETATION
 FOOT_NOISE = 0.004  # radians by which a foot is off the fitted ground
 CUT_OFF = 0.8  # of the ground's range at the frame's edge, for what stands below the frame
 CLEARANCE = 0.95  # of the range of the wall behind
-LEAST_COVER = 0.2  # of its box: with less of its region, an object's outline is an ellipse
+LEAST_COVER = 0.2  # of its box: with less of its region, a car or a person is drawn as an ellipse
 USUAL_DEPTH = 20.0  # metres, for what lies on nothing
 
 
@@ -76,7 +76,8 @@ def place_objects(
         for i in range(len(found))
     ]
     for row, form in forms.items():
-        objects[row] = replace(objects[row], geometry=form, outline=_outline(objects[row], cells))
+        if not (outline := _outline(objects[row], cells)).is_empty:
+            objects[row] = replace(objects[row], geometry=form, outline=outline)
     return objects, textures
 
 
@@ -169,7 +170,7 @@ def _outline(thing: SceneObject, cells: Cells) -> shapely.MultiPolygon:
     stop = np.maximum(np.ceil(thing.box[2:] / cells.step).astype(int), first + 1)
     labels = cells.labels[first[1] : stop[1], first[0] : stop[0]]
     own = labels == REGIONS[thing.class_name]
-    if own.size and own.mean() >= LEAST_COVER:
+    if own.size and (own.mean() >= LEAST_COVER or thing.class_name == "tree"):
         bounds = np.concatenate([first, first + own.shape[::-1]]) * np.tile(cells.step, 2)
         return trace(own | grown(own) & (labels >= Region.VEGETATION), tuple(bounds))
     turns = np.linspace(0, 2 * np.pi, 12, endpoint=False)

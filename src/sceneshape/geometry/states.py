@@ -7,6 +7,7 @@ flat unless the photo says otherwise. A wall is a row of azimuth, bend and ancho
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -27,6 +28,14 @@ MOST_FACETS, MOST_ARCS = 20, 60
 FACET_TURN = np.radians(40)  # a sharper turn is a corner
 
 
+@dataclass(frozen=True, eq=False)
+class Tiers:
+    low: Array  # (count, 3) each column's wall
+    high: Array  # (count, 3) and the one above it
+    divide: Array  # (count,) the rise between the two; infinite where there is one wall
+    score: float
+
+
 class States:
     """The log odds of every state in every column."""
 
@@ -42,14 +51,21 @@ class States:
         self._usual = usual[self._visible[usual].max(axis=1) > -1]
         self._temper = 1 / np.sqrt(1 + np.ptp(votes.support @ votes.shares, axis=0) / SATURATION)
 
-    def walls(self, turns: Array, divide: Array, raised: bool) -> Array:
-        """Each column's wall (count, 3), from the evidence on one side of the rises `divide`."""
-        inside = (np.arange(BANDS)[:, None] > self._columns.band(divide)) == raised
-        walls, odds, costs = self._single(inside)
-        return np.asarray(walls[_path_of(odds, costs, turns)])
+    def divided(self, turns: Array, divide: Array) -> Tiers:
+        """The walls below and above the rises `divide` (count,), each from its own evidence."""
+        above = np.arange(BANDS)[:, None] > self._columns.band(divide)
+        found, total = [], 0.0
+        for inside in (~above, above):
+            walls, odds, costs = self._single(inside)
+            path, score = _path_of(odds, costs, np.where(inside.any(axis=0), turns, 0))
+            found.append(walls[path])
+            total += score
+        return Tiers(
+            found[0], found[1], divide, total - STACK - STACKED_COLUMN * above.any(axis=0).sum()
+        )
 
-    def stacked_walls(self, turns: Array) -> tuple[Array, Array, Array]:
-        """Each column's lower and upper wall, and the rise between them: infinite if none."""
+    def stacked(self, turns: Array) -> Tiers:
+        """The walls, with one above another wherever two main directions say so."""
         columns, usual, at = self._columns, self._usual, np.arange(self._columns.count)
         walls, odds, costs = self._single(np.ones((BANDS, columns.count), bool))
         below = np.cumsum(self._votes.banded(usual), axis=0) * self._temper
@@ -65,11 +81,11 @@ class States:
         stacks = np.where(distinct[..., None], stacks, -IMPOSSIBLE).reshape(-1, columns.count)
         worthy = np.flatnonzero(np.maximum(stacks - odds[usual].max(axis=0), 0).sum(axis=1) > STACK)
         costs = np.append(costs, np.full(len(worthy), STACK))
-        path = _path_of(np.vstack([odds, stacks[worthy]]), costs, turns)
+        path, score = _path_of(np.vstack([odds, stacks[worthy]]), costs, turns)
         stacked, stack = path >= len(walls), np.append(np.zeros(len(walls), int), worthy)[path]
         level, low, high = np.unravel_index(stack, (len(rises), len(usual), len(usual)))
         divide = np.where(stacked, rises[level, low, at], np.inf)
-        return walls[np.where(stacked, usual[low], path)], walls[usual[high]], divide
+        return Tiers(walls[np.where(stacked, usual[low], path)], walls[usual[high]], divide, score)
 
     def _single(self, inside: Array) -> tuple[Array, Array, Array]:
         """The flat walls and arcs (S, 3), their odds (S, count) and their costs (S,)."""
@@ -88,10 +104,13 @@ class States:
         return np.vstack([planes, arcs]), np.vstack([flat, curved]), costs
 
 
-def _path_of(odds: Array, costs: Array, turns: Array) -> Array:
-    """The best path, on which the columns that may not turn show one flat wall."""
+def _path_of(odds: Array, costs: Array, turns: Array) -> tuple[Array, float]:
+    """The best path and its score. The columns that may not turn show one flat wall."""
     odds[len(AZIMUTHS) :, turns >= IMPOSSIBLE] = -IMPOSSIBLE
-    return best_path(odds, costs, turns)
+    path = best_path(odds, costs, turns)
+    changes = 1 + np.flatnonzero(np.diff(path))
+    paid = costs[path[0]] + costs[path[changes]].sum() + turns[changes].clip(0).sum()
+    return path, float(odds[path, np.arange(len(path))].sum() - paid)
 
 
 def best_path(odds: Array, costs: Array, turns: Array) -> Array:

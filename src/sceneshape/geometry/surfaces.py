@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import astuple, replace
 
 import cv2
@@ -24,6 +25,7 @@ from sceneshape.shape.curvature import NAMES, classify
 
 MEASURED_DEG, INFERRED_DEG = 5.0, 12.0  # the largest normal sigmas that earn these names
 CORNER_SHIFT = 0.012  # radians by which a corner may move, to where its two walls really meet
+PARALLEL = np.radians(2.0)
 ROOF_PITCH, ROOF_SIGMA_DEG = np.radians(42), 15.0
 ROOF_FACE_TURN = np.radians(30)  # a round wall's roof gets a face for each such turn
 SMALLEST = 6  # cells in a piece of outline
@@ -39,7 +41,9 @@ def structure_surfaces(structure: Structure, cells: Cells) -> list[Surface]:
     behind = cells.outline(grown(hidden, 2) & solid | grown(cells.mask(Region.WALL), 3) & solid)
 
     found: list[Surface] = []
-    for wall in _with_true_corners(structure):
+    outlines: dict[int, list[MultiPolygon]] = defaultdict(list)
+    walls = _with_true_corners(structure)
+    for wall, whole in zip(walls, _wholes(structure), strict=True):
         bearings = np.linspace(wall.start, wall.stop, 24)
         ranges = wall.ranges(bearings)
         rises = structure.ground.height(bearings, ranges) / ranges
@@ -49,9 +53,11 @@ def structure_surfaces(structure: Structure, cells: Cells) -> list[Surface]:
         if not own.is_empty:
             foot = pixels_of(camera, level_points(bearings, rises))
             hull = shapely.multipoints(np.vstack([shapely.get_coordinates(own), foot])).convex_hull
-            own = polygons(own | polygons(polygons(hull & sector) & behind) - roofs, least)
-            found.append(_wall_surface(wall, own, camera))
+            outlines[whole].append(own | polygons(polygons(hull & sector) & behind) - roofs)
         found += _roof_surfaces(wall, polygons(roofs & sector, least), camera)
+    for whole, pieces in outlines.items():
+        if not (own := polygons(shapely.union_all(pieces), least)).is_empty:
+            found.append(_wall_surface(walls[whole], own, camera))
 
     built = shapely.union_all([surface.outline for surface in found])
     below = cells.outline(solid) - _above_horizon(structure)
@@ -74,6 +80,21 @@ def make_surface(
     samples = np.linspace(corners.min(axis=0), corners.max(axis=0), 9)[1:-1]
     normal = unit(form.intersect(camera.rays(samples))[1].mean(axis=0))
     return Surface(-1, kind, form, outline, normal, sigma_deg, Evidence.ASSUMED)
+
+
+def _wholes(structure: Structure) -> Array:
+    """For each wall, the wall that it is part of: one that passes behind a porch is one wall."""
+    walls = structure.walls
+    wholes, strengths = np.arange(len(walls)), np.array([len(wall.support) for wall in walls])
+    for corner in structure.corners:
+        left, right = walls[corner.left], walls[corner.right]
+        flush = abs(left.azimuth - right.azimuth) < PARALLEL and not left.bend and not right.bend
+        if flush and left.raised != right.raised:
+            weaker, stronger = sorted(
+                wholes[[corner.left, corner.right]], key=strengths.__getitem__
+            )
+            wholes[wholes == weaker] = stronger
+    return wholes
 
 
 def _with_true_corners(structure: Structure) -> list[Wall]:
