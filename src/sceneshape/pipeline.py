@@ -11,7 +11,7 @@ from sceneshape.arrays import Array
 from sceneshape.detections import CLASSES, Detections, Labelling
 from sceneshape.geometry.builder import SceneBuilder
 from sceneshape.geometry.caveats import caveats
-from sceneshape.geometry.freeform import add_free_textures
+from sceneshape.geometry.freeform import add_free_textures, focal_of_copies
 from sceneshape.geometry.scale import with_given_scale
 from sceneshape.inputs.arguments import Arguments, read_arguments
 from sceneshape.options import Options
@@ -26,7 +26,7 @@ from sceneshape.textures.labeler import label_textures
 from sceneshape.textures.proposals import propose
 
 MOST_PASSES = 3
-FEWEST_REPEATS = 3
+FEWEST_REPEATS, SURE = 3, 0.6
 
 
 def reconstruct(source: PhotoSource, **arguments: Unpack[Arguments]) -> Scene:
@@ -57,7 +57,12 @@ def interpret(
     candidates = permitted(percept.candidates) + added_objects(hints)
     known = np.isin(candidates.classes, CLASSES)
     pool, unknown = candidates[known], candidates[~known]
-    builder = SceneBuilder(photo, percept, lines, options)
+    focal = None
+    if options.like:
+        unknown += (copies := permitted(find_like(photo, percept, options.like)))
+        if not (options.focal_px or options.fov or options.camera or photo.exif_focal_px):
+            focal = focal_of_copies(copies, photo.size)
+    builder = SceneBuilder(photo, percept, lines, options, focal)
 
     labelling = label_textures(pool, photo, percept, None, options.labeler)  # step 2
     sketch = None
@@ -70,9 +75,7 @@ def interpret(
         labelling = label_textures(pool, photo, percept, sketch, options.labeler)
     scene = builder.scene(labelling)
 
-    if options.like:
-        unknown += permitted(find_like(photo, percept, options.like))
-    elif own and not len(unknown) and not _repeats(labelling):
+    if own and not len(unknown) and not _repeats(labelling):
         unknown = permitted(discover(photo, percept))
     scene = with_given_scale(add_free_textures(scene, unknown), options, builder.structure)
     scene = replace(scene, warnings=(*photo.warnings, *caveats(scene)))
@@ -85,5 +88,7 @@ def interpret(
 
 def _repeats(labelling: Labelling) -> bool:
     """Whether some known class repeats."""
-    classes = labelling.detections.classes[labelling.accepted]
+    classes = labelling.detections.classes[
+        labelling.accepted & (labelling.detections.scores > SURE)
+    ]
     return bool(np.unique(classes, return_counts=True)[1].max(initial=0) >= FEWEST_REPEATS)

@@ -40,10 +40,20 @@ class _Fitted:
 class SceneBuilder:
     """Holds what does not depend on the labelling, so that each pass of the loop is cheap."""
 
-    def __init__(self, photo: Photo, percept: Percept, lines: Array, options: Options) -> None:
-        """`lines` are the ends (N, 2, 2) of the photo's line segments."""
+    def __init__(
+        self,
+        photo: Photo,
+        percept: Percept,
+        lines: Array,
+        options: Options,
+        focal: tuple[float, float] | None = None,
+    ) -> None:
+        """`lines` are the ends (N, 2, 2) of the photo's line segments. See `camera_prior` for `focal`."""
         self._photo, self._percept, self._options = photo, percept, options
-        self._prior, self._cells = camera_prior(photo, options), Cells(percept.regions, photo.size)
+        self._prior, self._cells = (
+            camera_prior(photo, options, focal),
+            Cells(percept.regions, photo.size),
+        )
         used = lines if options.cues in ("all", "lines") else lines[:0]
         self._edges = line_edges(used, self._cells) + hint_edges(options.hints, photo.size)
         self._fitted: _Fitted | None = None

@@ -10,7 +10,7 @@ from sceneshape.arrays import Array, unit
 from sceneshape.camera import Camera, up_from_angles
 from sceneshape.geometry.cells import Cells, lookup
 from sceneshape.geometry.edges import INLIER, Edges, Sighted
-from sceneshape.geometry.eye_level import height_costs
+from sceneshape.geometry.eye_level import STANDING_SIGMA, height_costs
 from sceneshape.geometry.lens import (
     CENTRE_X,
     CENTRE_Y,
@@ -41,6 +41,7 @@ FLOATING = 3000.0  # the cost of a whole photo a radian on the wrong side of the
 STRAIGHTENED = 3.0  # the cost of supposing a shift lens, or an edit that does the same
 STRIPS, STRIP_SATURATION = 12, 8.0
 GUESS_SIGMA = 0.2  # radians
+LEAST_OUTDOORS = 0.02  # share of sky and ground, without which no shift can be told from junk
 CHANCE = 0.5
 EDGE_TAIL = 1.5
 
@@ -216,8 +217,9 @@ def _horizon(
     if len(standing.names):  # from the street, the horizon passes by people's heads
         heights.append(np.median(upright.rays(standing.tops)[:, :2] @ skyward))
 
+    outdoors = cells.mask(Region.SKY, Region.GROUND).mean() > LEAST_OUTDOORS
     cameras, priors, costs = zip(
-        *(_explain(prior, upright, pitch_sigma, h) for h in heights), strict=True
+        *(_explain(prior, upright, pitch_sigma, h, outdoors) for h in heights), strict=True
     )
     odds = np.array([_directions(level, camera, 3)[1] for camera in cameras])
     against = np.add(costs, [_misplacement(cells, standing, camera) for camera in cameras])
@@ -232,16 +234,18 @@ def _misplacement(cells: Cells, standing: Rulers, camera: Camera) -> float:
     rises = lens.polar((np.stack([columns, rows], axis=1) + 0.5) * cells.step)[1]
     beyond = rises * (labels == Region.GROUND) - rises * (labels == Region.SKY) - HORIZON_SLACK
     drops, ranges = -lens.polar(standing.bottoms)[1], standing.ranges(lens)
-    sizes = height_costs(drops, ranges, np.ones(len(drops)), HORIZON_SLACK).min() / 2
+    sizes = (
+        height_costs(drops, ranges, STANDING_SIGMA, np.ones(len(drops)), HORIZON_SLACK).min() / 2
+    )
     return float(FLOATING * np.clip(beyond, 0, 0.1).mean() + sizes)
 
 
 def _explain(
-    prior: CameraPrior, upright: Camera, pitch_sigma: float, horizon: float
+    prior: CameraPrior, upright: Camera, pitch_sigma: float, horizon: float, outdoors: bool
 ) -> tuple[Camera, CameraPrior, float]:
     """A horizon as that of a tilted camera, or of straightened verticals, with the cost."""
     camera, cost = _lens_for(prior, upright, pitch_sigma, horizon)
-    if prior.sigmas[CENTRE_Y]:
+    if prior.sigmas[CENTRE_Y] and outdoors:
         straightened = prior.straightened()
         level, level_cost = _lens_for(straightened, upright, pitch_sigma, horizon)
         if level_cost + STRAIGHTENED < cost:
@@ -269,6 +273,7 @@ def _lens_for(
     costs = 4.5 * np.log1p(misfit**2 / 9)
     costs += _prior_cost(prior, FOCAL, focal) + _prior_cost(prior, CENTRE_Y, centre[1])
     costs += _prior_cost(prior, PITCH, pitch)
+    costs[:, abs(centre[1] - values[CENTRE_Y]) > 0.5] = np.inf  # out of the frame
     row, column = np.unravel_index(costs.argmin(), costs.shape)
     values[[FOCAL, PITCH]] = focal[row, 0], pitch[row, column]
     values[[CENTRE_X, CENTRE_Y]] = centre[:, column]

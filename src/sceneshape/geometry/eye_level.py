@@ -10,17 +10,19 @@ from sceneshape.sizes import CAMERA_HEIGHT
 
 HEIGHTS = np.geomspace(0.3, 150, 70)  # metres
 HAND_HELD = 0.85  # the share of photos; the others' heights are spread over a factor of e**4
-RANGE_SIGMA = 0.15  # share
+STANDING_SIGMA = 0.15  # of the range of a car or a person, by its size
 
 
-def height_costs(drops: Array, ranges: Array, weights: Array, blur: float) -> Array:
+def height_costs(
+    drops: Array, ranges: Array, sigmas: Array | float, weights: Array, blur: float
+) -> Array:
     """Chi squared (..., heights), with the prior, for each of the HEIGHTS.
 
     `drops` (..., n) are the angles of n points below the ground's horizon, good to `blur` radians,
-    and `ranges` (n,) their distances in metres.
+    and `ranges` (n,) their distances in metres, good to the shares `sigmas`.
     """
     wanted = HEIGHTS[:, None] / ranges
-    misses = (drops[..., None, :] - wanted) / np.hypot(RANGE_SIGMA * wanted, blur)
+    misses = (drops[..., None, :] - wanted) / np.hypot(sigmas * wanted, blur)
     sigma = CAMERA_HEIGHT.shared_sigma
     offsets = np.log(HEIGHTS / CAMERA_HEIGHT.metres) / sigma
     usual = HAND_HELD * np.exp(-(offsets**2) / 2) / (np.sqrt(2 * np.pi) * sigma)

@@ -22,7 +22,7 @@ from sceneshape.geometry.start import start_model
 from sceneshape.geometry.structure import FEWEST_POINTS, Structure, Wall
 
 GUESS_SIGMA = 0.35  # of the azimuth of a wall that has next to no edges
-LEAST_TURN = np.radians(7)  # along a wall: less than this is the lens, or settling
+LEAST_TURN = np.radians(10)  # along a wall: less than this is the lens, or settling
 FREE_FOCAL = 0.16  # a focal length less certain than this is assumed
 LENS_SIGNIFICANT, CURVE_SIGNIFICANT = 1.5, 3.5  # standard deviations
 
@@ -89,7 +89,7 @@ def _fit_directions(model: Model, seen: Observations, calibration: Calibration) 
     order = order[~np.pad(curved, (0, len(roads)))[order]]
     trusted = np.append(strengths >= 2 * TRUSTED_EDGES, road_counts >= 3 * TRUSTED_EDGES)
     suppose_angles(problem, model.lens, np.append(model.azimuths, roads)[order], trusted[order])
-    problem.solve(2)
+    problem.solve(3)
     # What is not significant is left out of the result, and stays in its error bars.
     problem.hold_insignificant(model.lens[[CENTRE_X, CENTRE_Y, K1]], LENS_SIGNIFICANT)
     problem.hold_insignificant(model.bends, CURVE_SIGNIFICANT, model.lens[FOCAL])
@@ -97,12 +97,15 @@ def _fit_directions(model: Model, seen: Observations, calibration: Calibration) 
         slant = max(np.cos(sector.azimuth + sector.anchor), 0.1)
         if abs(problem.values[bend]) * (sector.stop - sector.start) / slant < LEAST_TURN:
             problem.hold(bend, 0.0)
-    if exif:
-        problem.hold(model.lens[FOCAL], np.log(seen.prior.exif_focal or 1))
+    # The lens stays as it is now. Left loose, it would make up for whatever was just pinned, and
+    # the priors on distances would drag it along.
+    problem.hold(
+        model.lens[FOCAL],
+        np.log(seen.prior.exif_focal or 1) if exif else problem.values[model.lens[FOCAL]],
+    )
     problem.solve(2)
     problem.settle()
-    # Distances know nothing of the lens, but their priors would drag a loose one along.
-    for index in model.lens[[FOCAL, CENTRE_X, K1]]:
+    for index in model.lens[[CENTRE_X, K1]]:
         problem.hold(index, problem.values[index])
     sigmas = problem.sigma(lambda value: value, [np.append(model.lens[FOCAL], model.azimuths)])
     supports = [points[owners == wall] for wall in range(count)]

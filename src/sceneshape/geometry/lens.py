@@ -61,13 +61,22 @@ class CameraPrior:
         return Lens(self.camera, *values)
 
 
-def camera_prior(photo: Photo, options: Options) -> CameraPrior:
-    """What the options and the photo's metadata say about the camera."""
+def camera_prior(
+    photo: Photo, options: Options, focal: tuple[float, float] | None = None
+) -> CameraPrior:
+    """What the options and the photo's metadata say about the camera.
+
+    `focal` is a focal length from other evidence, and its sigma as a share.
+    """
     width, height = photo.size
     cropped = bool(abs(SENSOR_SHAPES * min(photo.size) / max(photo.size) - 1).min() > 0.015)
     centre_sigma = CROPPED_CENTRE_SIGMA if cropped else CENTRE_SIGMA
     sigmas = np.array([FOCAL_SIGMA, PITCH_SIGMA, ROLL_SIGMA, centre_sigma, centre_sigma, K1_SIGMA])
     camera = Camera.from_angles(width, height, COMMON_FOCAL * float(np.hypot(width, height)))
+    if options.like:  # away from streets, too few lines are level to say anything of these
+        sigmas[[CENTRE_X, CENTRE_Y, K1]] = 0
+    if focal:
+        camera, sigmas[FOCAL] = replace(camera, focal=focal[0]), focal[1]
     if known := options.camera:
         if abs(known.camera.width * height / (known.camera.height * width) - 1) > 0.01:
             raise InputError(
@@ -79,8 +88,8 @@ def camera_prior(photo: Photo, options: Options) -> CameraPrior:
         sigmas[[FOCAL, CENTRE_X, CENTRE_Y, K1]] = 0
         sigmas[[PITCH, ROLL]] *= not known.knows_up
     if options.focal_px or options.fov:
-        focal = options.focal_px or width / 2 / np.tan(np.radians(options.fov or 0) / 2)
-        camera, sigmas[FOCAL] = replace(camera, focal=float(focal)), 0
+        given = options.focal_px or width / 2 / np.tan(np.radians(options.fov or 0) / 2)
+        camera, sigmas[FOCAL] = replace(camera, focal=float(given)), 0
     if options.k1 is not None:
         camera, sigmas[K1] = replace(camera, k1=options.k1), 0
     return CameraPrior(camera, sigmas, photo.exif_focal_px if sigmas[FOCAL] else None, cropped)

@@ -17,6 +17,7 @@ from sceneshape.geometry.columns import Columns
 from sceneshape.geometry.edges import Edges
 from sceneshape.geometry.lattice import Lattice
 from sceneshape.geometry.lens import Lens, level_points
+from sceneshape.geometry.setbacks import setbacks
 from sceneshape.geometry.states import IMPOSSIBLE, States, runs
 from sceneshape.geometry.wedges import pixels_of, wedge
 from sceneshape.hints import Hints
@@ -119,6 +120,13 @@ def partition_walls(
     borders = np.append(borders, columns.borders[-1])
     under = divide >= columns.top
     sectors = _sectors(low, breaks, empty, columns, borders)
+    bearings = columns.lens.polar(lattice.centres)[0]
+    for sector in (sector for sector in sectors if not sector.bend):
+        inside = (bearings > sector.start) & (bearings < sector.stop)
+        for start, stop in setbacks(lattice, columns.lens, sector.azimuth, inside):
+            between = (borders[:-1] > start) & (borders[:-1] < stop) & (turns < IMPOSSIBLE)
+            breaks[np.where(between, turns, np.inf).argmin()] |= between.any()
+    sectors = _sectors(low, breaks, empty, columns, borders)
     raised = _sectors(high, breaks | (under != np.roll(under, 1)), empty | under, columns, borders)
     above = [
         wedge(camera, bearings, np.interp(bearings, columns.bearings[~under], divide[~under]))
@@ -186,7 +194,12 @@ def _corners(sectors: list[Sector], columns: Columns, single: Array) -> tuple[Co
             tops = np.nan_to_num(columns.top[sides], neginf=0)
             level = abs(tops[0] - tops[1]) < SKYLINE_STEP * max(abs(tops).max(), 0.05)
             topmost = (single[[column - 1, column]] | [left.raised, right.raised]).all()
+            stepped = left.azimuth == right.azimuth and left.raised == right.raised
             corners.append(
-                Corner(i, j, MEET_UNDER_ONE_SKYLINE if level and topmost else MEET_OTHERWISE)
+                Corner(
+                    i,
+                    j,
+                    MEET_UNDER_ONE_SKYLINE if level and topmost and not stepped else MEET_OTHERWISE,
+                )
             )
     return tuple(sorted(corners, key=lambda corner: -corner.likely))

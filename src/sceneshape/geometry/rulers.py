@@ -15,6 +15,7 @@ from sceneshape.geometry.spans import SIZES, Rulers, standing_rulers
 from sceneshape.hints import Hints
 from sceneshape.perception.lines import working_pixel
 from sceneshape.perception.percept import Region
+from sceneshape.sizes import GRANDEUR_SIGMA
 
 BOX_NOISE = 1.5  # working pixels
 LENGTH_SIGMA = 0.01
@@ -75,12 +76,13 @@ def observe_rulers(model: Model, rulers: Rulers) -> None:
 
     def hanging(*values: Array) -> Array:
         height = on.view(*values).height(rulers.tops[hangs], rulers.bottoms[hangs])
-        excess = height + values[9] - values[10] - np.log(rulers.metres[hangs])
+        excess = height + values[9] - values[10] - values[11] - np.log(rulers.metres[hangs])
         return np.asarray(
             excess * np.maximum(surety, 0.9 * (rulers.names[hangs] == "door")) / sigmas[hangs]
         )
 
-    model.problem.observe(hanging, [*on.unknowns, model.scale, local[hangs]], 2.0)
+    grandeur = model.problem.add(0, GRANDEUR_SIGMA)[0]
+    model.problem.observe(hanging, [*on.unknowns, model.scale, local[hangs], grandeur], 2.0)
 
 
 def observe_lengths(model: Model, hints: Hints, cells: Cells) -> None:

@@ -12,7 +12,7 @@ from sceneshape.arrays import Array
 from sceneshape.geometry.arcs import relative_range, wrapped
 from sceneshape.geometry.calibration import Calibration
 from sceneshape.geometry.edges import Edges, Sighted
-from sceneshape.geometry.eye_level import HEIGHTS, height_costs
+from sceneshape.geometry.eye_level import HEIGHTS, STANDING_SIGMA, height_costs
 from sceneshape.geometry.ground import FARTHEST, Ground
 from sceneshape.geometry.ground_terms import (
     ABOVE,
@@ -36,7 +36,7 @@ STREET_WITHIN = np.radians(65)  # of straight ahead
 SLOPE_SIGMAS, SLOPE_TAIL = (0.012, 0.008, 0.006), 1.5  # along, across and curve
 HAND_HELD_RANGE = (0.7, 3.0)  # metres
 USUAL_DISTANCE = 20.0  # metres to a wall of which nothing is known
-RULED_SIGMA, FOOT_SIGMA = 0.2, 0.008  # a share of the range from a wall's rulers; radians
+RULED_SIGMA, FOOT_SIGMA = 0.3, 0.008  # a share of the range from a wall's rulers; radians
 AZIMUTH_SIGMA, BEND_SIGMA, DISTANCE_SIGMA, SCALE_SIGMA = 2.0, 3.0, 0.8, 1.0  # about the start
 
 
@@ -65,6 +65,7 @@ def start_model(
         calibration,
         np.vstack([rulers.bottoms[~hung], feet.pixels[known]]),
         np.append(ranges[~hung], footing),
+        np.repeat([STANDING_SIGMA, RULED_SIGMA], [(~hung).sum(), known.sum()]),
         np.append(np.ones((~hung).sum()), weights),
     )
 
@@ -106,7 +107,12 @@ def _median(values: Array) -> float:
 
 
 def _street(
-    seen: Observations, calibration: Calibration, pixels: Array, ranges: Array, weights: Array
+    seen: Observations,
+    calibration: Calibration,
+    pixels: Array,
+    ranges: Array,
+    sigmas: Array,
+    weights: Array,
 ) -> tuple[Ground, float]:
     """The likeliest ground, in camera heights, and that height in metres.
 
@@ -122,7 +128,7 @@ def _street(
 
     bearings, rises = lens.polar(pixels)
     drops = SLOPES[:, None] * np.cos(bearings - heading) - rises
-    table = costs[:, None] + height_costs(drops, ranges, weights, FOOT_SIGMA)
+    table = costs[:, None] + height_costs(drops, ranges, sigmas, weights, FOOT_SIGMA)
     slope, height = np.unravel_index(table.argmin(), table.shape)
 
     bearings, rises = lens.polar(seen.cells.contacts.between(tuple(Region), (Region.GROUND,)))

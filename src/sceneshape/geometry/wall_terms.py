@@ -20,7 +20,7 @@ WIDTH_NOISE = 0.02  # share: a recess hides more of a window the more it is seen
 BUILT_TO = 0.004  # of a window's size: how exactly builders place it
 CORNER_SIGMA, CORNER_BEARING_SIGMA = 0.004, 0.003
 SAME_SIZE_SIGMA, SAME_SIZE_LIKELY = 0.025, 0.6
-FEWEST_ALIKE = 3
+FEWEST_ALIKE = 2
 MOST_SHARED = 8  # kinds of window that are compared between walls
 
 
