@@ -42,17 +42,23 @@ JOINT = (
 
 @dataclass(frozen=True, eq=False)
 class Descriptors:
-    """Own properties of N candidates, and relations along E edges from each to its neighbours."""
+    """Own properties of N candidates, and the relations of each to its K neighbours."""
 
     own: dict[str, Array]  # each (N,)
     neighbours: Array  # (N, K) rows of other candidates; the row itself where there are too few
     relations: dict[str, Array]  # each (N, K)
     joinable: Array  # (N, K) bool: of one class, and not on two walls of the scene
+    patterns: Array  # (N, D) see `appearance.patterns`
 
 
 def log_odds(scores: Array) -> Array:
     scores = np.clip(scores, SCORE_LIMIT, 1 - SCORE_LIMIT)
     return np.asarray(np.log(scores / (1 - scores)))
+
+
+def bell(deviations: Array, tolerance: float) -> Array:
+    """1 for no deviation, falling like a Gaussian."""
+    return np.asarray(np.exp(-0.5 * np.minimum((deviations / tolerance) ** 2, 50)))
 
 
 def describe(
@@ -68,17 +74,22 @@ def describe(
     same_wall = (mine >= 0) & (theirs == mine)
 
     relations = _layout(found, placement, neighbours, same_wall)
-    relations |= _likeness(found, photo, percept, neighbours)
-    for name, values in _overlaps(found.boxes, neighbours).items():
+    pictures = thumbnails(photo.pixels, found.boxes)
+    looks = patterns(pictures)
+    relations |= _likeness(
+        found, photo.size, percept, neighbours, looks, surround_colours(pictures)
+    )
+    for name, values in overlaps(found.boxes, neighbours).items():
         relations[name] = values * alike
         if name == "inside":
             relations["covered"] = values * (real & ~alike)
     relations["same_wall"] = same_wall
     relations["score"] = found.scores[neighbours]
     relations |= _agreement(relations, alike & ~relations["on_top"])
+    relations = {name: values.astype(np.float32) for name, values in relations.items()}
     joinable = alike & (same_wall | (mine < 0) | (theirs < 0))
     own = _own(found, photo.size, placement) | _support(found, kinds, relations)
-    return Descriptors(own, neighbours, relations, joinable)
+    return Descriptors(own, neighbours, relations, joinable, looks)
 
 
 def _neighbours(found: Detections, kinds: Array) -> Array:
@@ -122,7 +133,7 @@ def _own(found: Detections, size: tuple[int, int], placement: Placement) -> dict
     }
 
 
-def _overlaps(boxes: Array, neighbours: Array) -> dict[str, Array]:
+def overlaps(boxes: Array, neighbours: Array) -> dict[str, Array]:
     """(e): the shared area as a share of the union, of the candidate and of its neighbour."""
     x0, y0, x1, y1 = boxes.T
     width = np.minimum(x1[:, None], x1[neighbours]) - np.maximum(x0[:, None], x0[neighbours])
@@ -145,25 +156,31 @@ def _layout(
     (rx, ry), (ux, uy) = placement.axes.transpose(1, 2, 0)[..., None]
     area = np.maximum(rx * uy - ry * ux, 0.1)
     width, height = ((v[neighbours] + v[:, None]) / 2 for v in placement.extents.T)
-    along = abs(dx * uy - dy * ux) / area / width
+    right = (dx * uy - dy * ux) / area / width
     down = (dy * rx - dx * ry) / area / height
-    across = abs(down)
+    along, across = abs(right), abs(down)
     distance = np.hypot(along, across)
-    width_ratio, height_ratio = (
-        abs(np.where(same_wall, m[neighbours] - m[:, None], p[neighbours] - p[:, None]))
+    wider, taller = (
+        np.where(same_wall, m[neighbours] - m[:, None], p[neighbours] - p[:, None])
         for m, p in zip(np.log(placement.metres.T), np.log(placement.extents.T), strict=True)
     )
     spans = found.parts[:, 3] - found.parts[:, 7]
     slopes = np.arctan2(spans[:, 1], abs(spans[:, 0]))
+    cornered = (found.poses >= 0) & np.isin(found.classes, ON_WALLS)
     on_top, near = (along < 0.5) & (across < 0.5), distance < NEAR
     stacked = near & ~on_top & (along < 0.5)
     return {
         "along": along,
         "across": across,
         "distance": distance,
-        "width_ratio": width_ratio,
-        "height_ratio": height_ratio,
-        "bend": abs(slopes[neighbours] - slopes[:, None]),
+        "right": right,
+        "down": down,
+        "wider": wider,
+        "taller": taller,
+        "width_ratio": abs(wider),
+        "height_ratio": abs(taller),
+        "bend": abs(slopes[neighbours] - slopes[:, None])
+        * (cornered[neighbours] & cornered[:, None]),
         "on_top": on_top,
         "above": stacked & (down > 0),
         "below": stacked & (down < 0),
@@ -173,7 +190,12 @@ def _layout(
 
 
 def _likeness(
-    found: Detections, photo: Photo, percept: Percept, neighbours: Array
+    found: Detections,
+    size: tuple[int, int],
+    percept: Percept,
+    neighbours: Array,
+    looks: Array,
+    colours: Array,
 ) -> dict[str, Array]:
     def correlations(vectors: Array) -> Array:
         return np.asarray((vectors[neighbours] @ vectors[:, :, None])[..., 0])
@@ -181,14 +203,13 @@ def _likeness(
     def distances(vectors: Array) -> Array:
         return np.asarray(np.sqrt(sum((v[neighbours] - v[:, None]) ** 2 for v in vectors.T)))
 
-    pictures = thumbnails(photo.pixels, found.boxes)
     grid = percept.descriptors[..., :: max(percept.descriptors.shape[2] // CHANNELS, 1)]
-    meanings = cells_at(grid, found.centres, photo.size) - grid[::3, ::3].mean(axis=(0, 1))
+    meanings = cells_at(grid, found.centres, size) - grid[::3, ::3].mean(axis=(0, 1))
     return {
-        "pattern": correlations(patterns(pictures)),
+        "pattern": correlations(looks),
         "meaning": correlations(unit(meanings)),
-        "colour": distances(surround_colours(pictures)),
-        "turn": distances(cells_at(percept.facing, found.centres, photo.size)),
+        "colour": distances(colours),
+        "turn": distances(cells_at(percept.facing, found.centres, size)),
     }
 
 
@@ -196,7 +217,7 @@ def _agreement(relations: dict[str, Array], apart: Array) -> dict[str, Array]:
     """From 0 to 1: how well a neighbour serves as a sibling, in general and in three ways."""
 
     def fits(name: str, tolerance: float) -> Array:
-        return np.asarray(np.exp(-0.5 * (relations[name] / tolerance) ** 2)) * apart
+        return np.asarray(bell(relations[name], tolerance) * apart)
 
     wide, high = fits("width_ratio", SIZE_TOLERANCE), fits("height_ratio", SIZE_TOLERANCE)
     sized = np.sqrt(wide * high)

@@ -2,33 +2,49 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from sceneshape.arrays import Array
-from sceneshape.detections import Detections, Labelling
+from sceneshape.detections import ON_WALLS, Detections, Labelling
 from sceneshape.perception.percept import Percept
 from sceneshape.photo import Photo
 from sceneshape.scene import Scene
-from sceneshape.textures.descriptors import describe, log_odds
+from sceneshape.textures.descriptors import REACH, Descriptors, describe, log_odds
+from sceneshape.textures.model import Model, load_model
 from sceneshape.textures.placement import impossible, place
+from sceneshape.textures.rescoring import evidence
 from sceneshape.textures.sequence import Rules, State, run
+from sceneshape.textures.snapping import shifted, suggestions
 
+IMPOSSIBLE = 0.1  # what is left of the score of something that cannot be real
+HIGHEST_SCORE = 0.9999  # 1 is for annotations
+
+# The rule for what the trees have not learned.
 ALONE, IN_COMPANY = log_odds(np.array([0.5, 0.3]))
+SAME_OBJECT = 0.45  # overlap
+LEAST_AFFINITY, MOST_BEND = 0.2, 0.15  # between two neighbours on a wall
+MOST_GROWTH = np.log(2.2)  # in height, between any others
 
 
-def untrained_votes(state: State, rows: Array) -> Array:
-    confidence = state.column("confidence", rows)
-    affinity = state.column("texture_affinity", rows)
-    joins = (
-        (affinity > 0.2) & (confidence >= IN_COMPANY) & (state.column("member_bend", rows) < 0.15)
-    )
-    wanted = np.where(state.column("members", rows) > 0, joins, confidence >= ALONE)
-    return np.asarray(
-        (wanted & (state.column("scene_overlap", rows) < 0.4)) * (0.6 + 0.4 * affinity)
-    )
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """At least one candidate, with all that labelling reads of them."""
+
+    found: Detections
+    size: tuple[int, int]  # of the photo
+    descriptors: Descriptors
+    rules: Rules
+
+    @classmethod
+    def of(cls, found: Detections, photo: Photo, percept: Percept, scene: Scene | None) -> Pool:
+        placement = place(found, photo.size, percept, scene)
+        certain = found.scores >= 1
+        rules = Rules(certain | ~impossible(found, placement), certain, np.zeros(len(found), int))
+        return cls(found, photo.size, describe(found, photo, percept, placement), rules)
 
 
 def label_textures(
@@ -36,22 +52,76 @@ def label_textures(
     photo: Photo,
     percept: Percept,
     scene: Scene | None,
-    model: Path | None = None,
+    model: Model | Path | None = None,
+    order: Sequence[str] = (),
 ) -> Labelling:
-    """Decide about each candidate. `scene` is that of the pass before, if there was one."""
+    """Decide about each candidate, and correct its box and score. Its parts stay as they were seen.
+
+    `scene` is that of the pass before, if there was one. A score of exactly 1 marks an annotation,
+    which is accepted as it is. `order` forces the textures of these classes to be found first.
+    """
+    model = model if isinstance(model, Model) else load_model(model)
     if not len(candidates):
         return Labelling(candidates, np.zeros(0, bool), np.zeros(0, int))
-    placement = place(candidates, photo.size, percept, scene)
-    certain = candidates.scores >= 1
-    allowed = certain | ~impossible(candidates, placement)
-    state = State(describe(candidates, photo, percept, placement))
-    run(state, untrained_votes, Rules(allowed, certain, np.zeros(len(candidates), int)))
-    accepted = state.textures >= 0
-    scores = np.where(allowed, candidates.scores, 0.1 * candidates.scores)
-    return Labelling(replace(candidates, scores=scores), accepted, number_textures(state.textures))
+    pool = Pool.of(candidates, photo, percept, scene)
+    for turn, name in enumerate(order):
+        pool.rules.turns[candidates.classes == name] = turn - len(order)
+    state = labelled(pool, model)
+    boxes, table = snapped(pool, model, state)
+    scores = candidates.scores.astype(float)
+    for name, tuning in model.tunings.items():
+        rows = (candidates.classes == name) & ~pool.rules.certain
+        scores[rows] = HIGHEST_SCORE * (1 + np.tanh(table[rows] @ tuning.scoring / 2)) / 2
+    scores[~pool.rules.allowed] *= IMPOSSIBLE
+    corrected = replace(candidates, boxes=boxes, scores=scores)
+    return Labelling(corrected, state.textures >= 0, _numbered(state.textures))
 
 
-def number_textures(groups: Array) -> Array:
+def labelled(pool: Pool, model: Model) -> State:
+    """The finished state of the sequential labelling."""
+    found = pool.found
+    learned = np.isin(found.classes, model.classes) & (found.poses >= 0) & ~pool.rules.certain
+    on_walls = np.isin(found.classes, ON_WALLS)
+
+    def policy(state: State, rows: Array) -> Array:
+        votes = model.votes(state.table[rows])
+        if learned[rows].all():
+            return votes
+        return np.where(learned[rows], votes, _ruled_votes(state, rows, on_walls[rows]))
+
+    state = State(pool.descriptors)
+    run(state, policy, pool.rules)
+    return state
+
+
+def snapped(pool: Pool, model: Model, state: State) -> tuple[Array, Array]:
+    """The corrected boxes (N, 4), and the evidence (N, E) for each."""
+    found, shifts = pool.found, np.zeros((len(pool.found), 4))
+    suggested = suggestions(pool.descriptors, found.scores)
+    for name, tuning in model.tunings.items():
+        rows = (found.classes == name) & ~pool.rules.certain
+        shifts[rows] = (suggested[rows] * tuning.snapping).sum(axis=2)
+    # No side leaves the photo, unless it had before.
+    low, high = np.minimum(found.boxes, 0), np.maximum(found.boxes, pool.size * 2)
+    boxes = shifted(found.boxes, shifts).clip(low, high)
+    return boxes, evidence(pool.descriptors, state, boxes, shifts)
+
+
+def _ruled_votes(state: State, rows: Array, on_walls: Array) -> Array:
+    """Votes for other classes, for annotations, and for boxes that come without parts."""
+    confidence, affinity = state.column("confidence", rows), state.column("member_affinity", rows)
+    alike = np.where(
+        on_walls,
+        (affinity > LEAST_AFFINITY) & (state.column("member_bend", rows) < MOST_BEND),
+        (state.column("member_height_ratio", rows) < MOST_GROWTH)
+        & (state.column("member_distance", rows) < REACH),
+    )
+    wanted = alike & (confidence >= IN_COMPANY) if state.members else confidence >= ALONE
+    wanted &= state.column("scene_overlap", rows) < SAME_OBJECT
+    return np.asarray(wanted * (1 + affinity) / 2)
+
+
+def _numbered(groups: Array) -> Array:
     """Groups (N,) of two or more, numbered from 0 in their order; all else is -1."""
     ids, inverse, counts = np.unique(groups, return_inverse=True, return_counts=True)
     kept = (ids >= 0) & (counts > 1)

@@ -24,14 +24,16 @@ REACH = 5.0  # element sizes that the search goes beyond a texture's members
 MOST_CELLS = 1200  # a side of the rectified wall
 FACET_DEG = 15.0  # a curved wall is searched in flat facets that turn by this much
 LINE_CELLS = 2.0  # how far off a row or a column a match may be
-LEAST_CORRELATION = (0.8, 0.7, 0.55)  # with the template: off the lattice, in one line, in both
-LEAST_CONTRAST = 0.3  # of a match, as a share of the template's
+# For a match off the lattice, in a row or a column, and in both:
+LEAST_LIKENESS = (0.8, 0.6, 0.35)  # concordance with the template
+BEST_SCORES = (0.3, 0.5, 0.8)  # of a perfect one, above LEAST_SCORE
+LEAST_SCORE = 0.05
+LIGHTING = 0.5  # the share of a difference in mean brightness that is put down to the light
 LEAST_SIDE = 3.0  # pixels
 LEAST_WALL = 0.5  # probability of the region under a match
 TAKEN = 0.1  # overlap with an accepted object that rules a match out
 GREY_SIDE = 1600  # pixels, at most, of the copy of the photo that is searched
 KNOWN = 0.6  # overlap with any candidate that makes a match nothing new
-SCORES = (0.05, 0.35)  # of a match that barely passes, and of a perfect one
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +125,7 @@ def _matches(members: Detections, chart: Chart, wall: Surface, grey: Array) -> D
 
     correlation = cv2.matchTemplate(picture, template, cv2.TM_CCOEFF_NORMED)
     highest = cv2.dilate(correlation, np.ones((ELEMENT_CELLS, ELEMENT_CELLS), np.uint8))
-    ys, xs = np.nonzero((correlation >= np.maximum(highest, min(LEAST_CORRELATION)))[1:-1, 1:-1])
+    ys, xs = np.nonzero((correlation >= np.maximum(highest, min(LEAST_LIKENESS)))[1:-1, 1:-1])
     ys, xs = ys + 1, xs + 1
     peaks = correlation[ys, xs]
     before, after = (
@@ -134,16 +136,21 @@ def _matches(members: Detections, chart: Chart, wall: Surface, grey: Array) -> D
     spots = np.column_stack([xs, ys]) + vertex + side / 2
 
     lines = (abs(spots[:, None] - centres) < LINE_CELLS).any(axis=1).sum(axis=1)
-    least = np.array(LEAST_CORRELATION)[lines]
+    least = np.take(LEAST_LIKENESS, lines)
     patches = np.lib.stride_tricks.sliding_window_view(picture, (side, side))[ys, xs]
-    clear = patches.std(axis=(1, 2)) > LEAST_CONTRAST * template.std()
+    # Correlation alone would take a shutter or a blind niche for the window beside it.
+    differences = patches - template
+    differences -= LIGHTING * differences.mean(axis=(1, 2), keepdims=True)
+    likeness = 1 - (differences**2).mean(axis=(1, 2)) / (
+        template.var() + patches.var(axis=(1, 2)) + 1
+    )
     parts = chart.pixels(spots[:, None] + (FLAT_PARTS - 0.5) * ELEMENT_CELLS)
     boxes = np.column_stack([parts.min(axis=1), parts.max(axis=1)])
     boxes = np.clip(boxes, 0, 2 * (chart.camera.width, chart.camera.height))
-    scores = np.interp((peaks - least) / (1 - least), (0, 1), SCORES)
+    scores = LEAST_SCORE + (likeness - least) / (1 - least) * np.take(BEST_SCORES, lines)
     classes, poses = np.full(len(boxes), members.classes[0]), np.zeros(len(boxes), int)
     matches = Detections(classes, boxes, scores, poses, parts)
-    return matches[(peaks > least) & clear & (matches.sizes > LEAST_SIDE).all(axis=1)]
+    return matches[(likeness > least) & (matches.sizes > LEAST_SIDE).all(axis=1)]
 
 
 def _new(proposed: Detections, labelling: Labelling) -> Detections:

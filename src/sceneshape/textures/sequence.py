@@ -10,7 +10,7 @@ import numpy as np
 from sceneshape.arrays import Array
 from sceneshape.textures.descriptors import JOINT, POOLED, Descriptors
 
-MAJORITY = 0.5
+QUORUM = 1 / 3  # of the votes. The loss alone would ask for a half, which leaves recall behind
 TIE_BREAK = 1e-4  # weight of the detector's log odds among equal votes
 
 # The part of a descriptor that changes as labelling goes on.
@@ -101,16 +101,16 @@ def run(state: State, policy: Policy, rules: Rules) -> None:
     and each step accepts the candidate with the most votes.
     """
     bonus = np.where(rules.allowed, TIE_BREAK * state.column("confidence"), -np.inf)
-    floor = np.where(rules.certain, MAJORITY + 10 * TIE_BREAK, 0)
+    floor = np.where(rules.certain, QUORUM + 10 * TIE_BREAK, 0)
     starts, joins = np.full((2, len(bonus)), -np.inf)
     changed = np.arange(len(bonus))
     while True:
         votes = np.maximum(policy(state, changed), floor[changed]) + bonus[changed]
-        starts[changed] = np.where(votes > MAJORITY, votes - 2 * rules.turns[changed], -np.inf)
+        starts[changed] = np.where(votes > QUORUM, votes - 2 * rules.turns[changed], -np.inf)
         row = int(starts.argmax())
         if starts[row] == -np.inf:
             return
-        while not state.members or joins[row] > MAJORITY:
+        while not state.members or joins[row] > QUORUM:
             starts[row] = joins[row] = -np.inf
             rows = state.accept(row)
             joins[rows] = policy(state, rows) + bonus[rows]

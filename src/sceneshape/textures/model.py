@@ -1,0 +1,76 @@
+"""A trained labeler and its file: NumPy arrays, with a record of the training as JSON."""
+
+from __future__ import annotations
+
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sceneshape.arrays import Array
+from sceneshape.errors import InputError
+from sceneshape.perception.backbone import BACKBONE
+from sceneshape.textures.trees import Trees
+
+FORMAT = 1  # also of the descriptors: a change to their columns needs a new one
+SHIPPED = Path(__file__).parents[1] / "weights" / "labeler.npz"
+
+
+@dataclass(frozen=True, eq=False)
+class Tuning:
+    """How one class's boxes and scores are corrected."""
+
+    snapping: Array  # (4, S) weights of `snapping.suggestions`
+    scoring: Array  # (E,) weights of `rescoring.evidence`, which give log odds
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    classes: tuple[str, ...]  # that the votes were learned for
+    votes: Callable[[Array], Array]  # from descriptors (N, F); a file holds `Trees`
+    tunings: dict[str, Tuning]  # of the classes that had enough examples
+
+    def file(self, **record: Any) -> bytes:
+        """The model's file, with a record of how it was trained."""
+        assert isinstance(self.votes, Trees), "only trees are stored"
+        record |= {"kind": "labeler", "format": FORMAT, "backbone": BACKBONE}
+        record |= {"classes": self.classes, "tuned": list(self.tunings)}
+        arrays = {field.name: getattr(self.votes, field.name) for field in fields(Trees)}
+        for field in fields(Tuning):
+            arrays[field.name] = [getattr(own, field.name) for own in self.tunings.values()]
+        buffer = io.BytesIO()
+        np.savez_compressed(buffer, record=json.dumps(record), **arrays)
+        return buffer.getvalue()
+
+
+def load_model(path: Path | None = None) -> Model:
+    """A file from `sceneshape train labeler`, or else the shipped one. It is read once."""
+    path = Path(path or SHIPPED)
+    try:
+        return _load(path, path.stat().st_mtime_ns)
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except (ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{path}: not a model from `sceneshape train labeler`") from error
+
+
+@lru_cache(maxsize=4)
+def _load(path: Path, _modified: int) -> Model:
+    arrays = np.load(io.BytesIO(path.read_bytes()), allow_pickle=False)
+    record = json.loads(str(arrays["record"]))
+    if record["format"] > FORMAT:
+        raise InputError(f"{path}: made by a newer sceneshape (format {record['format']})")
+    if record["backbone"] != BACKBONE:
+        raise InputError(f"{path}: trained for another backbone; train it again")
+    trees = Trees(*(arrays[field.name] for field in fields(Trees)))
+    tunings = map(Tuning, arrays["snapping"], arrays["scoring"])
+    return Model(tuple(record["classes"]), trees, dict(zip(record["tuned"], tunings, strict=True)))

@@ -1,0 +1,66 @@
+"""Better boxes from the texture: each moves toward its row, its column and its siblings' look.
+
+A shift is (right, down) as shares of the box's size, then the logarithms of its growth in width
+and height. Several are suggested for each box, and training finds how far to follow each.
+"""
+
+import numpy as np
+
+from sceneshape.arrays import Array
+from sceneshape.textures.appearance import CELLS, SURROUND
+from sceneshape.textures.descriptors import REACH, Descriptors, bell
+
+TOLERANCES = (0.25, 0.5)  # how far siblings differ, in shifts: a strict and a lax suggestion
+DAMPING = 1.0  # of the step that aligns a thumbnail with its siblings'
+MOST_SHIFT = 0.4
+
+
+def suggestions(descriptors: Descriptors, scores: Array) -> Array:
+    """(N, 4, S) shifts that the neighbours suggest, of which the surer have more say."""
+    relations = descriptors.relations
+    right, down, wider, taller = (relations[n] for n in ("right", "down", "wider", "taller"))
+    say = relations["score"] ** 2 * descriptors.joinable * (1 - relations["on_top"])
+    say = say / (1 + (relations["distance"] / REACH) ** 2)
+    own_say = scores**2 + 1e-6
+
+    def pull(weights: Array, shifts: Array) -> Array:
+        return np.asarray((weights * shifts).sum(axis=1) / (weights.sum(axis=1) + own_say))
+
+    shifts = []
+    for tolerance in TOLERANCES:
+        alike = say * bell(np.hypot(wider, taller), tolerance)
+        column, row = alike * bell(right, 0.8 * tolerance), alike * bell(down, 0.8 * tolerance)
+        shifts.append(
+            [pull(column, right), pull(row, down), pull(column, wider), pull(row, taller)]
+        )
+        shifts.append([0 * scores, 0 * scores, pull(row, wider), pull(column, taller)])
+    twins = alike * np.maximum(relations["pattern"], 0) ** 2
+    shifts.append(list(_alignment(descriptors, twins).T * pull(twins, np.ones(1))))
+    return np.transpose(shifts)
+
+
+def _alignment(descriptors: Descriptors, weights: Array) -> Array:
+    """(N, 4) one Lucas-Kanade step from each thumbnail to the weighted mean of its neighbours'."""
+    own = descriptors.patterns
+    weights = (weights / (weights.sum(axis=1, keepdims=True) + 1e-6)).astype(np.float32)
+    wanted = (weights[:, None] @ own[descriptors.neighbours])[:, 0]
+    dy, dx = np.gradient((wanted + own).reshape(-1, CELLS, CELLS) / 2, axis=(1, 2))
+    side, offsets = CELLS / (1 + 2 * SURROUND), np.arange(CELLS, dtype=np.float32) - (CELLS - 1) / 2
+    effects = np.stack([dx * side, dy * side, dx * offsets, dy * offsets[:, None]], axis=1)
+    effects = effects.reshape(len(own), 4, -1)
+    normal = effects @ effects.swapaxes(1, 2) + DAMPING * np.eye(4)
+    return np.linalg.solve(normal, effects @ (wanted - own)[..., None])[..., 0]
+
+
+def shifts_between(boxes: Array, targets: Array) -> Array:
+    """The shifts (N, 4) that turn boxes into their targets."""
+    sizes, wanted = boxes[:, 2:] - boxes[:, :2], targets[:, 2:] - targets[:, :2]
+    moves = (targets[:, :2] + wanted / 2 - boxes[:, :2] - sizes / 2) / sizes
+    return np.column_stack([moves, np.log(wanted / sizes)])
+
+
+def shifted(boxes: Array, shifts: Array) -> Array:
+    """Boxes (N, 4) after their shifts (N, 4)."""
+    sizes, shifts = boxes[:, 2:] - boxes[:, :2], shifts.clip(-MOST_SHIFT, MOST_SHIFT)
+    moves, growth = shifts[:, :2] * sizes, np.expm1(shifts[:, 2:]) * sizes / 2
+    return np.asarray(boxes + np.column_stack([moves - growth, moves + growth]))
