@@ -63,7 +63,7 @@ def measure(seed: int, variation: str, search: str, known_focal: bool) -> list[f
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scenes", type=int, default=18, help="for each row")
-    parser.add_argument("--seed", type=int, default=5000)
+    parser.add_argument("--seed", type=int, default=6000)
     parser.add_argument("--no-focal", action="store_true", help="withhold the focal length")
     arguments = parser.parse_args()
     print("| " + " | ".join(HEADER) + " |\n" + "|---" * len(HEADER) + "|")

@@ -24,14 +24,14 @@ from sceneshape.inputs.normals import read_normals
 from sceneshape.photo import Photo, read_photo
 from sceneshape.shape.crf import Crf
 from sceneshape.shape.labelling import label_shape
-from sceneshape.shape.model import ShapeModel, head_scores
+from sceneshape.shape.model import ShapeModel, head_scores, label_probabilities
 from sceneshape.shape.result import likeliest
 from sceneshape.shape.superpixels import Segmentation
-from sceneshape.training.shape_crf import PAIR_STIFFNESS, fit_crf, labelled_graph
+from sceneshape.training.shape_crf import fit_crf, labelled_graph
 from sceneshape.training.shape_data import find_examples
 
 RECALLS = ("flat", "peak", "pit", "ridge", "valley", "saddle")
-POSTER_STIFFNESS = 1e-3
+POSTER_STIFFNESS, POSTER_PAIR_STIFFNESS = 0.01, 0.1  # the best on held-out training scenes
 CLUTTER = "middlebury_piano.jpg"  # a validation photo, put behind the objects that stand alone
 Labeller = Callable[[Path], Array]
 
@@ -54,8 +54,8 @@ def with_crf(crf: Crf, session: Any = None) -> Labeller:
     def label(path: Path) -> Array:
         photo = read_photo(path)
         parts = Segmentation.of(photo, "slic")
-        beliefs = crf.infer(parts.graph(session and head_scores(session, photo)))
-        return likeliest(beliefs.nodes)[parts.segments]
+        graph = parts.graph(session and head_scores(session, photo))
+        return likeliest(label_probabilities(crf, graph))[parts.segments]
 
     return label
 
@@ -86,7 +86,7 @@ def main() -> None:
     stiffness = np.full(graphs[0][0].features.shape[1], POSTER_STIFFNESS)
     rows: dict[str, Labeller] = {
         "poster's features, no pairwise term": with_crf(fit_crf(graphs, stiffness, None)),
-        "poster's features": with_crf(fit_crf(graphs, stiffness, PAIR_STIFFNESS)),
+        "poster's features": with_crf(fit_crf(graphs, stiffness, POSTER_PAIR_STIFFNESS)),
         "default, no pairwise term": with_crf(model.crf("unary"), model.session),
         "default": lambda path: label_shape(path, model=file).labels,
         "default, Normalized Cuts": lambda path: (

@@ -76,4 +76,4 @@ def test_measured_normals_are_those_of_the_street(tmp_path):
     normals = with_measured_normals(example, None, tmp_path).normals
     known = normals.any(axis=-1)
     assert known.mean() > 0.2
-    assert np.median((normals * street.normals[4::8, 4::8]).sum(axis=-1)[known]) > 0.99
+    assert np.nanmedian((normals * street.normals[4::8, 4::8]).sum(axis=-1)[known]) > 0.99

@@ -96,7 +96,7 @@ def plain(value: Any) -> Any:
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None
     if isinstance(value, np.ndarray | np.generic):
-        if value.dtype.kind == "f" and not math.isfinite(abs(value).sum()):
+        if value.dtype.kind == "f" and not math.isfinite(np.abs(value).sum()):
             return np.where(np.isfinite(value), value, np.array(None)).tolist()
         return value.tolist()
     if isinstance(value, Evidence):

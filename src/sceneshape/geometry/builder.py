@@ -48,7 +48,7 @@ class SceneBuilder:
         options: Options,
         focal: tuple[float, float] | None = None,
     ) -> None:
-        """`lines` are the ends (N, 2, 2) of the photo's line segments. See `camera_prior` for `focal`."""
+        """`lines` are the ends (N, 2, 2) of the line segments. See `camera_prior` for `focal`."""
         self._photo, self._percept, self._options = photo, percept, options
         self._prior, self._cells = (
             camera_prior(photo, options, focal),

@@ -199,7 +199,7 @@ def _horizon(
     upright: Camera,
     pitch_sigma: float,
 ) -> tuple[Camera, CameraPrior]:
-    """The camera whose horizon holds the best vanishing points and fits the zenith, and its prior."""
+    """The camera, with its prior, that fits the zenith and the best vanishing points."""
     level = _horizontals(edges, upright)
     roll = np.radians(upright.roll_deg)
     skyward = np.array([np.sin(roll), -np.cos(roll)])

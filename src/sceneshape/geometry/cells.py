@@ -39,14 +39,14 @@ class Cells:
     @cached_property
     def labels(self) -> Array:
         """(h, w) the likeliest region, or IGNORED."""
-        smooth = cv2.GaussianBlur(self.probabilities, (3, 3), 0.7)
+        smooth: Array = cv2.GaussianBlur(self.probabilities, (3, 3), 0.7)
         # Roof and wall differ by texture alone, so their border needs a wider look.
         roofs = cv2.GaussianBlur(smooth[..., Region.ROOF] - smooth[..., Region.WALL], (0, 0), 1.5)
         smooth[..., Region.WALL] += smooth[..., Region.ROOF]
         smooth[..., Region.ROOF] = 0
         sky = (smooth[..., Region.SKY] > 0.4).view(np.uint8)
-        _, gaps, boxes, _ = cv2.connectedComponentsWithStats(sky, connectivity=4)
-        smooth[..., Region.SKY] *= boxes[gaps, cv2.CC_STAT_AREA] >= SMALLEST_SKY
+        gaps: Array = cv2.connectedComponents(sky, connectivity=4)[1]
+        smooth[..., Region.SKY] *= (np.bincount(gaps.ravel()) >= SMALLEST_SKY)[gaps]
         labels = smooth.argmax(axis=-1).astype(np.uint8)
         roofs = ((labels == Region.WALL) & (roofs > 0)).view(np.uint8)
         # A thinner strip is a gable's verge or a cornice.

@@ -47,15 +47,14 @@ class Votes:
     leanings: Array  # (BANDS, columns, 2) sums of rough normals in plan, scaled as log odds
 
     def odds(self, inside: Array) -> tuple[Array, Array]:
-        """The edges' and the guesses' (azimuths, columns), from what is `inside` (BANDS, columns)."""
+        """The edges' and the guesses' (azimuths, columns), from the `inside` (BANDS, columns)."""
         leanings = (self.leanings * inside[..., None]).sum(axis=0)
         return self.support @ (self.shares * inside[self.bands]), NORMALS @ leanings.T
 
     def curved_odds(self, arcs: Array, inside: Array) -> Array:
-        """The edges' (arcs, columns) for arcs (A, 3). An edge is a chord, if it would hardly bow."""
-        ends = local_azimuth(
-            *arcs.T[..., None, None].astype(np.float32), self.bearings.T.astype(np.float32)
-        )
+        """The edges' (arcs, columns) for arcs (A, 3). An edge that hardly bows is a chord."""
+        azimuth, bend, anchor = arcs.T[..., None, None].astype(np.float32)
+        ends = local_azimuth(azimuth, bend, anchor, self.bearings.T.astype(np.float32))
         support = self.support[nearest_azimuth(ends.mean(axis=1)), np.arange(len(self.bands))]
         support = support / (
             1 + ((ends[:, 1] - ends[:, 0]) * self.bows.astype(np.float32) / STRAIGHT) ** 4
@@ -89,7 +88,8 @@ class Columns:
         self.borders = np.linspace(first, last, self.count + 1)
         self.bearings = (self.borders[1:] + self.borders[:-1]) / 2
         self._column, self._rises = self.index(bearings), rises
-        self.band_borders = np.linspace(*np.arctan([rises.min(), rises.max() + cell]), BANDS + 1)
+        lowest, highest = np.arctan([rises.min(), rises.max() + cell])
+        self.band_borders = np.linspace(lowest, highest, BANDS + 1)
         # The share of the photo's height that is wall, and that is wall or roof.
         per_column = cells.labels.shape[0] * (last - first) / self.count / cell
         self.wall = self.sum(self._column, self._is_wall) / per_column

@@ -46,7 +46,8 @@ class Edges:
         """Edges whose ends are `noise` pixels off from each other."""
         ends = np.asarray(ends, float).reshape(-1, 2, 2)
         sigmas = np.hypot(noise / np.maximum(lengths(ends), 1e-3), STRAIGHTNESS)
-        return cls(ends, sigmas, *(np.zeros(len(ends)) + w for w in (upright, on_wall, on_ground)))
+        weights = (np.full(len(ends), w, float) for w in (upright, on_wall, on_ground))
+        return cls(ends, sigmas, *weights)
 
     def __len__(self) -> int:
         return len(self.ends)

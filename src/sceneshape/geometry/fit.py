@@ -163,7 +163,8 @@ def _structure(
 
     walls = tuple(
         Wall(
-            *limits[i],
+            start=limits[i, 0],
+            stop=limits[i, 1],
             anchor=sector.anchor,
             azimuth=values[model.azimuths[i]],
             bend=values[model.bends[i]],

@@ -106,7 +106,8 @@ class Lens:
     """A batch of cameras for one photo. Each value is a number or an array (batch, 1)."""
 
     def __init__(self, camera: Camera, *values: Array) -> None:
-        log_focal, pitch, roll, centre_x, centre_y, self._k1 = values or parameters(camera)
+        log_focal, pitch, roll, centre_x, centre_y, k1 = values or parameters(camera)
+        self._k1: Array = k1
         self.focal = np.exp(log_focal)
         self._centre = (centre_x + 0.5) * camera.width, (centre_y + 0.5) * camera.height
         self._level = np.moveaxis(level_rotation(pitch, roll), (-2, -1), (0, 1))
@@ -136,7 +137,7 @@ class Lens:
         return [rows[0][i] * east + rows[1][i] * north + rows[2][i] * up for i in range(3)]
 
 
-def level_points(bearing: Array, rise: Array, distance: Array | float = 1.0) -> Array:
+def level_points(bearing: Array, rise: Array | float, distance: Array | float = 1.0) -> Array:
     """The level-frame points (..., 3) at these horizontal ranges."""
     axes = np.broadcast_arrays(np.sin(bearing), np.cos(bearing), rise)
     return np.asarray(np.stack(axes, axis=-1) * np.asarray(distance)[..., None])

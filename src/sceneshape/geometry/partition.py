@@ -173,9 +173,10 @@ def _sectors(
         if not len(filled):
             continue
         first, stop = filled[0], filled[-1] + 1
-        sector = Sector(borders[first], borders[stop], walls[first, 0])
-        if walls[first, 1]:
-            azimuth, bend = reanchored(*walls[first], sector.anchor)
+        azimuth, bend, anchor = walls[first]
+        sector = Sector(borders[first], borders[stop], azimuth)
+        if bend:
+            azimuth, bend = reanchored(azimuth, bend, anchor, sector.anchor)
             sector = replace(sector, azimuth=azimuth, bend=bend)
         sectors.append(sector)
     return sectors

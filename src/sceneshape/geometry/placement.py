@@ -45,7 +45,7 @@ def place_objects(
         stood = _stand(found[rows], np.where(upright, CLEARANCE * limits, np.inf), structure, cells)
         positions[rows], normals[rows], sizes[rows], plans = stood
         hosts[rows] = next((s.id for s in surfaces if s.kind == "ground"), -1)
-        for row, plan in zip(rows, plans, strict=True):
+        for row, plan in zip(rows.tolist(), plans, strict=True):
             if labelling.accepted[row]:
                 flat = Plane.through(positions[row], normals[row])
                 forms[row] = _sides(plan, camera) if found.classes[row] == "car" else flat

@@ -11,17 +11,20 @@ from sceneshape.arrays import Array, unit
 from sceneshape.detections import FLAT_PARTS
 
 PATCH = 24  # samples a side
-MARGIN = 0.15  # of the element's size: its frame and sill are what repeats best
-STEPS = 6
-NEAR, ALIKE = 0.35, 0.6  # correlations, before alignment: to be tried as a kind, to count for it
-MATCHED = 0.72  # correlation with its kind's mean, after alignment, that an element needs
+MARGIN = 0.25  # of the element's size: its frame and sill are what repeats best
+STEPS, COARSE_STEPS = 8, 3
+NEIGHBOURLY, REACH = 0.5, 6.0  # a correlation's bonus for being near, and its reach in sizes
+SHADING = 2.0  # samples: what varies more slowly is left out
+BLUR = 1.3  # samples: enough to forgive the detector's corners
+NEAR, ALIKE = 0.45, 0.7  # correlations, before alignment: to be tried as a kind, to count for it
+MATCHED = 0.45  # correlation with its kind's mean, after alignment, that an element needs
 MOST_KINDS, MOST_SEEDS = 12, 200
-MOST_DRIFT = 0.25  # of its size: an element that moves further has locked on to something else
+MOST_DRIFT = 0.3  # of its size: an element whose side moves further has locked on to something else
 
 CORNERS = FLAT_PARTS[::2] - 0.5
 _AXIS = (np.arange(PATCH) + 0.5 - PATCH / 2) / PATCH * (1 + 2 * MARGIN)
 _GRID = np.stack([*np.meshgrid(_AXIS, _AXIS), np.ones((PATCH, PATCH))]).reshape(3, -1)
-_TAPER = np.outer(*[np.hanning(PATCH + 6)[3:-3] ** 0.5] * 2).ravel().astype(np.float32)
+_TAPER = np.outer(*[np.hanning(PATCH + 6)[3:-3] ** 0.15] * 2).ravel().astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,21 +46,24 @@ def align(pixels: Array, corners: Array) -> Alignment:
         return unaligned
     sampler, warps = _Sampler(pixels, corners), affine_maps(corners)
     patches = sampler.patches(warps)
-    kinds, seeds = _kinds(patches)
+    kinds, seeds = _kinds(unit(_blurred(patches, BLUR)), corners)
     if not len(seeds):
         return unaligned
     members = np.eye(len(seeds), dtype=np.float32)[kinds].T * (kinds >= 0)
-    templates = patches[seeds]
     for step in range(STEPS):
-        warps = warps @ _correction(templates, kinds, patches)
+        seen = unit(_blurred(patches, BLUR)) if step < COARSE_STEPS else patches
+        warps = warps @ _correction(unit(members @ seen), kinds, seen)
         patches = sampler.patches(warps)
-        if step:  # the mean is sharp enough to serve only once the members roughly agree
-            templates = unit(members @ patches)
 
     # An element is part of its kind's mean, so it is compared with the mean of the others.
     match = np.einsum("np,np->n", unit((members @ patches)[kinds] - patches), patches)
     moved = (warps[:, :2] @ np.vstack([CORNERS.T, np.ones(4)])).transpose(0, 2, 1)
-    drift = abs(moved - corners).max(axis=1) / np.maximum(np.ptp(corners, axis=1), 1)
+    shifts = moved - corners
+    drift = (
+        abs(shifts + np.roll(shifts, 1, axis=1)).max(axis=1)
+        / 2
+        / np.maximum(np.ptp(corners, axis=1), 1)
+    )
     good = (kinds >= 0) & (match > MATCHED) & (drift.max(axis=1) < MOST_DRIFT)
     good &= np.bincount(kinds[good], minlength=len(seeds))[kinds] > 1
     noise = 0.1 + np.sqrt(np.maximum(1 - match, 0)) * (0.3 + 0.015 * _sizes(corners))
@@ -99,13 +105,25 @@ class _Sampler:
             x, y = (points[rows, axis] / np.float32(2**level) for axis in (0, 1))
             image = self._pyramid[level]
             patches[rows] = cv2.remap(image, x, y, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
-        return unit((patches - (patches @ _TAPER / _TAPER.sum())[:, None]) * _TAPER)
+        # Reflections, curtains and shade differ from one to the next; edges and bars do not.
+        return unit((patches - _blurred(patches, SHADING)) * _TAPER)
 
 
-def _kinds(patches: Array) -> tuple[Array, Array]:
+def _blurred(patches: Array, sigma: float) -> Array:
+    kernel = np.exp(-(((np.arange(PATCH) - np.arange(PATCH)[:, None]) / sigma) ** 2) / 2)
+    kernel = (kernel / kernel.sum(axis=1, keepdims=True)).astype(np.float32)
+    return np.asarray(
+        (kernel @ patches.reshape(-1, PATCH, PATCH) @ kernel.T).reshape(patches.shape)
+    )
+
+
+def _kinds(patches: Array, corners: Array) -> tuple[Array, Array]:
     """Each patch's kind or -1, and each kind's most typical patch."""
     tried = np.unique(np.linspace(0, len(patches) - 1, MOST_SEEDS).astype(int))
     likeness = patches[tried] @ patches.T
+    centres = corners.mean(axis=1)
+    apart = np.linalg.norm(centres[tried, None] - centres, axis=-1) / (_sizes(corners) + 1e-9)
+    likeness = likeness + NEIGHBOURLY * np.exp(-apart / REACH)
     gains = np.maximum(likeness - NEAR, 0) ** 2
     gains[np.arange(len(tried)), tried] = 0
     chosen: list[int] = []

@@ -44,8 +44,8 @@ def find_rulers(
             typical = own[np.argsort(heights[own])[len(own) // 2]]
             rows.append((name, tops[typical], bottoms[typical], wall, len(own)))
     name, top, bottom, wall, count = zip(*rows, strict=True) if rows else [()] * 5
-    points = (np.reshape(pixels, (-1, 2)) for pixels in (top, bottom))
-    return Rulers(np.array(name, str), *points, np.array(wall, int), np.array(count, float))
+    tops, bottoms = (np.reshape(pixels, (-1, 2)) for pixels in (top, bottom))
+    return Rulers(np.array(name, str), tops, bottoms, np.array(wall, int), np.array(count, float))
 
 
 def observe_rulers(model: Model, rulers: Rulers) -> None:

@@ -14,7 +14,8 @@ from sceneshape.geometry.lattice import BOTTOM, LEFT, RIGHT, TOP, Lattice
 from sceneshape.geometry.lens import Lens
 
 LEAST_STEP = 0.035  # share of the distance
-SAME_STEP = 0.03
+SAME_STEP = 0.05
+FEWEST_VOTES = 3  # a row has one, or two if its elements are aligned
 FITS, FAILS = 2.5, 4.0  # standard deviations
 ROW_NOISE = 0.7  # pixels, beside that of the elements
 
@@ -40,11 +41,12 @@ def setbacks(
 
     starts, stops = bearings[:, 0, RIGHT], bearings[:, 1, LEFT]
     found: list[tuple[float, float]] = []
-    for link in np.flatnonzero(stepped & alike):
+    for link in np.flatnonzero(stepped):
         crossing = (starts < stops[link]) & (stops > starts[link])
         agreeing = crossing & stepped & (abs(ratios - ratios[link]) < SAME_STEP)
         start, stop = starts[agreeing].max(initial=-np.inf), stops[agreeing].min(initial=np.inf)
         new = all(stop < before or start > after for before, after in found)
-        if new and start < stop and agreeing.sum() > 2 * (crossing & flush).sum():
+        votes = agreeing.sum() + (agreeing & alike).sum() - 2 * (crossing & flush).sum()
+        if new and start < stop and votes >= FEWEST_VOTES:
             found.append((start, stop))
     return sorted(found)

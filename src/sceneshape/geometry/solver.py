@@ -69,12 +69,12 @@ class Problem:
         A `sigma` of zero makes a constant.
         """
         start = np.atleast_1d(np.asarray(start, float))
-        zeros, first = np.zeros(len(start)), len(self.values)
+        count, first = len(start), len(self.values)
         self.values = np.append(self.values, start)
-        self._means = np.append(self._means, start if mean is None else zeros + mean)
-        self._sigmas = np.append(self._sigmas, zeros + sigma)
-        self._tails = np.append(self._tails, zeros + tail)
-        self._held = np.append(self._held, zeros + sigma == 0)
+        self._means = np.append(self._means, start if mean is None else np.full(count, mean))
+        self._sigmas = np.append(self._sigmas, np.full(count, sigma))
+        self._tails = np.append(self._tails, np.full(count, tail))
+        self._held = np.append(self._held, self._sigmas[first:] == 0)
         return np.arange(first, len(self.values))
 
     def observe(

@@ -49,7 +49,8 @@ def start_model(
 
     def stretch(pixels: Array, walls: Array) -> Array:
         """The range of pixels on walls, over their walls' distances."""
-        return relative_range(*shapes[walls].T, lens.polar(pixels)[0])
+        azimuth, bend, anchor, curved = shapes[walls].T
+        return relative_range(azimuth, bend, anchor, curved, lens.polar(pixels)[0])
 
     # Each wall's distance in metres by its rulers, and so some points of the ground.
     ranges, hung = rulers.ranges(lens), rulers.walls >= 0
@@ -75,7 +76,8 @@ def start_model(
     starts = []
     for wall, sector in enumerate(sectors):
         exact, near, far = ((feet.walls == wall) & (feet.sides == s) for s in (EXACT, BELOW, ABOVE))
-        usual = USUAL_DISTANCE * (1 + sector.raised) / relative_range(*shapes[wall], sector.anchor)
+        middle = stretch(partition.pixels(np.array([sector.anchor])), np.array([wall]))[0]
+        usual = USUAL_DISTANCE * (1 + sector.raised) / middle
         start, sigma = (ruled[wall], RULED_SIGMA) if ruled[wall] > 0 else (usual, DISTANCE_SIGMA)
         start = np.log(start / height)
         if exact.any():
@@ -96,8 +98,8 @@ def start_model(
         seen.prior.add_to(problem, partition.camera),
         problem.add(shapes[:, 0], AZIMUTH_SIGMA),
         problem.add(shapes[:, 1], BEND_SIGMA * shapes[:, 3]),
-        problem.add(starts, DISTANCE_SIGMA),
-        problem.add([street.along, 0, 0], SLOPE_SIGMAS, 0, SLOPE_TAIL),
+        problem.add(np.array(starts), DISTANCE_SIGMA),
+        problem.add(np.array([street.along, 0, 0]), SLOPE_SIGMAS, 0, SLOPE_TAIL),
         int(problem.add(np.log(height), *prior)[0]),
     )
 

@@ -93,7 +93,8 @@ class States:
         lined, guessed = (odds * self._temper for odds in self._votes.odds(inside))
         flat = (lined + guessed + self._visible).astype(np.float32)
         arcs = _arcs(lined + self._visible, bearings)  # a guess varies smoothly, curve or not
-        sines = incidence_sine(*arcs.T[..., None], bearings)
+        azimuth, bend, anchor = arcs.T[..., None]
+        sines = incidence_sine(azimuth, bend, anchor, bearings)
         local = nearest_azimuth(np.arcsin(np.clip(sines, -1, 1)) - bearings)
         curved = self._votes.curved_odds(arcs, inside) * self._temper
         curved += (guessed + self._visible)[local, np.arange(len(bearings))]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import astuple, replace
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -137,7 +138,7 @@ def _roof_surfaces(wall: Wall, outline: MultiPolygon, camera: Camera) -> list[Su
     ends = wall.normals(np.array([wall.start, wall.stop]))
     faces = 1 + int(np.arccos(np.clip(ends[0] @ ends[1], -1, 1)) / ROOF_FACE_TURN)
     limits, roofs = np.linspace(wall.start, wall.stop, faces + 1), []
-    for bearings in zip(limits, limits[1:], strict=False):
+    for bearings in pairwise(limits):
         face = (
             outline & wedge(camera, np.array(bearings), np.full(2, -9.0)) if faces > 1 else outline
         )
@@ -162,10 +163,7 @@ def _roof_surfaces(wall: Wall, outline: MultiPolygon, camera: Camera) -> list[Su
 def _above_horizon(structure: Structure) -> shapely.Geometry:
     """The pixels whose rays pass over the ground."""
     quarters = np.linspace(-np.pi, np.pi, 5)
-    spans = [
-        np.linspace(first - 0.01, last + 0.01, 24)
-        for first, last in zip(quarters, quarters[1:], strict=False)
-    ]
+    spans = [np.linspace(first - 0.01, last + 0.01, 24) for first, last in pairwise(quarters)]
     looks_down = structure.camera.pitch_deg < -30 or structure.camera.pitch_deg > 30
     spans = spans if looks_down else spans[1:3]
     return shapely.union_all(

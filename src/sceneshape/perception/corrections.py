@@ -72,7 +72,7 @@ def _meant(found: Detections, point: Array) -> Array:
 
 
 def _with_parts(given: Detections, own: Detections) -> Detections:
-    """Plain boxes get the pose and parts of the detector's own box of that class, where it has one."""
+    """Plain boxes get the pose and parts of the detector's own box, where it has one."""
     if not len(own) or not len(given):
         return given
     overlaps = box_overlaps(given.boxes, own.boxes) * (given.classes[:, None] == own.classes)

@@ -24,6 +24,7 @@ SMALL_SCORE = 0.25
 MANY_SMALL = 80  # fewer are the far end of an ordinary street
 SMALL_A_TILE = 20  # so many small candidates pay for one tile
 MOST_TILES = 12
+ENLARGED = 20.0  # the root area to which the typical small box is brought
 ZOOMS = (1.6, 3.5)
 OVERLAP = 28.0  # of tiles, which therefore answer for boxes up to this size
 TILE_GROWTH = 1.15  # a tile may have this many times the first pass's patches
@@ -48,11 +49,15 @@ def _look_again(detector: Model, photo: Photo, size: Array, percept: Percept) ->
     found, zoom = percept.candidates, min(ZOOMS[1], *(photo.size / size))
     if zoom < ZOOMS[0]:
         return found
-    spots = _small(found).centres
-    if zoom >= PROBE_ZOOM:
-        spots = np.vstack([spots, _unresolved(detector, photo, size, percept, zoom)])
+    small = _small(found)
+    spots = small.centres
+    if len(small) < MANY_SMALL and zoom >= PROBE_ZOOM:
+        bare, glimpsed = _glance(detector, photo, size, percept, zoom)
+        if len(glimpsed) >= PROBE_SMALL:
+            small, spots = glimpsed, np.vstack([spots, bare])
     if len(spots) < MANY_SMALL:
         return found
+    zoom = min(zoom, max(ENLARGED / np.median(small.sizes.prod(axis=1)) ** 0.5, ZOOMS[0]))
     most = min(len(spots) // SMALL_A_TILE, MOST_TILES)
     low, high = np.percentile(spots, (2, 98), axis=0) + np.array([[-2], [2]]) * OVERLAP
     low, high = low.clip(0, size), high.clip(0, size)
@@ -75,8 +80,10 @@ def _small(found: Detections) -> Detections:
     return found[is_small & (found.scores >= SMALL_SCORE)]
 
 
-def _unresolved(detector: Model, photo: Photo, size: Array, percept: Percept, zoom: float) -> Array:
-    """The patches (N, 2) of seemingly bare wall, if a glance at its middle shows small windows."""
+def _glance(
+    detector: Model, photo: Photo, size: Array, percept: Percept, zoom: float
+) -> tuple[Array, Detections]:
+    """The patches (N, 2) of seemingly bare wall, and the small things in its middle."""
     step = CELL // REGION_STRIDE
     bare = percept.regions[step // 2 :: step, step // 2 :: step].argmax(axis=-1) == Region.WALL
     sure = percept.candidates[percept.candidates.scores >= SURE_SCORE]
@@ -84,12 +91,11 @@ def _unresolved(detector: Model, photo: Photo, size: Array, percept: Percept, zo
         bare[y0 : y1 + 1, x0 : x1 + 1] = False
     depths = cv2.distanceTransform(np.pad(bare, 1).view(np.uint8), cv2.DIST_C, 3)[1:-1, 1:-1]
     centres = grid_centres(size[0], size[1], CELL)
-    if depths.max() * CELL >= PROBE_SIDE / 2:
-        start = (centres.reshape(-1, 2)[depths.argmax()] - PROBE_SIDE / 2).clip(0)
-        pixels = photo.resized(*np.rint(size * zoom).astype(int).tolist())
-        if len(_small(_look_at(detector, pixels, size, start, start + PROBE_SIDE))) >= PROBE_SMALL:
-            return np.asarray(centres[bare])
-    return np.empty((0, 2))
+    if depths.max() * CELL < PROBE_SIDE / 2:
+        return centres[bare], Detections.empty()
+    start = (centres.reshape(-1, 2)[depths.argmax()] - PROBE_SIDE / 2).clip(0)
+    pixels = photo.resized(*np.rint(size * zoom).astype(int).tolist())
+    return centres[bare], _small(_look_at(detector, pixels, size, start, start + PROBE_SIDE))
 
 
 def _look_at(detector: Model, pixels: Array, size: Array, start: Array, stop: Array) -> Detections:

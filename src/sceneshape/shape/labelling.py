@@ -19,7 +19,7 @@ from sceneshape.inputs.normals import normal_array, read_normals
 from sceneshape.options import checked_values
 from sceneshape.photo import Photo, PhotoSource, read_photo
 from sceneshape.shape import measured
-from sceneshape.shape.model import ShapeModel, head_scores
+from sceneshape.shape.model import ShapeModel, head_scores, label_probabilities
 from sceneshape.shape.result import ShapeMap, Source, likeliest
 from sceneshape.shape.superpixels import Segmentation, grid_size
 
@@ -68,7 +68,8 @@ def label_shape(
     else:
         trained = ShapeModel.load(given.get("model"))
         parts = Segmentation.of(photo, superpixels, inside)
-        probabilities = trained.crf().infer(parts.graph(head_scores(trained.session, photo))).nodes
+        graph = parts.graph(head_scores(trained.session, photo))
+        probabilities = label_probabilities(trained.crf(), graph)
         segments = parts.segments
         labels = likeliest(probabilities)[segments] * (segments >= 0)
         result = ShapeMap(photo, "photo", labels, segments, probabilities)

@@ -12,13 +12,16 @@ from sceneshape.arrays import Array
 from sceneshape.perception.backbone import PATCH
 from sceneshape.perception.trained import load_trained
 from sceneshape.photo import Photo
-from sceneshape.shape.crf import Crf
+from sceneshape.shape.crf import Crf, Graph
 from sceneshape.shape.curvature import LABEL_COUNT
 from sceneshape.shape.head import BLOCKS, FEATURE_STEPS, LENGTH, backbone_features, shading
 from sceneshape.shape.superpixels import grid_size
 
 FORMAT = 1
 SHIPPED = Path(__file__).parents[1] / "weights" / "shape.onnx"
+# Flat and ridge crowd the rarer labels out. On scenes held out of training, these odds for labels 1
+# to 8 even out all recalls but the pit's, for about two points of accuracy.
+ODDS = np.array([1, 1.5, 2, 1, 2, 1.45, 1.45, 1.45])
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +37,12 @@ class ShapeModel:
     def crf(self, terms: Literal["unary", "pairwise"] = "pairwise") -> Crf:
         """The CRF, or one that was fitted to the same data without the pairwise term."""
         return Crf(**{name: np.array(values) for name, values in self.about[terms].items()})
+
+
+def label_probabilities(crf: Crf, graph: Graph) -> Array:
+    """The CRF's marginals (S, 8), under a prior that is more even than the training data's."""
+    weighted = crf.infer(graph).nodes * ODDS
+    return np.asarray(weighted / weighted.sum(axis=1, keepdims=True))
 
 
 def head_scores(session: Any, photo: Photo) -> Array:

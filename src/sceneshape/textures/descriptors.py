@@ -27,6 +27,7 @@ SIZE_TOLERANCE = 0.25  # logarithm of a size ratio
 LINE_TOLERANCE = 0.25  # how far off a row or column, as a share of the size
 REACH = 6.0  # sizes between two neighbours at which their affinity has halved
 NEAR = 3.0  # sizes
+CORNER = 0.7  # between the guessed normals of two walls: 41 degrees where both are sure
 SCORE_LIMIT = 1e-3  # keeps the log odds finite
 UNKNOWN = -9.0  # stands for a deviation that the scene does not give
 
@@ -47,7 +48,7 @@ class Descriptors:
     own: dict[str, Array]  # each (N,)
     neighbours: Array  # (N, K) rows of other candidates; the row itself where there are too few
     relations: dict[str, Array]  # each (N, K)
-    joinable: Array  # (N, K) bool: of one class, and not on two walls of the scene
+    joinable: Array  # (N, K) bool: of one class, and not on two walls
     patterns: Array  # (N, D) see `appearance.patterns`
 
 
@@ -87,7 +88,10 @@ def describe(
     relations["score"] = found.scores[neighbours]
     relations |= _agreement(relations, alike & ~relations["on_top"])
     relations = {name: values.astype(np.float32) for name, values in relations.items()}
-    joinable = alike & (same_wall | (mine < 0) | (theirs < 0))
+    # Where the scene does not say which wall is whose, the network's guess of the normals does.
+    unplaced = (mine < 0) | (theirs < 0)
+    turned = np.isin(found.classes, ON_WALLS)[:, None] & (relations["turn"] > CORNER)
+    joinable = alike & (same_wall | (unplaced & ~turned))
     own = _own(found, photo.size, placement) | _support(found, kinds, relations)
     return Descriptors(own, neighbours, relations, joinable, looks)
 
@@ -101,7 +105,8 @@ def _neighbours(found: Detections, kinds: Array) -> Array:
     def nearest(asking: Array, among: Array, into: Array) -> None:
         count = min(len(among), into.shape[1])
         tree = cv2.flann.Index(centres[among], {"algorithm": EXACT_KD_TREE})
-        into[asking, :count] = among[tree.knnSearch(centres[asking], count, params={})[0]]
+        closest: Array = tree.knnSearch(centres[asking], count, params={})[0]
+        into[asking, :count] = among[closest]
 
     strong = found.scores >= STRONG
     for kind in np.unique(kinds[strong]):

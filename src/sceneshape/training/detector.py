@@ -94,8 +94,8 @@ def train_detector(
         [share * _chances(own) for own, share in zip(sources, shares, strict=True)]
     )
     variants = np.ceil(chances * recipe.steps * BATCH / VIEW_USES).astype(int)
-    lacking = [example.normals is None for example in examples] * chances
-    if count := min(recipe.measured, np.count_nonzero(lacking)):
+    lacking = chances * [example.normals is None for example in examples]
+    if count := min(recipe.measured, int(np.count_nonzero(lacking))):
         progress(f"measuring the normals of {count} photos")
         rng = np.random.default_rng(recipe.seed)
         for row in rng.choice(len(examples), count, replace=False, p=lacking / lacking.sum()):

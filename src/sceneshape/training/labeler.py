@@ -34,7 +34,7 @@ from sceneshape.training.rendered import LEAST_VISIBLE
 from sceneshape.training.searn import Lesson, learn_tree, searn
 from sceneshape.training.sources import is_held_out, read_folder
 from sceneshape.training.texture_truth import Teacher, Truth, derive_links
-from sceneshape.training.views import random_view
+from sceneshape.training.views import View, random_view
 
 Progress = Callable[[str], None]
 
@@ -112,7 +112,8 @@ def _pictures(photos: Sequence[Example], streets: int) -> Iterator[tuple[Photo, 
     for example in photos[:: len(photos) // MOST_PICTURES + 1]:
         seeds = ([zlib.crc32(example.name.encode()), view] for view in range(views))
         turned = [random_view(example, np.random.default_rng(seed)) for seed in seeds]
-        for own in (example, *turned):
+        shown: list[Example | View] = [example, *turned]
+        for own in shown:
             truth = Truth(own.objects, derive_links(own.objects), own.crowds, own.labelled)
             yield Photo(own.pixels), truth, False
     for number in range(streets):
@@ -191,11 +192,13 @@ def _robust_fit(table: Array, wanted: Array) -> Array:
 
 
 def _scoring(table: Array, hits: Array) -> Array:
-    """The weights (E,) of a logistic model. The last column of the evidence is constant."""
-    means, units = table[:, :-1].mean(axis=0), table[:, :-1].std(axis=0) + 1e-3
+    """The weights (E,) of a logistic model of `rescoring.evidence`."""
+    doubt = table[:, -2]
+    typical = table[hits, :-2].sum(axis=0) / doubt[hits].sum()  # the context of a true object
+    typical[0] = 0
+    unusual = table[:, :-2] - doubt[:, None] * typical
+    units = unusual.std(axis=0) + 1e-3
     units[0] /= 10
-    fit = LogisticRegression(C=1 / SHRINKAGE, max_iter=1000).fit(
-        (table[:, :-1] - means) / units, hits
-    )
+    fit = LogisticRegression(C=1 / SHRINKAGE, max_iter=1000).fit(unusual / units, hits)
     weights = fit.coef_[0] / units
-    return np.append(weights, fit.intercept_ - weights @ means)
+    return np.concatenate([weights, [-weights @ typical], fit.intercept_])

@@ -12,7 +12,7 @@ from torch.nn import functional
 from sceneshape.arrays import Array
 from sceneshape.perception import heads
 from sceneshape.perception.percept import Region
-from sceneshape.training.examples import ANYTHING
+from sceneshape.training.examples import ANYTHING, BUILDING
 from sceneshape.training.network import Network, has_fast_bfloat16
 from sceneshape.training.targets import targets
 from sceneshape.training.views import SIDE, View
@@ -34,6 +34,7 @@ GOOD_OVERLAP = 0.9  # a box this good should score 1
 REGION_SAMPLING = 5  # one region cell in so many is scored
 SIDEWAYS_WEIGHT = 1.5  # side walls are narrow in a photo, and frontal ones would drown them
 FACING_KNEE = 0.5  # a larger error counts only in proportion: measured normals can be wrong
+WALL_PRIOR = 0.12  # "wall or roof" is mostly wall, or the top of any wall would pass for a roof
 RARE_REGION_WEIGHT = 3.0
 _RARE_REGIONS = torch.tensor([1 << Region.ROOF, 1 << Region.PERSON])
 _MEMBERS = torch.arange(ANYTHING + 1)[:, None] >> torch.arange(len(Region)) & 1
@@ -132,4 +133,6 @@ def _regions(logits: Tensor, allowed: Tensor) -> Tensor:
     odds = logits.flatten(0, 2).index_select(0, cells).float().clamp(-30, 30).exp()
     sets = allowed[cells].long()
     weights = torch.where(torch.isin(sets, _RARE_REGIONS), RARE_REGION_WEIGHT, 1.0)
-    return -weights @ ((odds * _MEMBERS[sets]).sum(1) / odds.sum(1)).log() / count
+    members = (odds * _MEMBERS[sets]).sum(1)
+    as_wall = (odds[:, Region.WALL] / members).log() * (sets == BUILDING)
+    return -(weights @ (members / odds.sum(1)).log() + WALL_PRIOR * as_wall.sum()) / count

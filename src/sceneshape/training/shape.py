@@ -34,8 +34,11 @@ Progress = Callable[[str], None]
 MOST_VIEWS = 40  # of one scene
 VIEWS_PER_STEP = 0.24  # of all scenes together, as far as MOST_VIEWS allows
 HELD_OUT_EVERY = 3  # one scene in this many is kept from the head until the CRF is fitted
-FIRST_SHARE = 0.35  # of the steps: those taken before that
-FIRST_RATE, SECOND_RATE = 6e-3, 4e-3
+STAGES = {  # each one's steps, as a share of `steps`, and its learning rate
+    "first": (0.35, 6e-3),  # without the held-out scenes
+    "all": (0.65, 4e-3),
+    "margins": (0.1, 1.5e-3),  # an extra pass that carries the labels out to the objects' edges
+}
 CRF_PHOTOS = 60  # at most
 CRF_RENDERS = 8  # fresh ones, which bring the CRF the hollows that photos lack
 
@@ -77,14 +80,23 @@ def train_shape(
             )
         rendered = _rendered_views(scans, _checksum(scan_files), renders, seed, folder, progress)
 
-        head, first_steps = Head(), round(steps * FIRST_SHARE)
         seen = rendered + [view for s in scenes if s not in held_out for view in views[s]]
         everything = seen + [view for scene in held_out for view in views[scene]]
         key = zlib.crc32(repr(([view.name for view in everything], steps)).encode())
-        _stage(
-            head, seen, first_steps, FIRST_RATE, folder / f"{key:08x}-first.safetensors", progress
-        )
+        head = Head()
 
+        def train(stage: str, views: list[Path]) -> None:
+            (share, rate), path = STAGES[stage], folder / f"{key:08x}-{stage}.safetensors"
+            if path.exists():
+                head.load_state_dict(load(path.read_bytes()))
+            else:
+                fit_head(head, views, round(steps * share), rate, stage == "margins", progress)
+                write_atomically(
+                    path, save({k: v.contiguous() for k, v in head.state_dict().items()})
+                )
+            head.eval()
+
+        train("first", seen)
         progress(f"CRF: on {len(held_out)} scenes that the head has not seen")
         session, rng = open_session(head_file(head)), np.random.default_rng([seed, renders])
         unseen = [example for example in examples if example.scene in held_out]
@@ -96,25 +108,14 @@ def train_shape(
             "unary": _record(fit_head_crf(graphs, False)),
         }
 
-        last = folder / f"{key:08x}-last.safetensors"
-        _stage(head, everything, steps - first_steps, SECOND_RATE, last, progress)
+        train("all", everything)
+        train("margins", everything)
     data = {"photos": len(examples), "meshes": len(scans), "renders": renders}
     write_atomically(out, head_file(head, data=data, steps=steps, seed=seed, **crfs))
 
 
 def _record(crf: Crf) -> dict[str, list[list[float]]]:
     return {name: values.round(6).tolist() for name, values in asdict(crf).items()}
-
-
-def _stage(
-    head: Head, views: list[Path], steps: int, rate: float, path: Path, progress: Progress
-) -> None:
-    if path.exists():
-        head.load_state_dict(load(path.read_bytes()))
-    else:
-        fit_head(head, views, steps, rate, progress)
-        write_atomically(path, save({k: v.contiguous() for k, v in head.state_dict().items()}))
-    head.eval()
 
 
 def _checksum(paths: Iterable[Path]) -> int:

@@ -18,8 +18,10 @@ from sceneshape.shape.superpixels import Segmentation, grid_size
 from sceneshape.synthetic.still_life import Measured
 
 Labelled = tuple[Graph, Array]  # with each node's share (N, 8) of each label
-TRUST = 0.7
-SCORE_STIFFNESS, KERNEL_STIFFNESS, PAIR_STIFFNESS = 1.0, 1.0, 0.3
+TRUST = 0.7  # the prior's weight on a label's own score: the head is surer than it should be
+# Precisions of the priors. They are stiff because the data is a few scenes, however many nodes, and
+# unchecked compatibilities smooth the head's narrow valleys and saddles away.
+SCORE_STIFFNESS, KERNEL_STIFFNESS, PAIR_STIFFNESS = 30.0, 1.0, 2.0
 ITERATIONS = 50
 ROUNDS = 12  # of belief propagation for each step, which starts from the last step's messages
 
@@ -38,7 +40,7 @@ def labelled_graph(example: Measured, session: Any | None) -> Labelled:
 
 def fit_head_crf(examples: Sequence[Labelled], pairwise: bool) -> Crf:
     """The default model's CRF, which trusts the head's scores until the data says otherwise."""
-    stiffness = np.full(examples[0][0].features.shape[1], KERNEL_STIFFNESS)
+    stiffness = np.full(examples[0][0].features.shape[1], KERNEL_STIFFNESS, float)
     stiffness[:LABEL_COUNT] = SCORE_STIFFNESS
     trust = np.eye(len(stiffness), LABEL_COUNT) * TRUST
     return fit_crf(examples, stiffness, PAIR_STIFFNESS if pairwise else None, trust)

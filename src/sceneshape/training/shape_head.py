@@ -18,6 +18,7 @@ from sceneshape.shape.head import BLOCKS, CELLS, FEATURE_STEPS, LENGTH, shading
 from sceneshape.shape.model import FORMAT
 from sceneshape.training.network import has_fast_bfloat16
 from sceneshape.training.onnx_file import onnx_file
+from sceneshape.training.shape_views import out_to_edges
 
 COARSE, FINE, DETAIL = 96, 48, 24  # channels at 1, 2 and 4 cells to a patch
 BATCH = 8
@@ -25,6 +26,7 @@ WARM_UP = 0.05  # of the steps
 WEIGHT_DECAY = 0.1
 FEATURE_DROPOUT = 0.2
 BACKDROP_WEIGHT = 0.03  # of a cell, against one with measured geometry
+MARGIN_WEIGHT = 0.15  # likewise, of a cell along an edge
 TYPICAL_TURN = 6.0  # radians per photo length: larger curvatures are compressed in the loss
 NORMAL_LOSS, TURN_LOSS = 1.0, 3.0  # weights, against the labels' cross-entropy
 
@@ -62,12 +64,16 @@ class Head(nn.Module):
         return outputs
 
 
-def _loss(outputs: Tensor, labels: Tensor, normals: Tensor) -> Tensor:
-    """Outputs against labels (B, h, w) and normals (B, 3, h, w), which are twice as fine."""
+def _loss(outputs: Tensor, labels: Tensor, guesses: Tensor, normals: Tensor) -> Tensor:
+    """Outputs against labels (B, h, w) and normals (B, 3, h, w), which are twice as fine.
+
+    `guesses` are the labels and more: where nothing is measured, they count a little.
+    """
     measured = (normals[:, 2:] != 0) & (labels[:, None] > 0)
     weights = torch.where(measured, 1, BACKDROP_WEIGHT * (labels[:, None] > 0))
+    weights = torch.where((guesses != labels)[:, None], MARGIN_WEIGHT, weights)
     weights = weights / (weights.sum((2, 3), keepdim=True) + 0.1 * labels[0].numel())
-    shares = weights * (labels[:, None] == torch.arange(1, LABEL_COUNT + 1)[:, None, None])
+    shares = weights * (guesses[:, None] == torch.arange(1, LABEL_COUNT + 1)[:, None, None])
     dy, dx = torch.gradient(normals[:, :2], dim=(2, 3))
     turn = torch.stack([dx[:, 0], dy[:, 1], (dx[:, 1] + dy[:, 0]) / 2**0.5], dim=1) * LENGTH * CELLS
     turn = turn / (turn.square().sum(1, keepdim=True) + TYPICAL_TURN**2).sqrt()
@@ -87,6 +93,7 @@ def fit_head(
     views: Sequence[Path],
     steps: int,
     rate: float,
+    margins: bool,
     progress: Callable[[str], None],
 ) -> None:
     """Train on files of one `VIEW` each, with a rate that rises to `rate` and falls to nothing."""
@@ -111,7 +118,10 @@ def fit_head(
             outputs = head(features, stacked([shading(view["pixels"]) for view in batch]))
         labels = torch.from_numpy(np.stack([view["labels"] for view in batch]))
         normals = stacked([view["normals"] for view in batch]).float().contiguous()
-        loss = _loss(outputs.float().contiguous(), labels, normals)
+        guesses = (
+            torch.from_numpy(np.stack([out_to_edges(v) for v in batch])) if margins else labels
+        )
+        loss = _loss(outputs.float().contiguous(), labels, guesses, normals)
         optimizer.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
         optimizer.step()

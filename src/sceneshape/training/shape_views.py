@@ -14,6 +14,7 @@ from sceneshape.shape.curvature import Shape
 from sceneshape.shape.head import BLOCKS, CELLS, LENGTH, backbone_features
 from sceneshape.shape.measured import (
     SCALE,
+    extend_labels,
     grid_rays,
     is_known,
     label_normals,
@@ -78,6 +79,14 @@ def photo_view(photo: Measured, rng: Generator) -> Array:
     if rng.random() < 0.4:
         pixels = pixels[..., rng.permutation(3)]
     return _view(_develop(pixels.astype(np.uint8), rng), unit(normals), rays, alone)
+
+
+def out_to_edges(view: Array) -> Array:
+    """A view's labels, carried over the margins along its edges, where curvature is unreliable."""
+    labels, known = view["labels"], is_known(view["normals"].astype(np.float32))
+    has_backdrop = labels[~known].any()
+    beyond = has_backdrop & ~ndimage.binary_closing(known, iterations=2, border_value=True)
+    return np.where(beyond, np.uint8(Shape.FLAT), extend_labels(labels * known, known))
 
 
 def _develop(pixels: Array, rng: Generator) -> Array:
