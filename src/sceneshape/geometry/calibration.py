@@ -22,7 +22,7 @@ from sceneshape.geometry.lens import (
     Lens,
     parameters,
 )
-from sceneshape.geometry.relations import TRUSTED_EDGES, suppose_angles, suppose_exif
+from sceneshape.geometry.relations import TRUSTED_EDGES, suppose_exif, suppose_squares
 from sceneshape.geometry.solver import Problem
 from sceneshape.geometry.spans import Rulers
 from sceneshape.perception.percept import Region
@@ -72,7 +72,7 @@ def calibrate(
         if not slack:
             problem.solve(0)
             suppose_exif(problem, lens, prior)
-            suppose_angles(problem, lens, directions[:2], counts >= 2 * TRUSTED_EDGES)
+            suppose_squares(problem, directions[:2][counts[:2] >= 2 * TRUSTED_EDGES])
         problem.solve(4)
         camera, azimuths = prior.camera_at(problem.values[lens]), problem.values[directions]
     return Calibration(prior, camera, azimuths)

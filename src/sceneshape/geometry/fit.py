@@ -15,7 +15,12 @@ from sceneshape.geometry.ground_terms import EXACT
 from sceneshape.geometry.lens import CENTRE_X, CENTRE_Y, FOCAL, K1, PITCH, ROLL, Lens
 from sceneshape.geometry.model import Model, Observations
 from sceneshape.geometry.partition import Corner, Partition
-from sceneshape.geometry.relations import TRUSTED_EDGES, suppose_angles, suppose_exif
+from sceneshape.geometry.relations import (
+    TRUSTED_EDGES,
+    suppose_angles,
+    suppose_exif,
+    suppose_squares,
+)
 from sceneshape.geometry.rulers import find_rulers, observe_lengths, observe_rulers
 from sceneshape.geometry.spans import Rulers
 from sceneshape.geometry.start import start_model
@@ -24,6 +29,8 @@ from sceneshape.geometry.structure import FEWEST_POINTS, Structure, Wall
 GUESS_SIGMA = 0.35  # of the azimuth of a wall that has next to no edges
 LEAST_TURN = np.radians(10)  # along a wall: less than this is the lens, or settling
 FREE_FOCAL = 0.16  # a focal length less certain than this is assumed
+# Weak evidence for a focal length is mostly the model's own error. At this sigma it counts half.
+HALF_TRUSTED_FOCAL = 0.2
 LENS_SIGNIFICANT, CURVE_SIGNIFICANT = 1.5, 3.5  # standard deviations
 
 # What the fit's own covariance leaves out: errors that all edges of a photo share.
@@ -88,28 +95,37 @@ def _fit_directions(model: Model, seen: Observations, calibration: Calibration) 
     order = np.argsort(-np.append(strengths, road_counts / 2), kind="stable")
     order = order[~np.pad(curved, (0, len(roads)))[order]]
     trusted = np.append(strengths >= 2 * TRUSTED_EDGES, road_counts >= 3 * TRUSTED_EDGES)
-    suppose_angles(problem, model.lens, np.append(model.azimuths, roads)[order], trusted[order])
+    azimuths = np.append(model.azimuths, roads)[order]
+    tied = suppose_squares(problem, azimuths[trusted[order]])
     problem.solve(3)
-    # What is not significant is left out of the result, and stays in its error bars.
+    focal_sigma = float(problem.sigma(lambda value: value, [model.lens[FOCAL]])[0])
+    # The focal length stays as it is now. Left loose, it would make up for whatever is supposed or
+    # pinned next, and the priors on distances would drag it along.
+    usual, found = np.log(seen.prior.camera.focal), problem.values[model.lens[FOCAL]]
+    focal = usual + (found - usual) / (1 + (focal_sigma / HALF_TRUSTED_FOCAL) ** 4)
+    problem.hold(model.lens[FOCAL], np.log(seen.prior.exif_focal or 1) if exif else focal)
+    problem.solve(2)
+    suppose_angles(problem, model.lens, azimuths, tied)
+    problem.solve(2)
+    _pin_insignificant(model)
+    problem.solve(2)
+    problem.settle()
+    for index in model.lens[[CENTRE_X, K1]]:
+        problem.hold(index, problem.values[index])
+    sigmas = problem.sigma(lambda value: value, [model.azimuths]) if count else np.zeros(0)
+    supports = [points[owners == wall] for wall in range(count)]
+    return _Directions(exif, focal_sigma, sigmas, supports, int(road_counts.sum()))
+
+
+def _pin_insignificant(model: Model) -> None:
+    """Leave what is not significant out of the result. It stays in the error bars."""
+    problem = model.problem
     problem.hold_insignificant(model.lens[[CENTRE_X, CENTRE_Y, K1]], LENS_SIGNIFICANT)
     problem.hold_insignificant(model.bends, CURVE_SIGNIFICANT, model.lens[FOCAL])
     for bend, sector in zip(model.bends, model.partition.sectors, strict=True):
         slant = max(np.cos(sector.azimuth + sector.anchor), 0.1)
         if abs(problem.values[bend]) * (sector.stop - sector.start) / slant < LEAST_TURN:
             problem.hold(bend, 0.0)
-    # The lens stays as it is now. Left loose, it would make up for whatever was just pinned, and
-    # the priors on distances would drag it along.
-    problem.hold(
-        model.lens[FOCAL],
-        np.log(seen.prior.exif_focal or 1) if exif else problem.values[model.lens[FOCAL]],
-    )
-    problem.solve(2)
-    problem.settle()
-    for index in model.lens[[CENTRE_X, K1]]:
-        problem.hold(index, problem.values[index])
-    sigmas = problem.sigma(lambda value: value, [np.append(model.lens[FOCAL], model.azimuths)])
-    supports = [points[owners == wall] for wall in range(count)]
-    return _Directions(exif, sigmas[0], sigmas[1:], supports, int(road_counts.sum()))
 
 
 def _camera(model: Model, directions: _Directions, rulers: Rulers) -> Camera:

@@ -11,7 +11,7 @@ from sceneshape.geometry.calibration import EDGE_TAIL, SLACK, fit_weights
 from sceneshape.geometry.cells import IGNORED, IN_FRONT, Cells
 from sceneshape.geometry.edges import INLIER, Edges, Sighted
 from sceneshape.geometry.ground import FARTHEST, Ground
-from sceneshape.geometry.lens import Lens
+from sceneshape.geometry.lens import FOCAL, Lens
 from sceneshape.geometry.model import Model
 from sceneshape.geometry.partition import Partition
 from sceneshape.perception.percept import Region
@@ -96,10 +96,15 @@ def observe_ground_edges(model: Model, edges: Edges, azimuths: Array) -> tuple[A
         return_counts=True,
     )
     directions, edges, ahead = model.problem.add(azimuths[used], 2.0), edges[chosen], ahead[chosen]
+
+    def residuals(*v: Array) -> Array:
+        # A longer lens would flatten any slope, and must get no credit for that.
+        along = v[6] * np.exp(v[FOCAL][0] - v[FOCAL])
+        sighted = Sighted(edges, model.prior.lens(*v[:6]))
+        return misfits(sighted, model.ground(along, *v[7:9]), v[9], ahead)
+
     model.problem.observe(
-        lambda *v: misfits(
-            Sighted(edges, model.prior.lens(*v[:6])), model.ground(*v[6:9]), v[9], ahead
-        ),
+        residuals,
         [*model.lens, *model.slopes, directions[which]],
         EDGE_TAIL,
         0.5 * fit_weights(edges.on_ground),

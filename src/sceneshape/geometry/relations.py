@@ -22,26 +22,37 @@ def suppose_exif(problem: Problem, lens: Array, prior: CameraPrior) -> bool:
     return problem.suppose(Relation(lambda f: f - tagged, EXIF_SIGMA, likely, 1.0), [lens[FOCAL]])
 
 
-def suppose_angles(problem: Problem, lens: Array, azimuths: Array, trusted: Array) -> None:
-    """Tie each direction, strongest first, to a stronger one that is parallel or square to it.
+def suppose_squares(problem: Problem, azimuths: Array) -> list[int]:
+    """Tie trusted directions, strongest first, to stronger ones that are square to them.
 
-    Only a square corner between two `trusted` directions may argue for another focal length: a
-    lens long or short enough would make any two directions parallel.
+    This may argue for another focal length. Returns the unknowns that were tied.
     """
-    tied = np.zeros(len(azimuths), bool)
-    for i, azimuth in enumerate(azimuths):
-        for j in np.flatnonzero(~tied[:i])[:REFERENCE_WALLS]:
-            quarters = np.rint(
-                (problem.values[azimuth] - problem.values[azimuths[j]]) / (np.pi / 2)
-            )
+    return _tie(problem, azimuths, [], None)
+
+
+def suppose_angles(problem: Problem, lens: Array, azimuths: Array, tied: list[int]) -> None:
+    """Tie each further direction to a stronger one that is parallel or square to it.
+
+    The focal length must be held by now: a lens long or short enough would make any two
+    directions parallel.
+    """
+    _tie(problem, azimuths, tied, lens[FOCAL])
+
+
+def _tie(problem: Problem, azimuths: Array, tied: list[int], focal: int | None) -> list[int]:
+    tied = list(tied)
+    for place, azimuth in enumerate(azimuths):
+        stronger = [other for other in azimuths[:place] if other not in tied]
+        for other in () if azimuth in tied else stronger[:REFERENCE_WALLS]:
+            quarters = np.rint((problem.values[azimuth] - problem.values[other]) / (np.pi / 2))
             square = quarters % 2 == 1
 
             def gap(a: Array, b: Array, angle: float = quarters * np.pi / 2) -> Array:
                 return np.asarray(a - b - angle)
 
             sigma = SQUARE_SIGMA if square else PARALLEL_SIGMA
-            fixed = None if square and trusted[i] and trusted[j] else lens[FOCAL]
-            relation = Relation(gap, sigma, LIKELY, np.pi / 2, fixed)
-            tied[i] = problem.suppose(relation, [azimuth, azimuths[j]])
-            if tied[i]:
+            relation = Relation(gap, sigma, LIKELY, np.pi / 2, focal)
+            if (square or focal is not None) and problem.suppose(relation, [azimuth, other]):
+                tied.append(azimuth)
                 break
+    return tied
