@@ -23,6 +23,7 @@ ROAD_SLACK = np.radians(0.8)  # kerbs and markings are less straight than buildi
 FOOT_SAMPLES = 8  # for each wall
 FOOT_STEP = 0.07  # camera heights: kerbs and doorsteps raise a wall's foot
 FOOT_CELLS = 0.8  # the error of a region's border
+STEEP = 0.14  # a slope beyond which streets soon become rare
 EXACT, ABOVE, BELOW = 0, 1, -1
 
 
@@ -129,7 +130,8 @@ def observe_feet(model: Model, feet: Feet, cells: Cells) -> None:
 
 
 def observe_horizon(model: Model, cells: Cells) -> None:
-    """Add that all of the ground is seen below its own horizon."""
+    """Add that all of the ground is seen below its own horizon, and is no cliff."""
+    model.problem.observe(lambda slope: (slope / STEEP) ** 2, [model.slopes[:2]])
     tops = ground_tops(cells)
     if not len(tops):
         return

@@ -17,7 +17,7 @@ from sceneshape.geometry.columns import Columns
 from sceneshape.geometry.edges import Edges
 from sceneshape.geometry.lattice import Lattice
 from sceneshape.geometry.lens import Lens, level_points
-from sceneshape.geometry.setbacks import setbacks
+from sceneshape.geometry.setbacks import building_ends, setbacks
 from sceneshape.geometry.states import IMPOSSIBLE, States, runs
 from sceneshape.geometry.wedges import pixels_of, wedge
 from sceneshape.hints import Hints
@@ -126,6 +126,8 @@ def partition_walls(
         for start, stop in setbacks(lattice, columns.lens, sector.azimuth, inside):
             between = (borders[:-1] > start) & (borders[:-1] < stop) & (turns < IMPOSSIBLE)
             breaks[np.where(between, turns, np.inf).argmin()] |= between.any()
+        ends = building_ends(lattice, columns, sector.azimuth, (sector.start, sector.stop))
+        breaks[ends] |= turns[ends] < IMPOSSIBLE
     sectors = _sectors(low, breaks, empty, columns, borders)
     raised = _sectors(high, breaks | (under != np.roll(under, 1)), empty | under, columns, borders)
     above = [

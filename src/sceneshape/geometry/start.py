@@ -20,9 +20,11 @@ from sceneshape.geometry.ground_terms import (
     BELOW,
     EXACT,
     ROAD_SLACK,
+    STEEP,
     Feet,
     ground_tops,
 )
+from sceneshape.geometry.lattice import BOTTOM
 from sceneshape.geometry.lens import Lens
 from sceneshape.geometry.model import Model, Observations
 from sceneshape.geometry.partition import Partition
@@ -57,15 +59,21 @@ def start_model(
     each = ranges[hung] / stretch(rulers.bottoms[hung], rulers.walls[hung])
     ruled = np.array([_median(each[rulers.walls[hung] == i]) for i in range(len(sectors))])
     known = (feet.sides == EXACT) & np.isfinite(ruled[feet.walls])
-    footing = ruled[feet.walls[known]] * stretch(feet.pixels[known], feet.walls[known])
-    weights = (
-        feet.weights[known] / np.bincount(feet.walls[known], feet.weights[known])[feet.walls[known]]
-    )
+    footing = ruled[feet.walls] * stretch(feet.pixels, feet.walls)
+    # From high up, some windows are seen below. Without them, a foot far down is a fence's.
+    sills = seen.lattice.sides[:, BOTTOM]
+    sills = sills[partition.locate(sills) >= 0]
+    owners, lowest = partition.locate(sills), np.zeros(len(sectors))
+    np.fmin.at(lowest, owners, ruled[owners] * stretch(sills, owners) * lens.polar(sills)[1])
+    deep = footing * lens.polar(feet.pixels)[1] < -HAND_HELD_RANGE[1]
+    known &= ~deep | (lowest[feet.walls] < -CAMERA_HEIGHT.metres)
+    walls, weights = feet.walls[known], feet.weights[known]
+    weights = weights / np.bincount(walls, weights)[walls]
     street, height = _street(
         seen,
         calibration,
         np.vstack([rulers.bottoms[~hung], feet.pixels[known]]),
-        np.append(ranges[~hung], footing),
+        np.append(ranges[~hung], footing[known]),
         np.repeat([STANDING_SIGMA, RULED_SIGMA], [(~hung).sum(), known.sum()]),
         np.append(np.ones((~hung).sum()), weights),
     )
@@ -122,7 +130,7 @@ def _street(
     """
     lens = Lens(calibration.camera)
     heading, odds = _lines_along(seen.edges, lens, calibration.azimuths)
-    costs = cauchy(SLOPES / SLOPE_SIGMAS[0], SLOPE_TAIL)[0] - odds
+    costs = cauchy(SLOPES / SLOPE_SIGMAS[0], SLOPE_TAIL)[0] + (SLOPES / STEEP) ** 4 - odds
 
     bearings, rises = lens.polar(ground_tops(seen.cells))
     floating = np.maximum(rises - SLOPES[:, None] * np.cos(bearings - heading), 0)
