@@ -42,7 +42,7 @@ def fit_structure(seen: Observations, calibration: Calibration, partition: Parti
 
     The evidence for directions enters first. That for distances follows, on the same unknowns.
     """
-    feet = ground_terms.find_feet(seen.cells, partition)
+    feet = ground_terms.find_feet(seen.cells, seen.lattice, partition)
     rulers = find_rulers(seen.standing, seen.lattice, seen.cells, partition)
     model = start_model(seen, calibration, partition, feet, rulers)
     problem = model.problem

@@ -7,10 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sceneshape.arrays import Array
+from sceneshape.geometry.arcs import GRAZING
 from sceneshape.geometry.calibration import EDGE_TAIL, SLACK, fit_weights
 from sceneshape.geometry.cells import IGNORED, IN_FRONT, Cells
 from sceneshape.geometry.edges import INLIER, Edges, Sighted
 from sceneshape.geometry.ground import FARTHEST, Ground
+from sceneshape.geometry.lattice import BOTTOM, Lattice
 from sceneshape.geometry.lens import FOCAL, Lens
 from sceneshape.geometry.model import Model
 from sceneshape.geometry.partition import Partition
@@ -37,9 +39,9 @@ class Feet:
     weights: Array  # (n,)
 
 
-def find_feet(cells: Cells, partition: Partition) -> Feet:
+def find_feet(cells: Cells, lattice: Lattice, partition: Partition) -> Feet:
     """Sample each wall's foot. Where it is hidden, it lies between the lowest wall that is seen
-    and the foot of what hides it."""
+    and the foot of what hides it. It always lies below the wall's windows."""
     contacts, lens = cells.contacts, Lens(partition.camera)
     hiding = tuple(label for label in IN_FRONT if label != IGNORED)
     found = []
@@ -56,6 +58,13 @@ def find_feet(cells: Cells, partition: Partition) -> Feet:
                 typical = part[np.argsort(rises[part])[int(len(part) * (0.5 - 0.3 * side))]]
                 weight = min(len(part) / 8, 1.0) * min(4 / count, 1.0)  # neighbours err together
                 found.append([*pixels[typical], wall, side, weight])
+    sills = lattice.sides[lattice.elements.classes == "window", BOTTOM]
+    walls, (bearings, rises) = partition.locate(sills), lens.polar(sills)
+    for wall in np.unique(walls[walls >= 0]):
+        own = np.flatnonzero((walls == wall) & (rises < 0))
+        nearness = np.maximum(np.cos(partition.sectors[wall].azimuth + bearings[own]), GRAZING)
+        lowest = own[np.argsort(rises[own] / nearness)[:FOOT_SAMPLES]]
+        found += [[*sills[row], wall, ABOVE, 1.0] for row in lowest]
     table = np.reshape(found, (-1, 5))
     return Feet(table[:, :2], table[:, 2].astype(int), table[:, 3], table[:, 4])
 

@@ -92,8 +92,8 @@ def start_model(
             trust = sigma**2 / (sigma**2 + (FOOT_SIGMA / np.median(drops[exact])) ** 2)
             start += trust * (np.median(footed[exact]) - start)
         else:
-            start = np.fmin(np.fmax(start, _median(footed[near]) + 0.1), _median(footed[far]))
-        starts.append(start)
+            start = np.fmax(start, _median(footed[near]) + 0.1)
+        starts.append(np.fmin(start, _median(footed[far])))
 
     problem, usual_height = Problem(), np.log(CAMERA_HEIGHT.metres)
     hand_held = HAND_HELD_RANGE[0] < height < HAND_HELD_RANGE[1]
