@@ -24,6 +24,7 @@ FocalSource = Literal["given", "exif", "estimated", "assumed"]
 ScaleSource = Literal["given", "objects", "assumed"]
 
 UNDISTORT_STEPS = 4  # Newton steps: under 0.001 px for any distortion that does not fold the image
+SLIGHT_BEND = 1e-4  # which needs none
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +108,7 @@ def undistortion(bend: Array) -> Array:
     """The factor that undoes radial distortion, given ``k1 * r**2`` at the distorted radius."""
     bend = np.maximum(bend, -0.14)  # the model folds over at -4/27
     factor = 1 - bend
-    for _ in range(UNDISTORT_STEPS):
+    for _ in range(UNDISTORT_STEPS if abs(bend).max(initial=0) > SLIGHT_BEND else 0):
         square = bend * factor * factor
         factor = factor - (factor * (1 + square) - 1) / (1 + 3 * square)
     return np.asarray(factor)

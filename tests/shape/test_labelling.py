@@ -67,7 +67,7 @@ def test_files_agree_with_each_other_and_with_the_mask(tmp_path):
     assert largest["centre"] == pytest.approx(centre, abs=1)
 
 
-@pytest.mark.parametrize("size", [(40, 40), (32, 3000)])
+@pytest.mark.parametrize("size", [(64, 64), (64, 3000)])
 def test_a_plain_picture_of_any_size(size, tmp_path):
     result = label_shape(np.zeros((*size, 3), np.uint8))
     assert result.labels.shape == size

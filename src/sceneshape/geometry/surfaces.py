@@ -13,9 +13,10 @@ from shapely import MultiPolygon
 
 from sceneshape.arrays import Array, unit
 from sceneshape.camera import Camera
-from sceneshape.forms import Form, Plane
+from sceneshape.forms import Form
 from sceneshape.geometry.cells import IN_FRONT, Cells
-from sceneshape.geometry.lens import Lens, level_points
+from sceneshape.geometry.lens import level_points
+from sceneshape.geometry.roofs import Roof, find_roofs
 from sceneshape.geometry.structure import FEWEST_POINTS, Structure, Wall
 from sceneshape.geometry.wedges import pixels_of, wedge
 from sceneshape.maps import Evidence
@@ -27,8 +28,7 @@ from sceneshape.shape.curvature import NAMES, classify
 MEASURED_DEG, INFERRED_DEG = 5.0, 12.0  # the largest normal sigmas that earn these names
 CORNER_SHIFT = 0.012  # radians by which a corner may move, to where its two walls really meet
 PARALLEL = np.radians(2.0)
-ROOF_PITCH, ROOF_SIGMA_DEG = np.radians(42), 15.0
-ROOF_FACE_TURN = np.radians(30)  # a round wall's roof gets a face for each such turn
+ROOF_SIGMA_DEG, ROOF_DISTANCE_SIGMA = 15.0, 0.08
 SMALLEST = 6  # cells in a piece of outline
 
 
@@ -41,7 +41,7 @@ def structure_surfaces(structure: Structure, cells: Cells) -> list[Surface]:
     seen = cells.outline(grown(cells.mask(Region.WALL)) & solid) - roofs
     behind = cells.outline(grown(hidden, 2) & solid | grown(cells.mask(Region.WALL), 3) & solid)
 
-    found: list[Surface] = []
+    above: list[MultiPolygon] = []
     outlines: dict[int, list[MultiPolygon]] = defaultdict(list)
     walls = _with_true_corners(structure)
     for wall, whole in zip(walls, _wholes(structure), strict=True):
@@ -55,7 +55,8 @@ def structure_surfaces(structure: Structure, cells: Cells) -> list[Surface]:
             foot = pixels_of(camera, level_points(bearings, rises))
             hull = shapely.multipoints(np.vstack([shapely.get_coordinates(own), foot])).convex_hull
             outlines[whole].append(own | polygons(polygons(hull & sector) & behind) - roofs)
-        found += _roof_surfaces(wall, polygons(roofs & sector, least), camera)
+        above.append(polygons(roofs & sector, least))
+    found = [_roof_surface(roof, camera) for roof in find_roofs(walls, above, camera)]
     for whole, pieces in outlines.items():
         if not (own := polygons(shapely.union_all(pieces), least)).is_empty:
             found.append(_wall_surface(walls[whole], own, camera))
@@ -133,31 +134,13 @@ def _wall_surface(wall: Wall, outline: MultiPolygon, camera: Camera) -> Surface:
     )
 
 
-def _roof_surfaces(wall: Wall, outline: MultiPolygon, camera: Camera) -> list[Surface]:
-    """Planes that rise from a wall's eaves. Their pitch is assumed."""
-    ends = wall.normals(np.array([wall.start, wall.stop]))
-    faces = 1 + int(np.arccos(np.clip(ends[0] @ ends[1], -1, 1)) / ROOF_FACE_TURN)
-    limits, roofs = np.linspace(wall.start, wall.stop, faces + 1), []
-    for bearings in pairwise(limits):
-        face = (
-            outline & wedge(camera, np.array(bearings), np.full(2, -9.0)) if faces > 1 else outline
-        )
-        if (face := polygons(face)).is_empty:
-            continue
-        around, rises = Lens(camera).polar(
-            shapely.get_coordinates(face.segmentize(camera.width / 50))
-        )
-        normal = wall.normals(np.array(np.mean(bearings)))
-        distance = -normal @ level_points(np.mean(bearings), 0, wall.ranges(np.mean(bearings)))
-        # The height over distance at which each point of the outline would lie on the wall.
-        heights = rises / np.maximum(-level_points(around, 0 * around) @ normal, 0.03)
-        pitch = np.clip(np.arctan(heights.max()) + np.radians(18), ROOF_PITCH, np.radians(88))
-        eaves = -normal * distance + [0, 0, np.quantile(heights, 0.15) * distance]
-        sloped = normal * np.sin(pitch) + [0, 0, np.cos(pitch)]
-        form = Plane.through(eaves @ camera.level, sloped @ camera.level)
-        roof = make_surface("roof", form, face, camera, max(ROOF_SIGMA_DEG, wall.normal_sigma_deg))
-        roofs.append(replace(roof, distance_sigma=float(np.hypot(wall.distance_sigma, 0.08))))
-    return roofs
+def _roof_surface(roof: Roof, camera: Camera) -> Surface:
+    sigma = max(ROOF_SIGMA_DEG, roof.wall.normal_sigma_deg)
+    return replace(
+        make_surface("roof", roof.plane(camera), roof.outline, camera, sigma),
+        evidence=Evidence.INFERRED if roof.slope else Evidence.ASSUMED,
+        distance_sigma=float(np.hypot(roof.wall.distance_sigma, ROOF_DISTANCE_SIGMA)),
+    )
 
 
 def _above_horizon(structure: Structure) -> shapely.Geometry:
