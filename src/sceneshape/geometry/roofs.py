@@ -20,9 +20,9 @@ from sceneshape.geometry.wedges import wedge
 from sceneshape.outlines import polygons
 
 USUAL_SLOPE, GABLE_SLOPES = np.tan(np.radians(42)), np.tan(np.radians([22, 65]))
-# From the eaves to the ridge in plan: metres, and a share of the wall's distance. Twice as much is
+# From the eaves to the ridge in plan: metres, and a share of the wall's distance. Half as much again is
 # believed of a gable. A roof that is seen nearly edge-on would otherwise stretch without end.
-DEEPEST, DEEPEST_SHARE = 4.5, 0.3
+DEEPEST, DEEPEST_SHARE = 6.0, 0.4
 LEAST_VIEW = 0.2  # by which a roof's slope exceeds that of the line of sight to its top
 FACE_TURN = np.radians(30)  # a round wall's roof gets a face for each such turn
 SQUARE = 0.5  # the largest cosine between a gable's wall and the wall under the eaves
@@ -58,7 +58,7 @@ class Roof:
 
     def plane(self, camera: Camera) -> Plane:
         eaves, top = np.quantile(self.on_wall(camera)[1], (0.1, 1))
-        depth = min(DEEPEST, DEEPEST_SHARE * self.distance) * (2 if self.slope else 1)
+        depth = min(DEEPEST, DEEPEST_SHARE * self.distance) * (1.5 if self.slope else 1)
         least = top / self.distance + max((top - eaves) / depth, LEAST_VIEW)
         sloped = self.normal * max(self.slope or USUAL_SLOPE, least) + [0, 0, 1]
         point = -self.normal * self.distance + [0, 0, eaves]
