@@ -41,3 +41,16 @@ def fill(
     ]
     if rings:
         cv2.fillPoly(canvas, rings, int(value), shift=SUBPIXEL_BITS)
+
+
+def clip_convex(polygon: Array, side: Array) -> Array:
+    """The part of a convex polygon (N, 3) where a linear function, `side` (N,), is not negative."""
+    if side.min(initial=0) >= 0:
+        return polygon
+    kept = []
+    for i in range(len(polygon)):
+        if side[i - 1] * side[i] < 0:
+            kept.append(polygon[i] + (polygon[i - 1] - polygon[i]) / (1 - side[i - 1] / side[i]))
+        if side[i] >= 0:
+            kept.append(polygon[i])
+    return np.reshape(kept, (-1, 3))

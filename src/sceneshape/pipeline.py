@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Unpack
 
@@ -41,7 +42,9 @@ def reconstruct(source: PhotoSource, **arguments: Unpack[Arguments]) -> Scene:
 def run(photo: Photo, options: Options) -> Scene:
     """`reconstruct`, for a photo and options that are already read."""
     options.hints.check(*photo.size)
-    return interpret(photo, perceive(photo, options.model), detect_lines(photo), options)  # step 1
+    with ThreadPoolExecutor(1) as beside:  # step 1
+        lines = beside.submit(detect_lines, photo)
+        return interpret(photo, perceive(photo, options.model), lines.result(), options)
 
 
 def interpret(

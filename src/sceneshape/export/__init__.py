@@ -12,6 +12,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
+from sceneshape.atomic import write_atomically
 from sceneshape.errors import InputError
 
 if TYPE_CHECKING:
@@ -89,11 +90,5 @@ def write_files(files: Files, folder: str | os.PathLike[str]) -> list[Path]:
     """Write each file whole or not at all."""
     paths = [Path(folder, name) for name in files]
     for path, content in zip(paths, files.values(), strict=True):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-        try:
-            partial.write_bytes(content)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        write_atomically(path, content)
     return paths

@@ -13,7 +13,7 @@ from shapely import MultiPolygon
 from sceneshape.arrays import Array, unit
 from sceneshape.camera import Camera
 from sceneshape.forms import FAR, Extrusion, Plane
-from sceneshape.outlines import polygons
+from sceneshape.outlines import clip_convex, polygons
 
 LYING = 0.9  # a plane lies, like the ground, when its normal's upward part exceeds this
 GRID = 1e-5  # metres to which unrolled outlines are rounded, so that their pieces join
@@ -99,7 +99,9 @@ class Chart:
         wedges = []
         for (start, end), normal, point in zip(limits, self._normals, self.path, strict=False):
             near = np.array([0, 0, normal @ point / far]) - normal
-            corners = _clip(_clip(_clip(frame, start), -end), near)
+            corners = frame
+            for side in (start, -end, near):
+                corners = clip_convex(corners, corners @ side)
             wedges.append(shapely.Polygon(corners[:, :2] if len(corners) > 2 else None))
         return np.array(wedges)
 
@@ -125,16 +127,3 @@ def ray_region(outline: MultiPolygon, camera: Camera) -> MultiPolygon:
 def homogeneous(xy: Array) -> Array:
     """The rays (..., 3) with the given (x, y)."""
     return np.concatenate([xy, np.ones_like(xy[..., :1])], axis=-1)
-
-
-def _clip(corners: Array, side: Array) -> Array:
-    """The part of a convex polygon of rays (N, 3) whose product with `side` is not negative."""
-    values = corners @ side
-    kept = []
-    for i in range(len(corners)):
-        if (values[i - 1] < 0) != (values[i] < 0):
-            share = values[i] / (values[i] - values[i - 1])
-            kept.append(corners[i] + share * (corners[i - 1] - corners[i]))
-        if values[i] >= 0:
-            kept.append(corners[i])
-    return np.reshape(kept, (-1, 3))

@@ -20,8 +20,8 @@ from sceneshape.geometry.wedges import wedge
 from sceneshape.outlines import polygons
 
 USUAL_SLOPE, GABLE_SLOPES = np.tan(np.radians(42)), np.tan(np.radians([22, 65]))
-# From the eaves to the ridge in plan: metres, and a share of the wall's distance. Half as much again is
-# believed of a gable. A roof that is seen nearly edge-on would otherwise stretch without end.
+# From the eaves to the ridge in plan: metres, and a share of the wall's distance. A gable may show
+# half as much again. A roof that is seen nearly edge-on would otherwise stretch without end.
 DEEPEST, DEEPEST_SHARE = 6.0, 0.4
 LEAST_VIEW = 0.2  # by which a roof's slope exceeds that of the line of sight to its top
 FACE_TURN = np.radians(30)  # a round wall's roof gets a face for each such turn

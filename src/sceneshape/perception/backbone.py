@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import uuid
 import zlib
 from functools import cache
 from pathlib import Path
@@ -13,6 +12,7 @@ import cv2
 import numpy as np
 
 from sceneshape.arrays import Array
+from sceneshape.atomic import write_atomically
 from sceneshape.errors import SceneshapeError
 from sceneshape.perception.runtime import gpu_providers, open_session
 
@@ -86,17 +86,6 @@ def fetch_backbone(blocks: tuple[int, ...] = BLOCKS) -> bytes:
                 f" set {CACHE_VARIABLE} to a folder that can be written"
             ) from error
     return graph
-
-
-def write_atomically(path: Path, data: bytes) -> None:
-    """Write a file so that every reader finds the old one or the new one, whole."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        partial.write_bytes(data)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _checksum(data: bytes) -> bytes:

@@ -10,7 +10,6 @@ from functools import cached_property
 
 import cv2
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
 from sceneshape.arrays import Array
 from sceneshape.detections import FLAT_PARTS
@@ -139,9 +138,10 @@ class Template:
     @cached_property
     def _filters(self) -> tuple[Array, Array, Array]:
         """Matrices that blur down and across a patch, and weights that fade out over its margin."""
+        mirrored = cv2.BORDER_REFLECT
         down, across = (
-            gaussian_filter1d(np.eye(len(v), dtype=np.float32), SHADING * len(v), axis=0)
-            for v in (self.ys, self.xs)
+            cv2.GaussianBlur(np.eye(n, dtype=np.float32), (1, 0), 0, None, SHADING * n, mirrored)
+            for n in (len(self.ys), len(self.xs))
         )
         fades = [np.interp(abs(v), [1, v[-1]], [1, 0.4]) for v in (self.ys, self.xs)]
         weights = np.outer(*fades).astype(np.float32)[..., None]

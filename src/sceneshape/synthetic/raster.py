@@ -11,6 +11,7 @@ import numpy as np
 from sceneshape.arrays import Array, unit
 from sceneshape.camera import Camera
 from sceneshape.forms import FAR
+from sceneshape.outlines import clip_convex
 
 SAMPLES = 2  # along each side of a pixel
 SHIFT = 4  # bits of a drawn vertex that lie below the pixel
@@ -41,19 +42,6 @@ def polygon_normals(polygons: Array) -> Array:
 def fixed_point(pixels: Array) -> Array:
     """Vertices as OpenCV's drawing functions take them with ``shift=SHIFT``."""
     return np.asarray(np.rint(np.clip(pixels, -3e4, 3e4) * 2**SHIFT), np.int32)
-
-
-def _clip(polygon: Array, side: Array) -> Array:
-    """The part of a convex polygon where a linear function, `side` at its corners, is positive."""
-    if side.min() >= 0:
-        return polygon
-    kept = []
-    for i in range(len(polygon)):
-        if side[i - 1] * side[i] < 0:
-            kept.append(polygon[i] + (polygon[i - 1] - polygon[i]) / (1 - side[i - 1] / side[i]))
-        if side[i] >= 0:
-            kept.append(polygon[i])
-    return np.reshape(kept, (-1, 3))
 
 
 def _inside(outline: Array, xs: Array, ys: Array) -> Array:
@@ -109,7 +97,7 @@ class Canvas:
             return 0
         projected = polygon @ self.matrix.T
         for side in self.frustum:
-            projected = _clip(projected, projected @ side)
+            projected = clip_convex(projected, projected @ side)
             if len(projected) < 3:
                 return 0
         self.planes.append(normal / (normal @ polygon[0]))
@@ -177,7 +165,7 @@ class Canvas:
         depths = projected[:, 2]
         if picture and depths.max() > DEPTH_RATIO * depths.min() > 0:
             side = depths - np.sqrt(depths.max() * depths.min())
-            return sum(self._fill(_clip(projected, s), picture, light) for s in (side, -side))
+            return sum(self._fill(clip_convex(projected, s), picture, light) for s in (side, -side))
         outline = projected[:, :2] / projected[:, 2:]
         rows, columns = window = self.window(outline)
         a, b, c = (self.planes[-1] @ self.inverse).tolist()

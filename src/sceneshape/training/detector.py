@@ -14,11 +14,12 @@ import numpy as np
 import torch
 
 from sceneshape.arrays import Array
+from sceneshape.atomic import write_atomically
 from sceneshape.detections import CLASSES
 from sceneshape.errors import InputError
 from sceneshape.inputs.coco import ANNOTATIONS, read_coco
 from sceneshape.perception import heads
-from sceneshape.perception.backbone import BLOCKS, GRAPH_VERSION, cache_folder, write_atomically
+from sceneshape.perception.backbone import BLOCKS, GRAPH_VERSION, cache_folder
 from sceneshape.perception.detector import load_model
 from sceneshape.training.examples import Example
 from sceneshape.training.losses import losses

@@ -13,13 +13,13 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from sceneshape.arrays import Array
+from sceneshape.atomic import write_atomically
 from sceneshape.detections import CLASSES, box_overlaps
 from sceneshape.errors import InputError
 from sceneshape.geometry.builder import SceneBuilder
 from sceneshape.inputs.coco import ANNOTATIONS
 from sceneshape.options import Options
 from sceneshape.perception import detector as detectors
-from sceneshape.perception.backbone import write_atomically
 from sceneshape.perception.lines import detect_lines
 from sceneshape.perception.perceive import perceive
 from sceneshape.photo import Photo

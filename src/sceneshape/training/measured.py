@@ -11,9 +11,9 @@ import cv2
 import numpy as np
 
 from sceneshape.arrays import Array
+from sceneshape.atomic import write_atomically
 from sceneshape.maps import Evidence, Layout
 from sceneshape.options import Options
-from sceneshape.perception.backbone import write_atomically
 from sceneshape.perception.lines import detect_lines
 from sceneshape.perception.perceive import perceive
 from sceneshape.perception.percept import Region

@@ -11,8 +11,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from sceneshape.atomic import write_atomically
 from sceneshape.perception import heads
-from sceneshape.perception.backbone import BLOCKS, WIDTH, write_atomically
+from sceneshape.perception.backbone import BLOCKS, WIDTH
 from sceneshape.perception.percept import Region
 from sceneshape.training.onnx_file import onnx_file
 

@@ -16,8 +16,9 @@ import torch
 from safetensors.torch import load, save
 
 from sceneshape.arrays import Array
+from sceneshape.atomic import write_atomically
 from sceneshape.errors import InputError
-from sceneshape.perception.backbone import PATCH, write_atomically
+from sceneshape.perception.backbone import PATCH
 from sceneshape.perception.runtime import open_session, thread_count
 from sceneshape.shape.crf import Crf
 from sceneshape.shape.head import LENGTH
