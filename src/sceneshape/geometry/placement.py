@@ -27,6 +27,7 @@ FOOT_NOISE = 0.004  # radians by which a foot is off the fitted ground
 CUT_OFF = 0.8  # of the ground's range at the frame's edge, for what stands below the frame
 CLEARANCE = 0.95  # of the range of the wall behind
 LEAST_COVER = 0.2  # of its box: with less of its region, a car or a person is drawn as an ellipse
+NEAREST_CORNER = 1.0  # metres of depth
 USUAL_DEPTH = 20.0  # metres, for what lies on nothing
 
 
@@ -137,7 +138,10 @@ def _stand(
     centres = np.where(posed[:, None], centres, feet[cars] - normals[cars] * CAR_SIZE[1])
     corners = centres[:, None] + car_offsets(headings)[:, :4]
     nearest = (corners @ camera.level[:, 2]).min(axis=1)
-    factors = np.clip(depths[cars] / np.maximum(nearest, 0.5), 0.6, 1.6)
+    # A car that the frame cuts may come out partly behind the camera. It moves back along its ray.
+    back = feet[cars] * (np.maximum(NEAREST_CORNER - nearest, 0) / depths[cars])[:, None]
+    centres, corners = centres + back, corners + back[:, None]
+    factors = np.clip(depths[cars] / np.maximum(nearest, NEAREST_CORNER), 0.6, 1.6)
     plans = np.zeros((len(found), 4, 3))
     plans[cars], feet[cars] = corners * factors[:, None, None], centres * factors[:, None]
     sizes[cars] = CAR_SIZE[[0, 2]] * factors[:, None]
