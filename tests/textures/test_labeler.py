@@ -8,6 +8,7 @@ import pytest
 
 from sceneshape.detections import Detections, box_overlaps
 from sceneshape.errors import InputError
+from sceneshape.photo import Photo
 from sceneshape.textures.labeler import label_textures
 from sceneshape.textures.model import SHIPPED, load_model
 from sceneshape.textures.proposals import propose
@@ -103,3 +104,10 @@ def test_other_files_and_newer_models_are_refused(tmp_path):
     np.savez(tmp_path / "newer.npz", **arrays)
     with pytest.raises(InputError, match="newer sceneshape"):
         load_model(tmp_path / "newer.npz")
+
+
+def test_boxes_on_a_blank_wall_propose_nothing(make_corner):
+    corner = make_corner(blank=range(32))
+    blank = Photo(np.full_like(corner.photo.pixels, 200))
+    labelling = label(corner, replace(corner.windows, scores=np.ones(32)))
+    assert not len(propose(blank, corner.percept, labelling, corner.scene))

@@ -29,6 +29,7 @@ LEAST_LIKENESS = (0.8, 0.6, 0.35)  # concordance with the template
 BEST_SCORES = (0.3, 0.5, 0.8)  # of a perfect one, above LEAST_SCORE
 LEAST_SCORE = 0.05
 LIGHTING = 0.5  # the share of a difference in mean brightness that is put down to the light
+LEAST_CONTRAST = 1.0  # grey levels
 LEAST_SIDE = 3.0  # pixels
 LEAST_WALL = 0.5  # probability of the region under a match
 TAKEN = 0.1  # overlap with an accepted object that rules a match out
@@ -122,6 +123,8 @@ def _matches(members: Detections, chart: Chart, wall: Surface, grey: Array) -> D
     picture = chart.picture(grey, columns, rows).astype(np.float32)
     samples = np.clip(centres[:: len(centres) // TEMPLATE_MEMBERS + 1], 0, (columns, rows)) - 0.5
     template = np.mean([cv2.getRectSubPix(picture, (side, side), c) for c in samples], axis=0)
+    if template.std() < LEAST_CONTRAST:  # it would match everywhere
+        return Detections.empty()
 
     correlation = cv2.matchTemplate(picture, template, cv2.TM_CCOEFF_NORMED)
     highest = cv2.dilate(correlation, np.ones((ELEMENT_CELLS, ELEMENT_CELLS), np.uint8))
