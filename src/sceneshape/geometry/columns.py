@@ -28,7 +28,7 @@ BANDS = 24  # of elevation, for walls that are seen above other walls
 AZIMUTHS = np.radians(np.arange(-180.0, 180.0))
 NORMALS = np.stack([np.sin(AZIMUTHS), -np.cos(AZIMUTHS)], axis=1)
 MOST_EDGES = 700
-GUESS_WEIGHT = 3.0  # log odds, in a column full of wall, for the network's guess over its normal
+GUESS_WEIGHT = 5.0  # log odds, in a column full of wall, for the network's guess over its normal
 ELEMENT_WEIGHT = 0.5  # the same for one element's own estimate
 STRAIGHT = 2.0  # working pixels: what bows by less is still detected as one line
 LEAST_TIER, TIER_COLUMNS = 0.05, 9  # share of the photo's height, and width, of a wall over a roof

@@ -10,7 +10,7 @@ import numpy as np
 from sceneshape.arrays import Array
 from sceneshape.textures.descriptors import JOINT, POOLED, Descriptors
 
-QUORUM = 1 / 3  # of the votes. The loss alone would ask for a half, which leaves recall behind
+QUORUM = 0.4  # of the votes. The loss alone would ask for a half, which leaves recall behind
 TIE_BREAK = 1e-4  # weight of the detector's log odds among equal votes
 
 # The part of a descriptor that changes as labelling goes on.
