@@ -23,7 +23,7 @@ from sceneshape.geometry.relations import (
 )
 from sceneshape.geometry.rulers import find_rulers, observe_lengths, observe_rulers
 from sceneshape.geometry.spans import Rulers
-from sceneshape.geometry.start import start_model
+from sceneshape.geometry.start import behind_fences, start_model
 from sceneshape.geometry.structure import FEWEST_POINTS, Structure, Wall
 
 GUESS_SIGMA = 0.35  # of the azimuth of a wall that has next to no edges
@@ -42,8 +42,9 @@ def fit_structure(seen: Observations, calibration: Calibration, partition: Parti
 
     The evidence for directions enters first. That for distances follows, on the same unknowns.
     """
-    feet = ground_terms.find_feet(seen.cells, seen.lattice, partition)
     rulers = find_rulers(seen.standing, seen.lattice, seen.cells, partition)
+    feet = ground_terms.find_feet(seen.cells, seen.lattice, partition)
+    feet = behind_fences(feet, rulers, seen.lattice, partition)
     model = start_model(seen, calibration, partition, feet, rulers)
     problem = model.problem
     directions = _fit_directions(model, seen, calibration)

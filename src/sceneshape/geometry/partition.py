@@ -10,7 +10,7 @@ import shapely
 
 from sceneshape.arrays import Array
 from sceneshape.camera import Camera
-from sceneshape.geometry.arcs import incidence_sine, reanchored
+from sceneshape.geometry.arcs import incidence_sine, reanchored, relative_range
 from sceneshape.geometry.calibration import Calibration
 from sceneshape.geometry.cells import Cells
 from sceneshape.geometry.columns import Columns
@@ -78,6 +78,12 @@ class Partition:
             inside = (bearings >= sector.start) & (bearings < sector.stop)
             found[inside & (raised == sector.raised)] = i
         return found
+
+    def stretch(self, pixels: Array, walls: Array) -> Array:
+        """The ranges of pixels (n, 2) on the sectors `walls` (n,), over those sectors' distances."""
+        shapes = np.reshape([(s.azimuth, s.bend, s.anchor) for s in self.sectors], (-1, 3))
+        azimuth, bend, anchor = shapes[walls].T
+        return relative_range(azimuth, bend, anchor, bend != 0, Lens(self.camera).polar(pixels)[0])
 
     def pixels(self, bearings: Array) -> Array:
         """Pixels (n, 2) at these bearings, on the walls."""

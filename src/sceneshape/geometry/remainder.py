@@ -26,8 +26,9 @@ SMALLEST = 12  # cells
 SMOOTHING = 7  # columns
 JUMP = 0.35  # in the logarithm of the range, between neighbouring columns: two separate things
 LONG = 3.0  # times its height: what is wider than this is a row of things, and may recede
-POINT_EVERY = 8  # columns
+POINT_EVERY = 15  # columns
 USUAL_RANGE = 25.0  # metres, to something that touches nothing
+TALLEST = 15.0  # metres
 CLEARANCE = 0.9  # of the range of the wall behind
 SIGMA_DEG, DISTANCE_SIGMAS = 35.0, {Evidence.INFERRED: 0.2, Evidence.ASSUMED: 0.6}
 
@@ -79,6 +80,10 @@ def _pieces(
     guess = np.full(len(columns), np.log(USUAL_RANGE))
     if touches.any():
         guess = np.interp(columns, columns[touches], np.log(farthest[touches]))
+    # A foot near the horizon says little. The height of a tree then says more.
+    tops = np.stack([columns + 0.5, mask[:, columns].argmax(axis=0)], axis=1) * cells.step
+    spans = Lens(camera).polar(tops)[1] - Lens(camera).polar(feet)[1]
+    farthest = np.minimum(farthest, TALLEST / np.maximum(spans, 1e-3))
     ranges = np.pad(np.minimum(guess, np.log(farthest)), SMOOTHING // 2, "edge")
     ranges = np.median(np.lib.stride_tricks.sliding_window_view(ranges, SMOOTHING), axis=1)
 
@@ -101,7 +106,9 @@ def _pieces(
         limits, bearings = Lens(camera).polar(corners)[0], Lens(camera).polar(feet[run])[0]
         around = np.linspace(limits.min(), limits.max(), len(run) // POINT_EVERY + 2)
         order = np.argsort(bearings)
-        distances = np.exp(np.interp(around, bearings[order], ranges[run][order]))
+        # Near the horizon a cell's height is many metres, so the foot's ripples are only noise.
+        even = cv2.blur(ranges[run][None], (POINT_EVERY, 1), borderType=cv2.BORDER_REPLICATE)[0]
+        distances = np.exp(np.interp(around, bearings[order], even[order]))
         form = Extrusion(camera.up, level_points(around, 0 * around, distances) @ camera.level)
         evidence = Evidence.INFERRED if touches[run].any() else Evidence.ASSUMED
         surface = make_surface("other", form, outline, camera, SIGMA_DEG)

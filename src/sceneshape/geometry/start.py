@@ -6,10 +6,12 @@ ground. The fit cannot cross between such explanations, so they are all compared
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from sceneshape.arrays import Array
-from sceneshape.geometry.arcs import relative_range, wrapped
+from sceneshape.geometry.arcs import wrapped
 from sceneshape.geometry.calibration import Calibration
 from sceneshape.geometry.edges import Edges, Sighted
 from sceneshape.geometry.eye_level import HEIGHTS, STANDING_SIGMA, height_costs
@@ -24,7 +26,7 @@ from sceneshape.geometry.ground_terms import (
     Feet,
     ground_tops,
 )
-from sceneshape.geometry.lattice import BOTTOM
+from sceneshape.geometry.lattice import BOTTOM, Lattice
 from sceneshape.geometry.lens import Lens
 from sceneshape.geometry.model import Model, Observations
 from sceneshape.geometry.partition import Partition
@@ -42,40 +44,48 @@ RULED_SIGMA, FOOT_SIGMA = 0.3, 0.008  # a share of the range from a wall's ruler
 AZIMUTH_SIGMA, BEND_SIGMA, DISTANCE_SIGMA, SCALE_SIGMA = 2.0, 3.0, 0.8, 1.0  # about the start
 
 
+def behind_fences(feet: Feet, rulers: Rulers, lattice: Lattice, partition: Partition) -> Feet:
+    """The feet, of which those that belong to something in front of their walls are BELOW.
+
+    By its rulers, such a wall would reach far down, and yet none of its windows is seen below.
+    """
+    lens, ruled = Lens(partition.camera), _ruled_distances(rulers, partition)
+
+    def heights(pixels: Array, walls: Array) -> Array:
+        return np.asarray(ruled[walls] * partition.stretch(pixels, walls) * lens.polar(pixels)[1])
+
+    sills = lattice.sides[:, BOTTOM]
+    sills = sills[partition.locate(sills) >= 0]
+    walls, lowest = partition.locate(sills), np.zeros(len(partition.sectors))
+    np.fmin.at(lowest, walls, heights(sills, walls))
+    deep = heights(feet.pixels, feet.walls) < -HAND_HELD_RANGE[1]
+    fenced = deep & (feet.sides == EXACT) & (lowest[feet.walls] > -CAMERA_HEIGHT.metres)
+    return replace(feet, sides=np.where(fenced, BELOW, feet.sides))
+
+
+def _ruled_distances(rulers: Rulers, partition: Partition) -> Array:
+    """Each wall's distance in metres by its rulers, or NaN."""
+    hung = rulers.walls >= 0
+    walls, ranges = rulers.walls[hung], rulers.ranges(Lens(partition.camera))[hung]
+    each = ranges / partition.stretch(rulers.bottoms[hung], walls)
+    return np.array([_median(each[walls == wall]) for wall in range(len(partition.sectors))])
+
+
 def start_model(
     seen: Observations, calibration: Calibration, partition: Partition, feet: Feet, rulers: Rulers
 ) -> Model:
     """The unknowns, at values from the walls' feet, the rulers and the lines on the ground."""
-    lens, sectors = Lens(partition.camera), partition.sectors
-    shapes = np.reshape([(s.azimuth, s.bend, s.anchor, s.bend != 0) for s in sectors], (-1, 4))
-
-    def stretch(pixels: Array, walls: Array) -> Array:
-        """The range of pixels on walls, over their walls' distances."""
-        azimuth, bend, anchor, curved = shapes[walls].T
-        return relative_range(azimuth, bend, anchor, curved, lens.polar(pixels)[0])
-
-    # Each wall's distance in metres by its rulers, and so some points of the ground.
-    ranges, hung = rulers.ranges(lens), rulers.walls >= 0
-    each = ranges[hung] / stretch(rulers.bottoms[hung], rulers.walls[hung])
-    ruled = np.array([_median(each[rulers.walls[hung] == i]) for i in range(len(sectors))])
+    lens, sectors, stretch = Lens(partition.camera), partition.sectors, partition.stretch
+    ruled, stands = _ruled_distances(rulers, partition), rulers.walls < 0
     known = (feet.sides == EXACT) & np.isfinite(ruled[feet.walls])
-    footing = ruled[feet.walls] * stretch(feet.pixels, feet.walls)
-    # From high up, some windows are seen below. Without them, a foot far down is a fence's.
-    sills = seen.lattice.sides[:, BOTTOM]
-    sills = sills[partition.locate(sills) >= 0]
-    owners, lowest = partition.locate(sills), np.zeros(len(sectors))
-    np.fmin.at(lowest, owners, ruled[owners] * stretch(sills, owners) * lens.polar(sills)[1])
-    deep = footing * lens.polar(feet.pixels)[1] < -HAND_HELD_RANGE[1]
-    known &= ~deep | (lowest[feet.walls] < -CAMERA_HEIGHT.metres)
-    walls, weights = feet.walls[known], feet.weights[known]
-    weights = weights / np.bincount(walls, weights)[walls]
+    pixels, walls, weights = feet.pixels[known], feet.walls[known], feet.weights[known]
     street, height = _street(
         seen,
         calibration,
-        np.vstack([rulers.bottoms[~hung], feet.pixels[known]]),
-        np.append(ranges[~hung], footing[known]),
-        np.repeat([STANDING_SIGMA, RULED_SIGMA], [(~hung).sum(), known.sum()]),
-        np.append(np.ones((~hung).sum()), weights),
+        np.vstack([rulers.bottoms[stands], pixels]),
+        np.append(rulers.ranges(lens)[stands], ruled[walls] * stretch(pixels, walls)),
+        np.repeat([STANDING_SIGMA, RULED_SIGMA], [stands.sum(), known.sum()]),
+        np.append(np.ones(stands.sum()), weights / np.bincount(walls, weights)[walls]),
     )
 
     bearings, rises = lens.polar(feet.pixels)
@@ -98,14 +108,15 @@ def start_model(
     problem, usual_height = Problem(), np.log(CAMERA_HEIGHT.metres)
     hand_held = HAND_HELD_RANGE[0] < height < HAND_HELD_RANGE[1]
     prior = (CAMERA_HEIGHT.shared_sigma, usual_height, 2.5) if hand_held else (SCALE_SIGMA,)
+    bends = np.array([sector.bend for sector in sectors])
     return Model(
         problem,
         seen.prior,
         partition,
         street,
         seen.prior.add_to(problem, partition.camera),
-        problem.add(shapes[:, 0], AZIMUTH_SIGMA),
-        problem.add(shapes[:, 1], BEND_SIGMA * shapes[:, 3]),
+        problem.add([sector.azimuth for sector in sectors], AZIMUTH_SIGMA),
+        problem.add(bends, BEND_SIGMA * (bends != 0)),
         problem.add(np.array(starts), DISTANCE_SIGMA),
         problem.add(np.array([street.along, 0, 0]), SLOPE_SIGMAS, 0, SLOPE_TAIL),
         int(problem.add(np.log(height), *prior)[0]),
