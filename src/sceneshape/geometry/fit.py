@@ -95,7 +95,9 @@ def _fit_directions(model: Model, seen: Observations, calibration: Calibration) 
     curved = np.array([sector.bend != 0 for sector in model.partition.sectors], bool)
     order = np.argsort(-np.append(strengths, road_counts / 2), kind="stable")
     order = order[~np.pad(curved, (0, len(roads)))[order]]
-    trusted = np.append(strengths >= 2 * TRUSTED_EDGES, road_counts >= 3 * TRUSTED_EDGES)
+    # Lines on the ground may be shadows, so only the commonest direction is taken for the street's.
+    street = road_counts >= max(3 * TRUSTED_EDGES, road_counts.max(initial=0))
+    trusted = np.append(strengths >= 2 * TRUSTED_EDGES, street)
     azimuths = np.append(model.azimuths, roads)[order]
     tied = suppose_squares(problem, azimuths[trusted[order]])
     problem.solve(3)

@@ -80,7 +80,7 @@ class Partition:
         return found
 
     def stretch(self, pixels: Array, walls: Array) -> Array:
-        """The ranges of pixels (n, 2) on the sectors `walls` (n,), over those sectors' distances."""
+        """The ranges of pixels (n, 2) on the sectors `walls` (n,), over their distances."""
         shapes = np.reshape([(s.azimuth, s.bend, s.anchor) for s in self.sectors], (-1, 3))
         azimuth, bend, anchor = shapes[walls].T
         return relative_range(azimuth, bend, anchor, bend != 0, Lens(self.camera).polar(pixels)[0])
