@@ -1,7 +1,8 @@
 """Curves, slopes, error bars and stability: ``python -m benchmarks.geometry DATA SCORER``.
 
 Rendered streets have fresh seeds and go through the real detector. The real photos are those of
-``DATA/facades``. A wall is compared with the surface that covers most of it.
+``DATA/facades``. A true wall is compared with the surface that covers most of it, so one that was
+missed counts against its neighbour. A reported wall is compared with all that it covers.
 """
 
 from collections import defaultdict
@@ -44,9 +45,17 @@ def covering(scene: Scene, mask: Array) -> tuple[Surface, Array] | None:
 def coverage(name: str, scene: Scene, walls: list[Array], normals: Array, focal: float) -> Samples:
     camera = scene.camera
     yield f"{name}: focal length", abs(np.log(camera.focal / focal)) <= NINETY * camera.focal_sigma
-    for wall, own in filter(None, (covering(scene, mask) for mask in walls)):
+
+    def holds(wall: Surface, own: Array) -> bool:
         error = np.median(degrees(scene.normals[own], normals[own]))
-        yield f"{name}: wall normals", error <= NINETY * wall.normal_sigma_deg
+        return error <= NINETY * wall.normal_sigma_deg
+
+    reported: dict[int, tuple[Surface, Array]] = {}
+    for wall, own in filter(None, (covering(scene, mask) for mask in walls)):
+        yield f"{name}: normals of true walls", holds(wall, own)
+        reported[wall.id] = wall, own | reported.get(wall.id, (wall, False))[1]
+    for wall, own in reported.values():
+        yield f"{name}: normals of reported walls", holds(wall, own)
 
 
 def scale_coverage(name: str, scene: Scene, depth: Array, focal: float) -> Samples:

@@ -13,7 +13,13 @@ from sceneshape.perception import heads
 from sceneshape.perception.detector import decode
 from sceneshape.perception.percept import Region
 from sceneshape.training.examples import ANYTHING, Example, any_of
-from sceneshape.training.sources import as_rectified, is_held_out, read_folder, with_labels
+from sceneshape.training.sources import (
+    as_rectified,
+    is_held_out,
+    read_folder,
+    with_labels,
+    with_shops,
+)
 from sceneshape.training.targets import targets
 from sceneshape.training.views import SIDE, View, random_view
 
@@ -121,3 +127,11 @@ def test_the_targets_decode_to_the_objects_and_spare_what_is_unlabelled():
     found = decode(scores, geometry, list(CLASSES), (SIDE, SIDE))
     assert found.classes.tolist() == ["window", "car"]
     np.testing.assert_allclose(found.boxes, boxes, atol=1e-3)
+
+
+def test_shops_count_as_windows_and_their_signs_stay_ignored():
+    window = Detections.from_boxes(["window"], [[10, 10, 30, 40]])
+    crowds = Detections.from_boxes(["window"] * 2, [[10, 100, 90, 150], [10, 85, 90, 95]])
+    example = with_shops(Example("a", GREY, window, crowds, ("window",), GREY[..., 0]))
+    assert example.objects.sizes[:, 1].tolist() == [30, 50]
+    assert example.crowds.sizes[:, 1].tolist() == [10]

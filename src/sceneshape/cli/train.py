@@ -31,6 +31,9 @@ def detector(
     rectified: Annotated[
         list[Path] | None, file("One of the folders, whose facades are seen square on.", "FOLDER")
     ] = None,
+    shops: Annotated[
+        list[Path] | None, file("One of the folders, whose ignored windows are shops.", "FOLDER")
+    ] = None,
     labels: Annotated[list[Path] | None, file("COCO boxes of further classes.")] = None,
     start: Annotated[Path | None, option("FILE", 'A detector to go on from, or "shipped".')] = None,
     measured: Annotated[

@@ -21,6 +21,7 @@ HEAD = 0.35  # the typical wall above the top row
 EDGE_SHARE = 0.15  # of a wall's width along which its top or foot must be seen
 EDGE_PIXELS = 0.006  # share of the photo's long side within which an edge touches the frame
 LEVEL_METRES = 1.0  # a wall that reaches the frame this far above its seen top goes on higher
+ATTIC_SHARE = 0.4  # of the wall beside a row, which must end lower if the row is in a roof
 HIDDEN_SHARE = 0.5  # of a band of wall, for it to count as a storey whose windows are hidden
 
 
@@ -40,6 +41,7 @@ def read_grid(house: Elevation) -> Grid:
         return Grid(None, complete, None, None, None)
     boxes = house.boxes
     rows = group_spans(boxes[:, 1], boxes[:, 3])
+    rows = rows[:1] + [row for row in rows[1:] if not _in_attic(house, boxes[row])]
     usual = PITCH_OVER_WINDOW * np.median((boxes[:, 3] - boxes[:, 1])[house.glazed])
     pitch = _pitch(boxes, rows, usual)
     rows = _main_rows(boxes, rows, pitch or usual, foot)
@@ -99,6 +101,14 @@ def at_frame(house: Elevation, uv: Array) -> Array:
     """(N,) which points (N, 2) of the elevation are on the photo's border."""
     pixels, size = house.pixels(uv), np.array(house.scene.photo.size)
     return np.asarray(np.minimum(pixels, size - pixels).min(axis=1) < EDGE_PIXELS * size.max())
+
+
+def _in_attic(house: Elevation, boxes: Array) -> bool:
+    """Whether a row is of dormers or in a gable: between its windows, the wall ends below them."""
+    upper = house.profile[1]
+    beside = ~((upper[:, :1] > boxes[:, 0]) & (upper[:, :1] < boxes[:, 2])).any(axis=1)
+    lower = (upper[:, 1] < np.median(boxes[:, 3])) & ~at_frame(house, upper)
+    return bool(lower[beside].sum() > ATTIC_SHARE * beside.sum())
 
 
 def _lintels(boxes: Array, rows: list[Array]) -> Array:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -211,5 +212,4 @@ def _structure(
 
 
 def _normal_sigma(azimuth_sigma: float, camera: Camera) -> float:
-    least = np.hypot(np.degrees(azimuth_sigma) * INFLATION, NORMAL_FLOOR_DEG)
-    return float(max(least, camera.up_sigma_deg))
+    return math.hypot(np.degrees(azimuth_sigma) * INFLATION, camera.up_sigma_deg, NORMAL_FLOOR_DEG)

@@ -32,7 +32,7 @@ from sceneshape.training.network import (
     save_network,
 )
 from sceneshape.training.rendered import rendered_examples
-from sceneshape.training.sources import as_rectified, read_folder, with_labels
+from sceneshape.training.sources import as_rectified, read_folder, with_labels, with_shops
 from sceneshape.training.views import SIDE, View, random_view
 
 BATCH = 8
@@ -55,6 +55,7 @@ class Recipe:
     steps: int = 4000
     rendered: int = 200  # streets
     rectified: Sequence[Path] = ()  # those of the folders whose photos are facades seen square on
+    shops: Sequence[Path] = ()  # those in which the windows that are marked to ignore are shops
     labels: Sequence[Path] = ()  # COCO files with further classes for the folders' photos
     start: Path | None = None  # a trained detector to go on from
     measured: int = 0  # photos whose normals `start`, or the shipped detector, is to measure
@@ -126,10 +127,12 @@ def _read_sources(
 ) -> tuple[list[list[Example]], Array]:
     """The examples of each source, and its share of the views: small sources count for more."""
     labels = [read_coco(path) for path in recipe.labels]
-    rectified = [folder.resolve() for folder in recipe.rectified]
+    rectified, shops = ([f.resolve() for f in own] for own in (recipe.rectified, recipe.shops))
     sources, weights = [], []
-    for folder in dict.fromkeys(path.resolve() for path in [*folders, *rectified]):
+    for folder in dict.fromkeys(path.resolve() for path in [*folders, *rectified, *shops]):
         examples = read_folder(folder, recipe.hold_out)
+        if folder in shops:
+            examples = list(map(with_shops, examples))
         for coco in labels:
             examples = [with_labels(example, coco) for example in examples]
         sources.append(list(map(as_rectified, examples)) if folder in rectified else examples)

@@ -204,6 +204,18 @@ def with_labels(example: Example, labels: Coco) -> Example:
     return example
 
 
+def with_shops(example: Example) -> Example:
+    """The example whose ignored windows are shop fronts, which count as windows.
+
+    Those lower than the typical window are signs, and stay ignored.
+    """
+    crowds, windows = example.crowds, example.objects[example.objects.classes == "window"]
+    if not len(windows):
+        return example
+    shops = (crowds.classes == "window") & (crowds.sizes[:, 1] >= np.median(windows.sizes[:, 1]))
+    return replace(example, objects=example.objects + crowds[shops], crowds=crowds[~shops])
+
+
 def as_rectified(example: Example) -> Example:
     """The example of a facade seen square on, whose boxes are therefore its windows' corners."""
     poses = np.where(np.isin(example.objects.classes, ON_WALLS), 0, example.objects.poses)
