@@ -28,6 +28,7 @@ def corrected(percept: Percept, photo: Photo, options: Options) -> Percept:
         given = options.detector(photo.pixels) if options.detector else options.detections
         if not isinstance(given, Detections):
             raise InputError(f"the detector must return Detections, not {type(given).__name__}")
+        _check(given, photo.size)
         candidates = _with_parts(given, candidates)
     rows, columns = percept.regions.shape[:2]
     ignored = np.zeros((rows, columns), np.uint8)
@@ -60,6 +61,23 @@ def allowed(found: Detections, percept: Percept, photo: Photo, hints: Hints) -> 
 def added_objects(hints: Hints) -> Detections:
     """The objects that the user added, which are certain."""
     return Detections.from_boxes([a.class_name for a in hints.add], [a.box for a in hints.add])
+
+
+def _check(given: Detections, size: tuple[int, int]) -> None:
+    """Refuse the user's detections if one of them is malformed, and name it."""
+    if given.classes.shape != (len(given),):
+        raise InputError(f"the detections need a list of {len(given)} classes, one for each box")
+    starts, ends = given.boxes[:, :2], given.boxes[:, 2:]
+    needs = {
+        "finite numbers": np.isfinite(given.boxes).all(axis=1),
+        "the order x0, y0, x1, y1, with x0 < x1 and y0 < y1": (starts < ends).all(axis=1),
+        "to lie in the photo": ((starts < size) & (ends > 0)).all(axis=1),
+        "a score from 0 to 1": (given.scores >= 0) & (given.scores <= 1),
+    }
+    for need, met in needs.items():
+        for row in np.flatnonzero(~met):
+            box = ", ".join(f"{number:g}" for number in given.boxes[row])
+            raise InputError(f"detection {row} ({given.classes[row]} at {box}) needs {need}")
 
 
 def _meant(found: Detections, point: Array) -> Array:
