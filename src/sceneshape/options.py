@@ -120,7 +120,10 @@ def checked_values(options: dict[str, Any]) -> dict[str, Any]:
     if "like" in given:
         x0, y0, x1, y1 = given["like"] = _numbers("like", given["like"], "X0,Y0,X1,Y1")
         if min(x1 - x0, y1 - y0) < SHORTEST_PX:
-            raise InputError("like must run from a box's top left corner to its bottom right")
+            raise InputError(
+                "like must run from a box's top left corner to its bottom right,"
+                f" at least {SHORTEST_PX:g} pixels each way"
+            )
     if "reference" in given:
         numbers = given["reference"] = _numbers("reference", given["reference"], "X0,Y0,X1,Y1,M")
         in_range(numbers[4], "the reference length", *REFERENCE_METRES, " metres")

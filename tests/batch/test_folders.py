@@ -19,10 +19,12 @@ def test_subfolders_are_mirrored_and_other_files_skipped(survey):
 
 
 def test_our_own_output_and_the_side_files_are_no_photos(survey):
-    survey.add("a.jpg", "mask.png")
+    survey.add("a.jpg", "depth.png")
     survey.out = survey.photos
     for status in ("done", "skipped"):
-        assert survey.statuses(arguments={"model": survey.photos / "mask.png"}) == {"a.jpg": status}
+        assert survey.statuses(arguments={"depth": survey.photos / "depth.png"}) == {
+            "a.jpg": status
+        }
 
 
 @pytest.mark.parametrize(

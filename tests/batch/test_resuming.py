@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from sceneshape.batch import keys
+from sceneshape.batch import keys, run, workers
 from sceneshape.batch.publishing import workspace
 from sceneshape.errors import InputError, SceneshapeError
 
@@ -31,9 +31,9 @@ def test_only_what_has_changed_is_done_again(survey, tmp_path, monkeypatch):
     monkeypatch.setattr(keys, "package_key", lambda: "an upgrade")
     assert redone(survey) == both
     assert redone(survey, arguments={"fov": 50.0}) == both
-    for weights in ("1", "2"):
-        (tmp_path / "model").write_text(weights)
-        settings = {"arguments": {"model": tmp_path / "model"}}
+    for content in ("1", "2"):
+        (tmp_path / "file").write_text(content)
+        settings = {"arguments": {"camera": tmp_path / "file"}}
         assert [redone(survey, **settings), redone(survey, **settings)] == [both, []]
 
 
@@ -44,6 +44,19 @@ def test_outputs_add_up_until_the_scene_changes(survey):
     assert {"a/glb/data", "a/obj/data"} < survey.results().keys()
     survey.run(outputs=("glb",), arguments={"fov": 50.0})
     assert not (survey.out / "a/obj").exists()
+
+
+def test_two_runs_at_once_keep_each_others_outputs(survey, monkeypatch):
+    def overtaken(tasks):
+        monkeypatch.setattr(run, "run_here", workers.run_here)
+        survey.run(outputs=("glb",))
+        return workers.run_here(tasks)
+
+    survey.add("a.jpg")
+    monkeypatch.setattr(run, "run_here", overtaken)
+    survey.run(outputs=("obj",))
+    assert {"a/glb/data", "a/obj/data"} < survey.results().keys()
+    assert not redone(survey, outputs=("glb", "obj"))
 
 
 def test_failures_leave_no_folder_and_stop_nothing(survey, capsys):

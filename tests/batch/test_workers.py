@@ -101,8 +101,8 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(survey, scheduler
     flying = [0]
     tasks, finished = Plan.tasks, Console.finished
 
-    def counted(plan, space):
-        for task in tasks(plan, space):
+    def counted(*arguments):
+        for task in tasks(*arguments):
             flying.append(flying[-1] + 1)
             yield task
 

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 import shlex
 import subprocess
 import sys
@@ -46,6 +47,10 @@ def test_help_imports_nothing_heavy(argv):
         ("reconstruct a.jpg --hints broken.json", "broken.json: not valid JSON"),
         ("reconstruct a.jpg --detections broken.json", "broken.json: not valid JSON"),
         ("reconstruct a.jpg --metadata broken.json", "names the photos"),
+        ("reconstruct a.jpg --model broken.json", "train detector"),
+        ("reconstruct a.jpg --labeler broken.json", "train labeler"),
+        ("shape a.jpg --model broken.json", "train shape"),
+        ("reconstruct a.jpg --like 1,1,2,2", "at least 2 pixels"),
         ("reconstruct a.jpg -o a.jpg", "is a file"),
         ("shape a.jpg --superpixels round", "ncuts"),
         ("shape a.jpg --mask broken.json", "broken.json"),
@@ -89,6 +94,31 @@ def test_hints_beside_a_photo_are_applied_on_the_next_run(tmp_path):
         assert main(["reconstruct", "a.jpg", "--outputs", ""]) == 0
         objects = json.loads((tmp_path / "out/a/scene.json").read_text())["objects"]
         assert sum(thing["class"] == "hatch" for thing in objects) == len(doors)
+
+
+def test_the_command_in_a_surveys_report_keeps_the_surveys_tables(tmp_path):
+    (tmp_path / "photos").mkdir()
+    for name in ("=a.jpg", "b.jpg"):
+        (tmp_path / "photos" / name).write_bytes((tmp_path / "a.jpg").read_bytes())
+    assert main(["reconstruct", "photos", "--outputs", "report", "--jobs", "1"]) == 0
+    page = (tmp_path / "out/=a/report.html").read_text(encoding="utf-8")
+    rerun = json.loads(re.search(r'type="application/json">(.*?)</script>', page)[1])["rerun"]
+    (tmp_path / rerun["destination"]).write_text('{"origin": [100, 200]}')
+    assert main(shlex.split(rerun["commands"]["Bash or zsh"])[1:]) == 0
+    assert json.loads((tmp_path / "out/=a/scene.json").read_text())["origin"] == [100, 200]
+    with (tmp_path / "out/photos.csv").open(encoding="utf-8-sig") as file:
+        assert [row["status"] for row in csv.DictReader(file)] == ["done", "skipped"]
+
+
+def test_commands_that_share_a_folder_each_name_their_own_result(tmp_path, capsys):
+    for command, name in [
+        ("shape a.jpg", "shape-overlay.jpg"),
+        ("reconstruct a.jpg --outputs maps", "scene.json"),
+        ("reconstruct a.jpg --outputs report", "report.html"),
+        ("shape a.jpg", "shape-overlay.jpg"),
+    ]:
+        assert main(command.split()) == 0
+        assert name in capsys.readouterr().err
 
 
 def test_a_panorama_is_done_view_by_view(tmp_path, capsys):

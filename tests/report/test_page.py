@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from shapely.affinity import scale
 
+from sceneshape.export import Command
 from sceneshape.maps import Evidence
 from sceneshape.photo import Photo, Place
 from sceneshape.report.page import render_report
@@ -70,7 +71,7 @@ def test_a_shell_reads_the_command_as_it_was_meant(name):
 
 def test_the_command_keeps_the_runs_options():
     command = ["sceneshape", "reconstruct", "Jo\u2019s $a.jpg", "--reference", "1,2,3,4,5"]
-    commands = rerun_with_hints("a.jpg", command).commands
+    commands = rerun_with_hints("a.jpg", Command(tuple(command))).commands
     assert shlex.split(commands["Bash or zsh"]) == [*command, "--hints", "a.hints.json"]
     quoted = "'Jo\u2019\u2019s $a.jpg' --reference '1,2,3,4,5' --hints a.hints.json"
     assert commands["PowerShell"] == f"sceneshape reconstruct {quoted}"

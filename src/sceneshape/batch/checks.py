@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from pkgutil import resolve_name
 
 from sceneshape.batch.finding import Found
 from sceneshape.batch.jobs import Job
@@ -17,6 +18,11 @@ Note = Callable[[str], None]
 
 LISTED = 10  # rows or photos that a note names
 READERS = {"hints": read_hints, "ignore": read_mask, "mask": read_mask}
+MODEL_READERS = {  # by command and option; each is imported only if it is needed
+    ("reconstruct", "model"): "sceneshape.perception.detector:load_model",
+    ("reconstruct", "labeler"): "sceneshape.textures.model:load_model",
+    ("shape", "model"): "sceneshape.shape.model:ShapeModel.load",
+}
 OF_ONE_PHOTO = ("depth", "normals")  # such a file cannot be true of several photos
 
 
@@ -27,12 +33,14 @@ def check_side_files(job: Job, photos: Sequence[Found], note: Note) -> None:
             raise InputError(f"for several photos, {name} must be a folder with a file for each")
         if name in READERS:
             READERS[name](path)
+        if reader := MODEL_READERS.get((job.command, name)):
+            resolve_name(reader)(path)
     if "detections" in files:
         coco = read_coco(files["detections"], Path(photos[0].absolute).parent)
         unmatched = coco.unmatched(Path(photo.absolute) for photo in photos)
         _list(f"{coco.path.name}: images that match no photo", unmatched, note)
         for warning in coco.warnings:
-            note(f"{coco.path.name}: {warning}")
+            note(warning)
 
 
 def metadata_rows(path: Path, photos: Sequence[Found], note: Note) -> dict[str, Row]:

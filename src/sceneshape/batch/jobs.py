@@ -12,6 +12,7 @@ from typing import Any, Literal
 from sceneshape.batch.publishing import publish, staging, unwritable
 from sceneshape.batch.records import Record, Views
 from sceneshape.errors import SceneshapeError
+from sceneshape.export import Command
 
 DEBUG_VARIABLE = "SCENESHAPE_DEBUG"
 
@@ -38,7 +39,7 @@ class Task:
     key: str
     arguments: Mapping[str, Any]  # the job's, and this photo's own
     outputs: tuple[str, ...]
-    rerun: tuple[str, ...]  # the command for this photo alone
+    rerun: Command
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,8 +12,11 @@ from sceneshape.batch.jobs import Job, Outcome, Task
 from sceneshape.batch.keys import SideFiles
 from sceneshape.batch.naming import assign_folders
 from sceneshape.errors import InputError
+from sceneshape.export import Command
 from sceneshape.inputs.metadata import Row
 from sceneshape.options import EXCLUSIVE
+
+MOST_INPUTS = 20  # in the command that a report shows
 
 
 @dataclass(slots=True)
@@ -46,23 +49,31 @@ class Plan:
                 if len(item.outputs) == len(record.outputs) and record.is_whole(f"{out}/{folder}"):
                     item.outcome = Outcome("skipped", views=record.views)
 
-    def tasks(self, workspace: Path) -> Iterator[Task]:
+    def tasks(self, workspace: Path, inputs: Sequence[Path]) -> Iterator[Task]:
         """A task for each photo that is left, made only when a worker is free for it."""
         for number, item in enumerate(self.items):
             if item.outcome is None:
-                folder = self.out / item.folder
-                rerun = ("sceneshape", self.job.command, _argument(item.photo.path))
                 yield Task(
                     number,
                     self.job,
                     photo=Path(item.photo.absolute),
-                    folder=folder.absolute(),
+                    folder=(self.out / item.folder).absolute(),
                     workspace=workspace,
                     key=item.key,
                     arguments=self._arguments(item),
                     outputs=item.outputs,
-                    rerun=(*rerun, "-o", _argument(folder.parent), *self.job.flags),
+                    rerun=self._rerun(item, inputs),
                 )
+
+    def _rerun(self, item: Item, inputs: Sequence[Path]) -> Command:
+        """A survey is repeated whole, since a run of one photo would replace its tables."""
+        photo, out, beside = item.photo.path, self.out, None
+        if len(self.items) > 1 and len(inputs) <= MOST_INPUTS and "hints" not in self.job.arguments:
+            named, beside = [*map(_argument, inputs)], str(Path(photo).parent)
+        else:
+            named, out = [_argument(photo)], (out / item.folder).parent
+        words = "sceneshape", self.job.command, *named, "-o", _argument(out), *self.job.flags
+        return Command(words, beside)
 
     def _arguments(self, item: Item) -> dict[str, Any]:
         """The run's arguments, over which the photo's own row prevails."""

@@ -82,14 +82,19 @@ def publish(staged: Path, folder: Path, command: str, record: Record) -> None:
             staged.rename(folder)
             return
     old = read_record(folder, command) or Record()
-    stale = [name for name in old.files if old.owns(folder, name)]
+    kept: dict[str, list[str]] = {}
+    if old.key == record.key and (more := [n for n in old.outputs if n not in record.outputs]):
+        # Another run has meanwhile written other outputs of the same scene.
+        kept = {name: sums for name, sums in old.files.items() if name not in record.files}
+        record = replace(record, outputs=[*more, *record.outputs])
+    stale = [name for name in old.files if name not in kept and old.owns(folder, name)]
     for name in record.files.keys() - stale:
         if os.path.lexists(folder / name) and not record.owns(folder, name):
             raise SceneshapeError(
                 f"{folder / name} was changed or not written by sceneshape, so it is not replaced:"
                 " move it, or write to another folder"
             )
-    either = {name: old.files[name] for name in stale}
+    either = kept | {name: old.files[name] for name in stale}
     either |= {name: either.get(name, []) + sums for name, sums in record.files.items()}
     replace(record, key="", files=either).write(folder, command)
     for name in sorted(stale, key=_is_description, reverse=True):
@@ -100,7 +105,7 @@ def publish(staged: Path, folder: Path, command: str, record: Record) -> None:
     for name in sorted(record.files, key=_is_description):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (staged / name).replace(folder / name)
-    record.write(folder, command)
+    replace(record, files=kept | record.files).write(folder, command)
 
 
 def _is_description(name: str) -> bool:

@@ -63,7 +63,7 @@ def run_job(job: Job, run: Run, observer: Observer) -> tuple[list[Item], list[Pa
 def _work(
     plan: Plan, space: Path, left: list[str], run: Run, observer: Observer
 ) -> Generator[tuple[Task, Outcome]]:
-    tasks = plan.tasks(space)
+    tasks = plan.tasks(space, run.inputs)
     if run.scheduler:
         from sceneshape.batch.cluster import run_on_cluster
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 LOG_SECONDS = 30  # between lines of progress, where there is no terminal to draw a bar on
 LISTED = 10  # a run of more photos leaves their results and warnings to its table
-MAIN_FILES = ("report.html", "shape-overlay.jpg", "scene.json")
+MAIN_FILES = {"reconstruct": ("report.html", "scene.json"), "shape": ("shape-overlay.jpg",)}
 
 
 def say(text: str) -> None:
@@ -70,13 +70,15 @@ class Console(ExitStack):
             say(f"{self._done}/{self._total} photos, time left {timedelta(seconds=round(left))}")
             self._logged = now
 
-    def summary(self, items: Sequence[Item], out: Path, tables: Sequence[Path]) -> None:
+    def summary(
+        self, command: str, items: Sequence[Item], out: Path, tables: Sequence[Path]
+    ) -> None:
         from sceneshape.batch.tables import views
 
         self.close()
         for item in items if len(items) <= LISTED else ():
             for label, folder, warnings in views(item):
-                files = (out / folder / name for name in MAIN_FILES)
+                files = (out / folder / name for name in MAIN_FILES[command])
                 say(f"{label} -> {next(filter(Path.exists, files), out / folder)}")
                 for warning in warnings:
                     say(f"  warning: {warning}")

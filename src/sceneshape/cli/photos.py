@@ -158,6 +158,6 @@ def _run(
         items, tables = run_job(
             Job(command, work, arguments, outputs, flags, prepare), run, console
         )
-        console.summary(items, run.out, tables)
+        console.summary(command, items, run.out, tables)
     if any(item.outcome is None or item.outcome.status == "failed" for item in items):
         raise typer.Exit(1)

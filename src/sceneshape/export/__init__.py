@@ -6,7 +6,7 @@ This module imports nothing heavy, so that the command line can list the outputs
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
@@ -30,6 +30,14 @@ EXACT_PHOTO = "scene-photo.png"
 class Output:
     encoder: str  # "module:function" from a scene to `Files`, imported at first use
     files: tuple[str, ...]  # glob patterns of all that it can write
+
+
+@dataclass(frozen=True)
+class Command:
+    """How to get a result again, with hints."""
+
+    words: tuple[str, ...]  # without any ``--hints``
+    beside: str | None = None  # the photo's folder, if the hints are to be found there
 
 
 OUTPUTS = {
@@ -68,7 +76,7 @@ def write_outputs(
     outputs: Iterable[str] | str = DEFAULT_OUTPUTS,
     *,
     exact: bool = False,
-    rerun: Sequence[str] | None = None,
+    rerun: Command | None = None,
 ) -> list[Path]:
     """Write the scene and the named outputs into a folder, and return the paths.
 

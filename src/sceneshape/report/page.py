@@ -1,7 +1,6 @@
 """``report.html``: one page that shows a scene, measures in it and collects hints."""
 
 from base64 import b64encode
-from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from sceneshape.arrays import Array
 from sceneshape.detections import CLASSES
+from sceneshape.export import Command
 from sceneshape.export.gltf import glb
 from sceneshape.export.images import jpeg
 from sceneshape.export.scene_json import plain
@@ -39,10 +39,10 @@ SCRIPTS = (
 )
 
 
-def render_report(scene: Scene, rerun: Sequence[str] | None = None) -> str:
+def render_report(scene: Scene, rerun: Command | None = None) -> str:
     """The page. It works offline, and holds neither the photo's EXIF nor its position.
 
-    `rerun` is the argument list that made the scene; the page shows it with ``--hints`` added.
+    `rerun` is the command that made the scene; the page shows how to repeat it with hints.
     """
     size = fitted_size(scene, MAPS_SIDE)
     maps = scene.maps if size == scene.photo.size else scene.maps_at(*size)

@@ -117,6 +117,7 @@ const correctTask = (() => {
     navigator.clipboard?.writeText(byId("command").textContent).catch(() => {}); // it stays selected
   };
   byId("hints-file").textContent = data.rerun.file;
+  byId("hints-destination").textContent = data.rerun.destination;
   byId("classes").append(...data.classes.map((value) => html("option", { value })));
   addEventListener("beforeunload", (event) => hints !== saved && event.preventDefault());
 
