@@ -148,6 +148,8 @@ def test_the_facades_table_leads_to_its_images(tmp_path):
     assert (row["photo"], row["camera_latitude"], row["ward"]) == ("b.jpg", "48.5", "North")
     assert (tmp_path / "out" / row["image"]).is_file()
     assert (tmp_path / "out/facades.geojson").is_file()
+    assert main(["reconstruct", "b.jpg", "--outputs", "facades"]) == 0
+    assert not (tmp_path / "out/facades.geojson").exists()
 
 
 def test_a_terminal_shows_the_time_left_and_no_file_names_control_codes(monkeypatch):

@@ -117,8 +117,12 @@ def publish_beside(staged: Path, out: Path, command: str) -> list[Path]:
     """Move a run's own files into `out`. Where a name is the user's, take the next free one."""
     owner = f"{command}-run"
     record = read_record(out, owner) or Record()
-    published = []
-    for name, sums in _checksums(staged).items():
+    published, staged_sums = [], _checksums(staged)
+    # A table's other forms, such as an earlier run's GeoJSON, would contradict the new one.
+    for name in record.files.keys() - staged_sums:
+        if Path(name).stem in {Path(new).stem for new in staged_sums} and record.owns(out, name):
+            (out / name).unlink()
+    for name, sums in staged_sums.items():
         path = Path(name)
         names = (name if n == 1 else f"{path.stem}-{n}{path.suffix}" for n in count(1))
         free = next(n for n in names if not os.path.lexists(out / n) or record.owns(out, n))

@@ -29,6 +29,7 @@ MISSED_GLAZING = 0.02  # share of a wall that may be glass which was not found
 # A facade is usable within these limits.
 LEAST_WINDOWS = 2
 LEAST_METRES = 3.0
+STOREY_METRES = (1.8, 9.0)
 MOST_HIDDEN = 0.4
 MOST_ANGLE_DEG = 70.0
 LEAST_PIXELS_PER_METRE = 6.0
@@ -121,6 +122,7 @@ def _measure(whole: Elevation, id: int) -> Facade:
     faults = {
         "the wall's direction was not measured": wall.evidence != Evidence.MEASURED,
         f"fewer than {LEAST_WINDOWS} windows": len(windows) < LEAST_WINDOWS,
+        "its storeys' height is implausible": not _plausible(grid, height.metres),
         "too little of it is in the photo": min(width.metres, height.metres) < LEAST_METRES,
         f"over {MOST_HIDDEN:.0%} is hidden": hidden > MOST_HIDDEN,
         f"seen at over {MOST_ANGLE_DEG:g} degrees": angle > MOST_ANGLE_DEG,
@@ -161,6 +163,11 @@ def _measure(whole: Elevation, id: int) -> Facade:
     )
 
 
+def _plausible(grid: Grid, height: float) -> bool:
+    low, high = STOREY_METRES
+    return not grid.storeys or ((grid.pitch or np.inf) > low and height / grid.storeys < high)
+
+
 def _below_gable(house: Elevation, grid: Grid) -> Elevation:
     if grid.lintel is None:
         return house
@@ -196,7 +203,8 @@ def _window_to_wall(house: Elevation, edge_shares: Array) -> tuple[float | None,
 
     Its errors are those of the wall's edges, of the boxes, and of each window's being one at all.
     """
-    if house.visible.is_empty:
+    coarse = house.density(np.array(house.region.centroid.coords)).min() < LEAST_PIXELS_PER_METRE
+    if house.visible.is_empty or (coarse and not house.glazed.any()):
         return None, None
     panes = shapely.intersection(shapely.box(*house.boxes[house.glazed].T), house.visible)
     ratio = shapely.union_all(panes).area / house.visible.area

@@ -11,6 +11,7 @@ from sceneshape.arrays import Array, unit
 from sceneshape.camera import Camera
 from sceneshape.detections import ON_GROUND, Detections, Labelling
 from sceneshape.forms import Extrusion, Form, Plane
+from sceneshape.geometry.arcs import wrapped
 from sceneshape.geometry.cells import Cells
 from sceneshape.geometry.elements import CAR_SIZE, car_offsets, car_poses
 from sceneshape.geometry.lens import Lens, level_points
@@ -27,6 +28,7 @@ FOOT_NOISE = 0.004  # radians by which a foot is off the fitted ground
 CUT_OFF = 0.8  # of the ground's range at the frame's edge, for what stands below the frame
 CLEARANCE = 0.95  # of the range of the wall behind
 LEAST_COVER = 0.2  # of its box: with less of its region, a car or a person is drawn as an ellipse
+PARKED_WITHIN = np.radians(25)  # the error of a heading from the detected parts
 NEAREST_CORNER = 1.0  # metres of depth
 USUAL_DEPTH = 20.0  # metres, for what lies on nothing
 
@@ -134,7 +136,7 @@ def _stand(
     centres, headings = car_poses(found[cars], camera)
     # A box alone has no pose: such a car is taken to run along the street.
     posed = found.poses[cars] >= 0
-    headings = np.where(posed, headings, ground.heading)
+    headings = _parked(np.where(posed, headings, ground.heading), structure)
     centres = np.where(posed[:, None], centres, feet[cars] - normals[cars] * CAR_SIZE[1])
     corners = centres[:, None] + car_offsets(headings)[:, :4]
     nearest = (corners @ camera.level[:, 2]).min(axis=1)
@@ -150,6 +152,15 @@ def _stand(
     normals[cars] = faces[np.arange(len(cars)), shown]
     feet[:, 2] = ground.height(np.arctan2(feet[:, 0], feet[:, 1]), np.hypot(feet[:, 0], feet[:, 1]))
     return feet @ camera.level, normals @ camera.level, sizes, plans
+
+
+def _parked(headings: Array, structure: Structure) -> Array:
+    """Headings, turned along or square to the main wall where they are about so."""
+    if not structure.walls:
+        return headings
+    main = max(structure.walls, key=lambda wall: len(wall.support))
+    offsets = wrapped(4 * (headings + main.azimuth)) / 4
+    return np.asarray(headings - offsets * (abs(offsets) < PARKED_WITHIN) * (not main.bend))
 
 
 def _sides(plan: Array, camera: Camera) -> Extrusion:
