@@ -184,3 +184,25 @@ def test_a_runs_table_and_map(tmp_path):
     np.testing.assert_allclose(start, [10 + 20 / 55800, 60 + 8 / 111412], rtol=0, atol=1e-7)
     assert point["geometry"] == {"type": "Point", "coordinates": [-70, -33.5]}
     assert list(facade_table_files(tmp_path, [])) == ["facades.csv"]
+
+
+def test_a_shop_front_that_is_in_no_texture_counts_as_glazing():
+    plain = house(grid(sills=(4, 7)))
+    low, high = house([(1, 0.3, 7, 2.8), (8.3, 4, 9.3, 5.5)]).objects
+    rows = [np.array([getattr(low, key), getattr(high, key)]) for key in ("box", "parts")]
+    found = Detections(np.full(2, "window"), rows[0], np.full(2, 0.4), np.zeros(2, int), rows[1])
+    [before], [after] = plain.facades, replace(plain, candidates=found).facades
+    assert after.window_to_wall - before.window_to_wall == pytest.approx(15 / 114, abs=0.002)
+    assert len(after.windows) == len(before.windows)
+
+
+def test_dormers_are_no_storey():
+    dormers = grid(sills=(10,), height=1.2)
+    fronts = [shapely.box(u0 - 0.1, 9, u1 + 0.1, v1 + 0.2) for u0, _, u1, v1 in dormers]
+    wall = shapely.union_all([shapely.box(0, 0, 12, 9.5), *fronts])
+    assert house(grid() + dormers, wall).facades[0].storeys == 3
+
+
+def test_storeys_that_nobody_could_stand_in_are_not_usable():
+    [facade] = house(grid(sills=np.arange(1, 9, 1.2), height=0.6)).facades
+    assert facade.reason == "its storeys' height is implausible"

@@ -21,7 +21,8 @@ HEAD = 0.35  # the typical wall above the top row
 EDGE_SHARE = 0.15  # of a wall's width along which its top or foot must be seen
 EDGE_PIXELS = 0.006  # share of the photo's long side within which an edge touches the frame
 LEVEL_METRES = 1.0  # a wall that reaches the frame this far above its seen top goes on higher
-ATTIC_SHARE = 0.4  # of the wall beside a row, which must end lower if the row is in a roof
+BESIDE = 1.8  # widths from a window's middle
+ATTIC_SHARE = 0.5  # of the wall beside a row, which must end lower if the row is in a roof
 HIDDEN_SHARE = 0.5  # of a band of wall, for it to count as a storey whose windows are hidden
 
 
@@ -104,9 +105,10 @@ def at_frame(house: Elevation, uv: Array) -> Array:
 
 
 def _in_attic(house: Elevation, boxes: Array) -> bool:
-    """Whether a row is of dormers or in a gable: between its windows, the wall ends below them."""
+    """Whether a row is of dormers: beside its windows, the wall ends below their tops."""
     upper = house.profile[1]
-    beside = ~((upper[:, :1] > boxes[:, 0]) & (upper[:, :1] < boxes[:, 2])).any(axis=1)
+    apart = abs(upper[:, :1] - boxes[:, ::2].mean(axis=1)) / (boxes[:, 2] - boxes[:, 0])
+    beside = (apart.min(axis=1) > 0.5) & (apart.min(axis=1) < BESIDE)
     lower = (upper[:, 1] < np.median(boxes[:, 3])) & ~at_frame(house, upper)
     return bool(lower[beside].sum() > ATTIC_SHARE * beside.sum())
 

@@ -14,6 +14,7 @@ from sceneshape.arrays import Array, unit
 from sceneshape.facades.elevation import Elevation
 from sceneshape.facades.grid import HEAD, Grid, at_frame, read_grid
 from sceneshape.facades.houses import split_houses
+from sceneshape.facades.shops import shop_fronts
 from sceneshape.geometry.lengths import Measurement, length_between
 from sceneshape.geometry.world import ground_under
 from sceneshape.maps import Evidence
@@ -115,7 +116,7 @@ def _measure(whole: Elevation, id: int) -> Facade:
     stretch = camera.focal_sigma * (offset[1] / distance) ** 2
 
     windows = _windows(house, whole.region.bounds)
-    ratio, ratio_sigma = _window_to_wall(house, blur / [width.metres, height.metres])
+    ratio, ratio_sigma = _window_to_wall(house, grid, blur / [width.metres, height.metres])
     normal = house.chart.normals(middle)
     angle = float(np.degrees(np.arccos(np.minimum(-normal @ unit(house.chart.points(middle)), 1))))
     hidden = max(1 - house.visible.area / house.region.area, 0.0)
@@ -198,8 +199,10 @@ def _windows(house: Elevation, bounds: tuple[float, ...]) -> tuple[Window, ...]:
     return tuple(windows)
 
 
-def _window_to_wall(house: Elevation, edge_shares: Array) -> tuple[float | None, float | None]:
-    """The windows' share of the wall that is seen, and its standard deviation.
+def _window_to_wall(
+    house: Elevation, grid: Grid, edge_shares: Array
+) -> tuple[float | None, float | None]:
+    """The share of windows and shops in the wall that is seen, and its standard deviation.
 
     Its errors are those of the wall's edges, of the boxes, and of each window's being one at all.
     """
@@ -207,13 +210,14 @@ def _window_to_wall(house: Elevation, edge_shares: Array) -> tuple[float | None,
     if house.visible.is_empty or (coarse and not house.glazed.any()):
         return None, None
     panes = shapely.intersection(shapely.box(*house.boxes[house.glazed].T), house.visible)
-    ratio = shapely.union_all(panes).area / house.visible.area
+    shops = (shop_fronts(house, grid.pitch or STOREY.metres) & house.visible).area
+    ratio = (shapely.union_all(panes).area + shops) / house.visible.area
     scores = np.array([house.scene.objects[i].score for i in house.objects[house.glazed]]).clip(
         0, 1
     )
     doubts = shapely.area(panes) / house.visible.area * np.sqrt(scores * (1 - scores))
     edges = ratio * np.sqrt(2) * np.r_[edge_shares, BOX_SIGMA, BOX_SIGMA]
-    return ratio, math.hypot(*edges, *doubts, MISSED_GLAZING)
+    return ratio, math.hypot(*edges, *doubts, shops / house.visible.area / 2, MISSED_GLAZING)
 
 
 def _ground_line(house: Elevation, left: float, right: float, bottom: float) -> Array:
