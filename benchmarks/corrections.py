@@ -1,8 +1,7 @@
 """What corrections gain: ``python -m benchmarks.corrections DATA SCORER``.
 
 Hints: the photos of ``DATA/facades`` that have a file in ``benchmarks/hints``, without and with
-it. They were the five worst by ``normal_deg``. The hints are model-labelled: they were written by
-looking at the photos alone.
+it. They are the five worst by ``normal_deg``. The hints are model-labelled.
 
 Depth: rendered streets, whose true depth is given a 10% ripple and then an unknown scale and shift
 in inverse depth. Errors are over all but the sky, after the scorer's scaling by the median.
