@@ -19,6 +19,7 @@ from sceneshape.sizes import GRANDEUR_SIGMA
 
 BOX_NOISE = 1.5  # working pixels
 LENGTH_SIGMA = 0.01
+UNEVEN = 0.012  # share of the range by which real ground strays from the fitted form
 
 
 def find_rulers(
@@ -56,7 +57,7 @@ def observe_rulers(model: Model, rulers: Rulers) -> None:
     pixel = BOX_NOISE * working_pixel((model.prior.camera.width, model.prior.camera.height))
     sigmas = np.hypot(sigmas, pixel / (np.linalg.norm(rulers.tops - rulers.bottoms, axis=1) + 1e-9))
     stands, hangs = rulers.walls < 0, rulers.walls >= 0
-    blur = pixel / model.camera.focal
+    blur = np.hypot(pixel / model.camera.focal, UNEVEN)
 
     def standing(*values: Array) -> Array:
         lens, ground = model.prior.lens(*values[:6]), model.ground(*values[6:9])
