@@ -12,7 +12,9 @@ Rays
 
 from __future__ import annotations
 
+from bisect import bisect
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -23,8 +25,9 @@ from sceneshape.arrays import Array, unit
 FocalSource = Literal["given", "exif", "estimated", "assumed"]
 ScaleSource = Literal["given", "objects", "assumed"]
 
-UNDISTORT_STEPS = 4  # Newton steps: under 0.001 px for any distortion that does not fold the image
-SLIGHT_BEND = 1e-4  # which needs none
+# From each of these bends on, undistortion takes one more Newton step. That keeps it within 0.001 px
+# for any distortion that does not fold the image.
+NEWTON_BENDS = (0.001, 0.04, 0.1, 0.12)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +73,7 @@ class Camera:
     def roll_deg(self) -> float:
         return float(np.degrees(np.arctan2(self.up[0], -self.up[1])))
 
-    @property
+    @cached_property
     def level(self) -> Array:
         """The (3, 3) rotation from the camera frame to the level frame."""
         return level_rotation(np.radians(self.pitch_deg), np.radians(self.roll_deg))
@@ -106,9 +109,10 @@ class Camera:
 
 def undistortion(bend: Array) -> Array:
     """The factor that undoes radial distortion, given ``k1 * r**2`` at the distorted radius."""
-    bend = np.maximum(bend, -0.14)  # the model folds over at -4/27
-    factor = 1 - bend
-    for _ in range(UNDISTORT_STEPS if abs(bend).max(initial=0) > SLIGHT_BEND else 0):
+    steps = bisect(NEWTON_BENDS, abs(bend).max(initial=0))
+    bend = np.maximum(bend, -0.14) if steps > 2 else bend  # the model folds over at -4/27
+    factor = 1 - bend * (1 - 3 * bend) if steps < 3 else 1 - bend
+    for _ in range(steps):
         square = bend * factor * factor
         factor = factor - (factor * (1 + square) - 1) / (1 + 3 * square)
     return np.asarray(factor)
@@ -122,6 +126,11 @@ def up_from_angles(pitch: ArrayLike, roll: ArrayLike) -> Array:
 def level_rotation(pitch: ArrayLike, roll: ArrayLike) -> Array:
     """Rotations (..., 3, 3) whose rows are the level frame's axes in the camera frame."""
     pitch, roll = np.broadcast_arrays(pitch, roll)
+    entries = [entry for row in level_rows(pitch, roll) for entry in row]
+    return np.stack(entries, axis=-1).reshape(*pitch.shape, 3, 3)
+
+
+def level_rows(pitch: Array, roll: Array) -> tuple[tuple[Array, Array, Array], ...]:
+    """The same as separate entries, which is quicker where they are only multiplied out."""
     cp, sp, cr, sr = np.cos(pitch), np.sin(pitch), np.cos(roll), np.sin(roll)
-    rows = [cr, sr, 0 * cp, -sp * sr, sp * cr, cp, cp * sr, -cp * cr, sp]
-    return np.stack(rows, axis=-1).reshape(*pitch.shape, 3, 3)
+    return (cr, sr, 0 * cp), (-sp * sr, sp * cr, cp), (cp * sr, -cp * cr, sp)

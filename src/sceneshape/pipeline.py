@@ -21,6 +21,7 @@ from sceneshape.perception.lines import detect_lines
 from sceneshape.perception.matching import discover, find_like
 from sceneshape.perception.perceive import perceive
 from sceneshape.perception.percept import Percept
+from sceneshape.perception.runtime import one_blas_thread
 from sceneshape.photo import Photo, PhotoSource
 from sceneshape.scene import Scene
 from sceneshape.textures.labeler import label_textures
@@ -42,7 +43,7 @@ def reconstruct(source: PhotoSource, **arguments: Unpack[Arguments]) -> Scene:
 def run(photo: Photo, options: Options) -> Scene:
     """`reconstruct`, for a photo and options that are already read."""
     options.hints.check(*photo.size)
-    with ThreadPoolExecutor(1) as beside:  # step 1
+    with one_blas_thread(), ThreadPoolExecutor(1) as beside:  # step 1
         lines = beside.submit(detect_lines, photo)
         return interpret(photo, perceive(photo, options.model), lines.result(), options)
 

@@ -88,10 +88,9 @@ class Cells:
 
 
 def among(labels: Array, wanted: tuple[int, ...]) -> Array:
-    """Which labels are one of those wanted."""
-    table = np.zeros(IGNORED + 1, bool)
-    table[list(wanted)] = True
-    return np.asarray(table[labels])
+    """Which uint8 labels are one of those wanted."""
+    bits = np.uint8(sum(1 << label for label in set(wanted)))
+    return np.asarray(bits >> labels & 1).view(bool)
 
 
 def lookup(grid: Array, pixels: Array, size: tuple[int, int]) -> Array:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sceneshape.arrays import Array
-from sceneshape.camera import Camera, level_rotation, undistortion, up_from_angles
+from sceneshape.camera import Camera, level_rows, undistortion, up_from_angles
 from sceneshape.errors import InputError
 from sceneshape.geometry.solver import GAUSSIAN, Problem
 from sceneshape.options import Options
@@ -110,12 +110,12 @@ class Lens:
         self._k1: Array = k1
         self.focal = np.exp(log_focal)
         self._centre = (centre_x + 0.5) * camera.width, (centre_y + 0.5) * camera.height
-        self._level = np.moveaxis(level_rotation(pitch, roll), (-2, -1), (0, 1))
+        self._level = level_rows(pitch, roll)
 
     def flat(self, pixels: Array) -> tuple[Array, Array]:
         """The x and y of the rays through pixels (n, 2)."""
         x, y = ((pixels[..., i] - self._centre[i]) / self.focal for i in (0, 1))
-        if not np.any(self._k1):
+        if not np.count_nonzero(self._k1):
             return x, y
         factor = undistortion(self._k1 * (x * x + y * y))
         return x * factor, y * factor

@@ -41,7 +41,7 @@ def remaining_surfaces(
     built, taken = np.full(cells.labels.shape, -1, np.int32), np.zeros_like(cells.labels)
     for surface in surfaces:
         fill(built, surface.outline, surface.id, scale)
-    for thing in objects:
+    for thing in (thing for thing in objects if thing.geometry):
         fill(taken, thing.outline, 1, scale)
     upright = np.isin(built, [surface.id for surface in surfaces if surface.kind != "ground"])
     porous = cells.mask(Region.VEGETATION) & (taken == 0)

@@ -1,8 +1,10 @@
-"""ONNX Runtime sessions, set up in one way for every network."""
+"""ONNX Runtime sessions, set up in one way for every network, and the threads beside them."""
 
 from __future__ import annotations
 
 import os
+from contextlib import AbstractContextManager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +28,19 @@ def thread_count() -> int:
     return int(text)
 
 
+def one_blas_thread() -> AbstractContextManager[object]:
+    """Our matrices are small. Further BLAS threads only spin, on cores that the networks need."""
+    limit: AbstractContextManager[object] = _pools().limit(limits=1, user_api="blas")
+    return limit
+
+
+@cache
+def _pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
 def gpu_providers() -> list[str]:
     """The GPU providers of the installed runtime; none for its CPU build."""
     import onnxruntime
@@ -40,6 +55,8 @@ def open_session(graph: Path | bytes) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = thread_count()
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # Small shares of work, so that a thread which has lost its core holds nobody up.
+    options.add_session_config_entry("session.dynamic_block_base", "4")
     options.log_severity_level = 4  # failures arrive as exceptions
     providers = [*gpu_providers(), "CPUExecutionProvider"]
     return onnxruntime.InferenceSession(graph, options, providers=providers)
