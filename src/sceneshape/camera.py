@@ -25,8 +25,8 @@ from sceneshape.arrays import Array, unit
 FocalSource = Literal["given", "exif", "estimated", "assumed"]
 ScaleSource = Literal["given", "objects", "assumed"]
 
-# From each of these bends on, undistortion takes one more Newton step. That keeps it within 0.001 px
-# for any distortion that does not fold the image.
+# From each of these bends on, undistortion takes one more Newton step. That keeps it within
+# 0.001 px for any distortion that does not fold the image.
 NEWTON_BENDS = (0.001, 0.04, 0.1, 0.12)
 
 
