@@ -33,16 +33,16 @@ def test_the_order_of_the_candidates_does_not_matter(corner):
     assert plain.detections.scores[order] == pytest.approx(shuffled.detections.scores, abs=0.02)
 
 
-def test_a_doubtful_window_ranks_higher_in_its_lattice_than_off_it(corner):
+def test_a_doubtful_window_is_accepted_in_its_lattice_and_not_off_it(corner):
     scores = corner.windows.scores.copy()
-    scores[5] = 0.3
+    scores[5] = 0.5
     stray = corner.windows[[9]]
     shift = stray.sizes[0] * (1.1, 0.9)
     stray = replace(stray, boxes=stray.boxes + np.tile(shift, 2), parts=stray.parts + shift)
-    found = replace(corner.windows, scores=scores) + replace(stray, scores=np.array([0.3]))
+    found = replace(corner.windows, scores=scores) + replace(stray, scores=np.array([0.5]))
     labelling = label(corner, found)
-    assert labelling.accepted[5]
-    assert labelling.detections.scores[5] > labelling.detections.scores[-1]
+    assert labelling.accepted[[5, -1]].tolist() == [True, False]
+    assert labelling.detections.scores[5] > 0.5 > labelling.detections.scores[-1]
 
 
 def test_a_second_box_on_a_window_is_rejected(corner):

@@ -47,9 +47,8 @@ def _scale(scene: Scene) -> Finding:
         text = "The metres come from the length or the camera height that you gave."
         return Finding("Scale", "given", f"{text} {doubt}" if camera.scale_sigma >= 0.005 else text)
     if camera.scale_source == "objects":
-        rulers = tally(
-            o.class_name for o in scene.objects if o.accepted and o.class_name in HEIGHTS
-        )
+        known = HEIGHTS.keys() - {"tree"}  # trees differ too much to be rulers
+        rulers = tally(o.class_name for o in scene.objects if o.accepted and o.class_name in known)
         text = f"The metres come from the usual sizes of {rulers or 'objects'}. {remedy}"
         return Finding("Scale", "inferred", text)
     return Finding("Scale", "assumed", f"Nothing of a known size fixes the metres. {remedy}")
