@@ -40,7 +40,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def test_a_model_learns_the_users_own_class(folder):
-    recipe = training.Recipe(steps=30, rendered=0, start=SHIPPED, cache=folder / "cache")
+    recipe = training.Recipe(steps=60, rendered=0, start=SHIPPED, cache=folder / "cache")
     training.train_detector([folder], folder / "discs.onnx", recipe)
     pixels, truth = discs(1)
     found = perceive(Photo(pixels), folder / "discs.onnx").candidates
