@@ -35,12 +35,13 @@ def fill(
     canvas: Array, outline: shapely.Geometry, value: int, scale: tuple[float, float] = (1.0, 1.0)
 ) -> None:
     """Set the cells of `canvas` that an outline, multiplied by `scale`, covers or touches."""
+    if outline.is_empty:
+        return
     rings = [
         np.rint((shapely.get_coordinates(ring) * scale - 0.5) * 2**SUBPIXEL_BITS).astype(np.int32)
         for ring in shapely.get_rings(shapely.get_parts(outline))
     ]
-    if rings:
-        cv2.fillPoly(canvas, rings, int(value), shift=SUBPIXEL_BITS)
+    cv2.fillPoly(canvas, rings, int(value), shift=SUBPIXEL_BITS)
 
 
 def clip_convex(polygon: Array, side: Array) -> Array:

@@ -19,6 +19,11 @@ def incidence_sine(azimuth: Value, bend: Value, anchor: Value, bearing: Value) -
     return np.asarray(np.sin(azimuth + bearing) + bend * np.sin(bearing - anchor))
 
 
+def nearness(azimuth: Value, bearing: Value) -> Array:
+    """A flat wall's distance over its range along a bearing."""
+    return np.asarray(np.maximum(np.cos(azimuth + bearing), GRAZING))
+
+
 def local_azimuth(azimuth: Value, bend: Value, anchor: Value, bearing: Value) -> Array:
     """The normal's azimuth where a bearing meets the wall."""
     if not np.any(bend):

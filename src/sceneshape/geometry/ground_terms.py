@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sceneshape.arrays import Array
-from sceneshape.geometry.arcs import GRAZING
+from sceneshape.geometry.arcs import nearness
 from sceneshape.geometry.calibration import EDGE_TAIL, SLACK, fit_weights
 from sceneshape.geometry.cells import IGNORED, IN_FRONT, Cells
 from sceneshape.geometry.edges import INLIER, Edges, Sighted
@@ -62,8 +62,8 @@ def find_feet(cells: Cells, lattice: Lattice, partition: Partition) -> Feet:
     walls, (bearings, rises) = partition.locate(sills), lens.polar(sills)
     for wall in np.unique(walls[walls >= 0]):
         own = np.flatnonzero((walls == wall) & (rises < 0))
-        nearness = np.maximum(np.cos(partition.sectors[wall].azimuth + bearings[own]), GRAZING)
-        lowest = own[np.argsort(rises[own] / nearness)[:FOOT_SAMPLES]]
+        heights = rises[own] / nearness(partition.sectors[wall].azimuth, bearings[own])
+        lowest = own[np.argsort(heights)[:FOOT_SAMPLES]]
         found += [[*sills[row], wall, ABOVE, 1.0] for row in lowest]
     table = np.reshape(found, (-1, 5))
     return Feet(table[:, :2], table[:, 2].astype(int), table[:, 3], table[:, 4])

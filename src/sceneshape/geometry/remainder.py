@@ -41,7 +41,7 @@ def remaining_surfaces(
     built, taken = np.full(cells.labels.shape, -1, np.int32), np.zeros_like(cells.labels)
     for surface in surfaces:
         fill(built, surface.outline, surface.id, scale)
-    for thing in (thing for thing in objects if thing.geometry):
+    for thing in objects:
         fill(taken, thing.outline, 1, scale)
     upright = np.isin(built, [surface.id for surface in surfaces if surface.kind != "ground"])
     porous = cells.mask(Region.VEGETATION) & (taken == 0)
@@ -82,7 +82,9 @@ def _pieces(
         guess = np.interp(columns, columns[touches], np.log(farthest[touches]))
     # A foot near the horizon says little. The height of a tree then says more.
     tops = np.stack([columns + 0.5, mask[:, columns].argmax(axis=0)], axis=1) * cells.step
-    spans = Lens(camera).polar(tops)[1] - Lens(camera).polar(feet)[1]
+    lens = Lens(camera)
+    foot_bearings, foot_rises = lens.polar(feet)
+    spans = lens.polar(tops)[1] - foot_rises
     farthest = np.minimum(farthest, TALLEST / np.maximum(spans, 1e-3))
     ranges = np.pad(np.minimum(guess, np.log(farthest)), SMOOTHING // 2, "edge")
     ranges = np.median(np.lib.stride_tricks.sliding_window_view(ranges, SMOOTHING), axis=1)
@@ -103,7 +105,7 @@ def _pieces(
             continue
         # The sheet reaches over every bearing of its outline, level with its ends beyond its foot.
         corners = bounds[[[0, 1], [2, 1], [0, 3], [2, 3]]]
-        limits, bearings = Lens(camera).polar(corners)[0], Lens(camera).polar(feet[run])[0]
+        limits, bearings = lens.polar(corners)[0], foot_bearings[run]
         around = np.linspace(limits.min(), limits.max(), len(run) // POINT_EVERY + 2)
         order = np.argsort(bearings)
         # Near the horizon a cell's height is many metres, so the foot's ripples are only noise.

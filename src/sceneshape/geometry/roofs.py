@@ -26,6 +26,7 @@ DEEPEST, DEEPEST_SHARE = 6.0, 0.4
 LEAST_VIEW = 0.2  # by which a roof's slope exceeds that of the line of sight to its top
 FACE_TURN = np.radians(30)  # a round wall's roof gets a face for each such turn
 SQUARE = 0.5  # the largest cosine between a gable's wall and the wall under the eaves
+BELOW_EAVES = 0.1  # the share of a roof's outline that hangs lower
 STOREY_APART = 2.0  # metres between the eaves of two pieces that are not one roof
 
 
@@ -54,10 +55,10 @@ class Roof:
         return points @ np.cross([0, 0, 1], self.normal), points[:, 2]
 
     def eaves(self, camera: Camera) -> float:
-        return float(np.quantile(self.on_wall(camera)[1], 0.1))
+        return float(np.quantile(self.on_wall(camera)[1], BELOW_EAVES))
 
     def plane(self, camera: Camera) -> Plane:
-        eaves, top = np.quantile(self.on_wall(camera)[1], (0.1, 1))
+        eaves, top = np.quantile(self.on_wall(camera)[1], (BELOW_EAVES, 1))
         depth = min(DEEPEST, DEEPEST_SHARE * self.distance) * (1.5 if self.slope else 1)
         least = top / self.distance + max((top - eaves) / depth, LEAST_VIEW)
         sloped = self.normal * max(self.slope or USUAL_SLOPE, least) + [0, 0, 1]

@@ -6,6 +6,7 @@ import numpy as np
 
 from sceneshape.arrays import Array
 from sceneshape.detections import Detections
+from sceneshape.geometry.arcs import nearness
 from sceneshape.geometry.cells import Cells
 from sceneshape.geometry.lattice import BOTTOM, TOP, Lattice
 from sceneshape.geometry.lens import Lens
@@ -37,9 +38,9 @@ def find_rulers(
     bottoms = np.vstack([lattice.sides[:, BOTTOM], lattice.centres[storeys[:, 0]]])
     walls = partition.locate(tops)
     bearings, rises = lens.polar(tops)
+    spanned = rises - lens.polar(bottoms)[1]
     for wall in np.unique(walls[walls >= 0]):
-        nearness = np.maximum(np.cos(partition.sectors[wall].azimuth + bearings), 0.03)
-        heights = (rises - lens.polar(bottoms)[1]) / nearness
+        heights = spanned / nearness(partition.sectors[wall].azimuth, bearings)
         for name in np.unique(names[walls == wall]):
             own = np.flatnonzero((walls == wall) & (names == name))
             typical = own[np.argsort(heights[own])[len(own) // 2]]

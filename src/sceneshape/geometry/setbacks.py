@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from sceneshape.arrays import Array
-from sceneshape.geometry.arcs import GRAZING
+from sceneshape.geometry.arcs import nearness
 from sceneshape.geometry.columns import Columns
 from sceneshape.geometry.lattice import BOTTOM, LEFT, RIGHT, TOP, Lattice
 from sceneshape.geometry.lens import Lens
@@ -33,11 +33,11 @@ def setbacks(
     """The ranges of bearing in which a flat wall steps. `inside` (N,) marks its elements."""
     links = lattice.across[inside[lattice.across].all(axis=1)]
     bearings, rises = lens.polar(lattice.sides[links])  # (links, 2, 4)
-    nearness = np.maximum(np.cos(azimuth + bearings), GRAZING)
-    first, second = (rises / nearness)[..., [TOP, BOTTOM]].transpose(1, 0, 2)
+    near = nearness(azimuth, bearings)
+    first, second = (rises / near)[..., [TOP, BOTTOM]].transpose(1, 0, 2)
     alike = lattice.alike(links)
     noise = np.where(alike, lattice.noise[links].max(axis=1), lattice.loose[links].max(axis=1))
-    noise = np.hypot(1.4 * noise, ROW_NOISE) / lens.focal / nearness[:, 0, TOP]
+    noise = np.hypot(1.4 * noise, ROW_NOISE) / lens.focal / near[:, 0, TOP]
     ratios = (first * second).sum(axis=1) / np.maximum((first * first).sum(axis=1), 1e-12)
     level, scaled = (
         np.linalg.norm(second - r * first, axis=1) / noise for r in (1, ratios[:, None])
@@ -71,19 +71,17 @@ def building_ends(
     if len(own) < 2 * NARROWEST:
         return []
 
-    def nearness(bearings: Array) -> Array:
-        return np.asarray(np.maximum(np.cos(azimuth + bearings), GRAZING))
-
-    tops = np.log(np.maximum(columns.top[own], 0.02) / nearness(columns.bearings[own]))
+    tops = np.log(np.maximum(columns.top[own], 0.02) / nearness(azimuth, columns.bearings[own]))
     levels = np.median(sliding_window_view(tops, NARROWEST), axis=1)
     rises = levels[NARROWEST:] - levels[:-NARROWEST]
     sharpness = np.diff(tops)[NARROWEST - 1 : len(tops) - NARROWEST] * np.sign(rises)
 
     lens, cell = columns.lens, columns.cells.step[1] / columns.camera.focal
     bearings, feet = lens.polar(columns.cells.contacts.between((Region.WALL,), (Region.GROUND,)))
-    feet = np.log((np.maximum(-feet, 0) + 2 * cell) / nearness(bearings))
+    feet = np.log((np.maximum(-feet, 0) + 2 * cell) / nearness(azimuth, bearings))
     places, sides = lens.polar(lattice.sides)
-    heights = np.log((abs(sides[:, TOP] - sides[:, BOTTOM]) + 1e-9) / nearness(places[:, TOP]))
+    spans = abs(sides[:, TOP] - sides[:, BOTTOM]) + 1e-9
+    heights = np.log(spans / nearness(azimuth, places[:, TOP]))
     places = columns.index(places[:, TOP])
     cues = (columns.index(bearings), feet, FOOT_STEP), (places, heights, WINDOW_STEP)
 

@@ -13,7 +13,7 @@ from itertools import pairwise
 import numpy as np
 
 from sceneshape.arrays import Array
-from sceneshape.geometry.arcs import GRAZING, incidence_sine
+from sceneshape.geometry.arcs import GRAZING, incidence_sine, nearness
 from sceneshape.geometry.columns import AZIMUTHS, BANDS, Columns, Votes, nearest_azimuth
 
 # Costs, in log odds.
@@ -70,9 +70,9 @@ class States:
         walls, odds, costs = self._single(np.ones((BANDS, columns.count), bool))
         below = np.cumsum(self._votes.banded(usual), axis=0) * self._temper
         # The lower wall's top is level, so its rise follows the wall's distance.
-        nearness = np.maximum(np.cos(AZIMUTHS[usual, None] + columns.bearings), GRAZING)
-        tops = np.tan(np.linspace(0, np.arctan(max((columns.top / nearness).max(), 0.1)), 26)[1:-1])
-        rises = np.append(-tops[3::-1], tops)[:, None, None] * nearness  # (levels, usual, count)
+        near = nearness(AZIMUTHS[usual, None], columns.bearings)
+        tops = np.tan(np.linspace(0, np.arctan(max((columns.top / near).max(), 0.1)), 26)[1:-1])
+        rises = np.append(-tops[3::-1], tops)[:, None, None] * near  # (levels, usual, count)
         bands = np.maximum(columns.band(rises) - 1, 0)
         lower = below[bands, np.arange(len(usual))[:, None], at] + self._visible[usual]
         upper = (below[-1] - below + self._visible[usual]).transpose(0, 2, 1)[bands, at]
