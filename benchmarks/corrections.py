@@ -15,10 +15,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import sceneshape
-from sceneshape.arrays import Array
-from sceneshape.export import write_outputs
-from sceneshape.forms import FAR, Plane
-from sceneshape.geometry.infill import fill_depth
+from sceneshape.core.arrays import Array
+from sceneshape.core.forms import FAR, Plane
+from sceneshape.estimation.infill import fill_depth
+from sceneshape.exports import write_outputs
 from sceneshape.inputs.hints import SUFFIX, read_hints
 from sceneshape.perception.percept import Region
 from sceneshape.scene import Scene, Surface

@@ -20,7 +20,7 @@ from PIL import Image
 
 from benchmarks.scoring import Figures, Perceived, Scorer, parser
 from benchmarks.timing import heading, row
-from sceneshape.export.maps import normal_colours
+from sceneshape.exports.maps import normal_colours
 
 CUES = ("elements", "lines", "textures", "all")
 FIGURES = {

@@ -16,10 +16,10 @@ from typing import Any
 
 import numpy as np
 
-from sceneshape.detections import Detections
+from sceneshape.core.detections import Detections
+from sceneshape.core.photo import Photo, read_photo
 from sceneshape.inputs.coco import ANNOTATIONS, read_coco
 from sceneshape.perception.perceive import perceive
-from sceneshape.photo import Photo, read_photo
 
 TALL = 40  # pixels
 MOSAIC_SOURCE = "cmp_facade"

@@ -18,10 +18,10 @@ import shapely
 from scipy.spatial.transform import Rotation
 
 import sceneshape
-from sceneshape.arrays import Array, unit
-from sceneshape.camera import Camera
-from sceneshape.facades.measure import Facade
-from sceneshape.photo import read_photo
+from sceneshape.core.arrays import Array, unit
+from sceneshape.core.camera import Camera
+from sceneshape.core.photo import read_photo
+from sceneshape.derived.facades.measure import Facade
 from sceneshape.scene import Scene
 from sceneshape.synthetic.street import render_street
 from sceneshape.synthetic.truth import RenderedStreet, TrueFacade

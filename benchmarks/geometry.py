@@ -15,7 +15,7 @@ from PIL import Image
 import sceneshape
 from benchmarks.scoring import Perceived, Scorer, parser, truth_of
 from benchmarks.timing import heading, row
-from sceneshape.arrays import Array, unit
+from sceneshape.core.arrays import Array, unit
 from sceneshape.maps import Evidence
 from sceneshape.perception.percept import Region
 from sceneshape.scene import Scene, Surface

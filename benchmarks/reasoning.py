@@ -17,15 +17,15 @@ from unittest.mock import patch
 import numpy as np
 
 from sceneshape import pipeline
-from sceneshape.arrays import Array
-from sceneshape.detections import CLASSES, Detections
-from sceneshape.export import write_outputs
+from sceneshape.core.arrays import Array
+from sceneshape.core.detections import CLASSES, Detections
+from sceneshape.core.photo import Photo, read_photo
+from sceneshape.exports import write_outputs
 from sceneshape.options import Options
 from sceneshape.perception.detector import load_model as load_detector
 from sceneshape.perception.lines import detect_lines
 from sceneshape.perception.perceive import perceive
 from sceneshape.perception.percept import Percept
-from sceneshape.photo import Photo, read_photo
 from sceneshape.scene import Scene
 from sceneshape.textures.labeler import label_textures
 from sceneshape.textures.model import Model, load_model

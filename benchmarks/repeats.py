@@ -11,7 +11,7 @@ import time
 import numpy as np
 
 import sceneshape
-from sceneshape.detections import box_overlaps
+from sceneshape.core.detections import box_overlaps
 from sceneshape.perception.matching import discover
 from sceneshape.perception.perceive import perceive
 from sceneshape.scene import Scene

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sceneshape.arrays import Array
-from sceneshape.export import write_outputs
+from sceneshape.core.arrays import Array
+from sceneshape.core.photo import Photo, PhotoSource, read_photo
+from sceneshape.exports import write_outputs
 from sceneshape.options import Options
 from sceneshape.perception.lines import detect_lines
 from sceneshape.perception.perceive import perceive
 from sceneshape.perception.percept import Percept
-from sceneshape.photo import Photo, PhotoSource, read_photo
 from sceneshape.pipeline import interpret
 from sceneshape.scene import Scene
 

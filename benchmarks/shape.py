@@ -19,9 +19,9 @@ from PIL import Image
 from scipy import ndimage
 
 from benchmarks.timing import heading, row
-from sceneshape.arrays import Array
+from sceneshape.core.arrays import Array
+from sceneshape.core.photo import Photo, read_photo
 from sceneshape.inputs.normals import read_normals
-from sceneshape.photo import Photo, read_photo
 from sceneshape.shape.crf import Crf
 from sceneshape.shape.labelling import label_shape
 from sceneshape.shape.model import ShapeModel, head_scores, label_probabilities

@@ -27,7 +27,7 @@ from benchmarks.timing import (
     run_parts,
     write_photos,
 )
-from sceneshape.export import OUTPUTS, write_outputs
+from sceneshape.exports import OUTPUTS, write_outputs
 
 SIZES = {"small": SMALL, "12mp": (4000, 3000), "48mp": (8000, 6000)}
 TOWERS = ((10, 12), (20, 25), (40, 50))  # bays and storeys

@@ -16,7 +16,7 @@ import numpy as np
 
 import sceneshape
 from benchmarks.peer import INPUT_SHAPE
-from sceneshape.export import write_outputs
+from sceneshape.exports import write_outputs
 from sceneshape.perception.runtime import open_session
 
 first_session = cache(open_session)

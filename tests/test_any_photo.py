@@ -10,7 +10,7 @@ from pillow_heif import register_heif_opener
 
 import sceneshape
 from sceneshape.cli import main
-from sceneshape.export import OUTPUTS
+from sceneshape.exports import OUTPUTS
 from sceneshape.synthetic.street import render_street
 
 NOISE = np.random.default_rng(0).integers(0, 256, (240, 320, 3), np.uint8)

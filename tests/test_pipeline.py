@@ -8,17 +8,17 @@ import numpy as np
 import pytest
 
 import sceneshape
-from sceneshape.detections import Detections
-from sceneshape.errors import InputError
-from sceneshape.forms import Plane, Relief
-from sceneshape.geometry.lengths import part_at
+from sceneshape.core.detections import Detections
+from sceneshape.core.errors import InputError
+from sceneshape.core.forms import Plane, Relief
+from sceneshape.core.photo import Photo
+from sceneshape.derived.lengths import part_at
 from sceneshape.hints import AddedObject, Hints, Length
 from sceneshape.maps import Evidence, Layout
 from sceneshape.options import KnownCamera, Options
 from sceneshape.perception.lines import detect_lines
 from sceneshape.perception.perceive import perceive
 from sceneshape.perception.percept import Region
-from sceneshape.photo import Photo
 from sceneshape.pipeline import interpret
 from sceneshape.synthetic.street import render_street
 

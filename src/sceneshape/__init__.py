@@ -7,12 +7,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from sceneshape.camera import Camera
-    from sceneshape.detections import Detections
-    from sceneshape.errors import InputError, SceneshapeError
+    from sceneshape.core.camera import Camera
+    from sceneshape.core.detections import Detections
+    from sceneshape.core.errors import InputError, SceneshapeError
+    from sceneshape.core.panorama import panorama_views
     from sceneshape.hints import Hints
     from sceneshape.options import Options
-    from sceneshape.panorama import panorama_views
     from sceneshape.pipeline import reconstruct
     from sceneshape.scene import Scene
     from sceneshape.shape.labelling import label_shape
@@ -31,15 +31,15 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Camera": "camera",
-    "Detections": "detections",
+    "Camera": "core.camera",
+    "Detections": "core.detections",
     "Hints": "hints",
-    "InputError": "errors",
+    "InputError": "core.errors",
     "Options": "options",
     "Scene": "scene",
-    "SceneshapeError": "errors",
+    "SceneshapeError": "core.errors",
     "label_shape": "shape.labelling",
-    "panorama_views": "panorama",
+    "panorama_views": "core.panorama",
     "reconstruct": "pipeline",
 }
 

@@ -15,10 +15,10 @@ import numpy as np
 import shapely
 from shapely import LineString
 
-from sceneshape.arrays import Array, unit
-from sceneshape.detections import CLASSES
-from sceneshape.errors import InputError
-from sceneshape.outlines import polygons
+from sceneshape.core.arrays import Array, unit
+from sceneshape.core.detections import CLASSES
+from sceneshape.core.errors import InputError
+from sceneshape.core.outlines import polygons
 
 Point = tuple[float, float]
 Line = tuple[Point, Point]

@@ -10,10 +10,10 @@ import cv2
 import numpy as np
 from shapely import MultiPolygon
 
-from sceneshape.arrays import Array
-from sceneshape.camera import Camera
-from sceneshape.forms import FAR, Form
-from sceneshape.outlines import fill
+from sceneshape.core.arrays import Array
+from sceneshape.core.camera import Camera
+from sceneshape.core.forms import FAR, Form
+from sceneshape.core.outlines import fill
 
 FRONTAL_DEG = 30.0  # a wall is frontal while its normal's azimuth is within this of the view
 BAND_PIXELS = 1 << 16  # rays cast at once: few enough to stay in the processor's cache

@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from sceneshape.arrays import Array
-from sceneshape.camera import Camera
-from sceneshape.choices import Cues as Cues
-from sceneshape.choices import DepthKind as DepthKind
-from sceneshape.choices import check_choice
-from sceneshape.detections import Detections
-from sceneshape.errors import InputError
+from sceneshape.core.arrays import Array
+from sceneshape.core.camera import Camera
+from sceneshape.core.choices import Cues as Cues
+from sceneshape.core.choices import DepthKind as DepthKind
+from sceneshape.core.choices import check_choice
+from sceneshape.core.detections import Detections
+from sceneshape.core.errors import InputError
 from sceneshape.hints import SHORTEST_PX, Hints
 
 Detector = Callable[[Array], Detections]  # from upright (H, W, 3) uint8 RGB pixels

@@ -8,12 +8,13 @@ from typing import Unpack
 
 import numpy as np
 
-from sceneshape.arrays import Array
-from sceneshape.detections import CLASSES, Detections, Labelling
-from sceneshape.geometry.builder import SceneBuilder
-from sceneshape.geometry.caveats import caveats
-from sceneshape.geometry.freeform import add_free_textures, focal_of_copies
-from sceneshape.geometry.scale import with_given_scale
+from sceneshape.core.arrays import Array
+from sceneshape.core.detections import CLASSES, Detections, Labelling
+from sceneshape.core.photo import Photo, PhotoSource
+from sceneshape.estimation.builder import SceneBuilder
+from sceneshape.estimation.caveats import caveats
+from sceneshape.estimation.freeform import add_free_textures, focal_of_copies
+from sceneshape.estimation.scale import with_given_scale
 from sceneshape.inputs.arguments import Arguments, read_arguments
 from sceneshape.options import Options
 from sceneshape.perception.corrections import added_objects, allowed, corrected
@@ -22,7 +23,6 @@ from sceneshape.perception.matching import discover, find_like
 from sceneshape.perception.perceive import perceive
 from sceneshape.perception.percept import Percept
 from sceneshape.perception.runtime import one_blas_thread
-from sceneshape.photo import Photo, PhotoSource
 from sceneshape.scene import Scene
 from sceneshape.textures.labeler import label_textures
 from sceneshape.textures.proposals import propose
@@ -84,7 +84,7 @@ def interpret(
     scene = with_given_scale(add_free_textures(scene, unknown), options, builder.structure)
     scene = replace(scene, warnings=(*photo.warnings, *caveats(scene)))
     if options.depth is not None:
-        from sceneshape.geometry.infill import fill_depth  # SciPy is slow to import
+        from sceneshape.estimation.infill import fill_depth  # SciPy is slow to import
 
         scene = fill_depth(scene, options.depth, options.depth_kind)
     return scene

@@ -1,6 +1,6 @@
 """A scene: a camera, objects, and parametric surfaces with their outlines in the photo.
 
-Maps and meshes are derived from these. Frames and units are those of `sceneshape.camera`.
+Maps and meshes are derived from these. Frames and units are those of `sceneshape.core.camera`.
 """
 
 from __future__ import annotations
@@ -16,22 +16,22 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from shapely import MultiPolygon
 
-from sceneshape.arrays import Array
-from sceneshape.camera import Camera
-from sceneshape.detections import Detections
-from sceneshape.forms import Form
+from sceneshape.core.arrays import Array
+from sceneshape.core.camera import Camera
+from sceneshape.core.detections import Detections
+from sceneshape.core.forms import Form
+from sceneshape.core.photo import Photo
 from sceneshape.hints import Hints
 from sceneshape.maps import Evidence, Layout, Maps, NormalCode, Patch, draw_maps
-from sceneshape.photo import Photo
 
 if TYPE_CHECKING:
     import trimesh
     from numpy.typing import ArrayLike
 
-    from sceneshape.facades.measure import Facade
-    from sceneshape.geometry.lengths import Measurement
-    from sceneshape.geometry.mesh import Mesh
-    from sceneshape.geometry.world import World
+    from sceneshape.derived.facades.measure import Facade
+    from sceneshape.derived.lengths import Measurement
+    from sceneshape.derived.mesh import Mesh
+    from sceneshape.derived.world import World
 
 SurfaceKind = Literal["wall", "ground", "roof", "other"]
 
@@ -68,7 +68,7 @@ class SceneObject:
     accepted: bool  # whether it is part of the scene
     texture: int | None
     pose: int
-    parts: Array  # (8, 2) pixels: see `sceneshape.detections`
+    parts: Array  # (8, 2) pixels: see `sceneshape.core.detections`
     position: Array  # (3,) the centre of what lies on a wall, the foot of what stands
     normal: Array  # (3,)
     size: Array  # (2,) width and height in metres; a car's width is its length
@@ -121,7 +121,7 @@ class Scene:
         return "<" + "\n  ".join(lines) + ">"
 
     def _repr_html_(self) -> str:
-        from sceneshape.export.notebook import notebook_html
+        from sceneshape.exports.notebook import notebook_html
 
         return notebook_html(self)
 
@@ -193,46 +193,46 @@ class Scene:
     @cached_property
     def world(self) -> World:
         """The frame of all exports: X along the main wall, Z up, the origin at the wall's foot."""
-        from sceneshape.geometry.world import find_world
+        from sceneshape.derived.world import find_world
 
         return find_world(self)
 
     @cached_property
     def mesh(self) -> Mesh:
         """The textured mesh, in the world frame."""
-        from sceneshape.geometry.mesh import build_mesh
+        from sceneshape.derived.mesh import build_mesh
 
         return build_mesh(self)
 
     @cached_property
     def facades(self) -> tuple[Facade, ...]:
         """Each house front with its measurements, from left to right."""
-        from sceneshape.facades.measure import measure_facades
+        from sceneshape.derived.facades.measure import measure_facades
 
         return measure_facades(self)
 
     def measure(self, p: ArrayLike, q: ArrayLike) -> Measurement:
         """The metres between what two pixels (x, y) show, with one standard deviation."""
-        from sceneshape.geometry.lengths import measure
+        from sceneshape.derived.lengths import measure
 
         return measure(self, p, q)
 
     def to_trimesh(self) -> trimesh.Scene:
         """The mesh and the camera, with a named geometry for each node, in the world frame."""
-        from sceneshape.export.to_trimesh import to_trimesh
+        from sceneshape.exports.to_trimesh import to_trimesh
 
         return to_trimesh(self)
 
     def save(self, folder: str | os.PathLike[str], outputs: Iterable[str] | str = ()) -> list[Path]:
         """Write the scene with its exact photo, and any `outputs` such as ``"glb,report"``."""
-        from sceneshape.export import write_outputs
+        from sceneshape.exports import write_outputs
 
         return write_outputs(self, folder, outputs, exact=True)
 
     @staticmethod
     def load(folder: str | os.PathLike[str]) -> Scene:
         """The scene that `save` or ``sceneshape reconstruct`` wrote into a folder."""
-        from sceneshape.export.scene_json import read_scene
+        from sceneshape.exports.scene_json import read_scene
 
         return read_scene(folder)
 

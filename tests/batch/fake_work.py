@@ -12,8 +12,8 @@ import cv2
 from sceneshape.batch.jobs import Job
 from sceneshape.batch.run import Run, run_job
 from sceneshape.cli.console import Console
-from sceneshape.errors import InputError
-from sceneshape.export import write_files
+from sceneshape.core.errors import InputError
+from sceneshape.exports import write_files
 
 ERRORS = {
     "bad": InputError("not an image"),

@@ -3,7 +3,7 @@ import os
 import pytest
 from PIL import Image
 
-from sceneshape.errors import InputError
+from sceneshape.core.errors import InputError
 
 pytestmark = pytest.mark.usefixtures("no_workers")
 

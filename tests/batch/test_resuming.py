@@ -7,7 +7,7 @@ import pytest
 
 from sceneshape.batch import keys, run, workers
 from sceneshape.batch.publishing import workspace
-from sceneshape.errors import InputError, SceneshapeError
+from sceneshape.core.errors import InputError, SceneshapeError
 
 pytestmark = pytest.mark.usefixtures("no_workers")
 

@@ -14,7 +14,7 @@ from PIL import Image
 from sceneshape.batch import cluster, workers
 from sceneshape.batch.plan import Plan
 from sceneshape.cli.console import Console
-from sceneshape.errors import SceneshapeError
+from sceneshape.core.errors import SceneshapeError
 
 
 def test_one_photo_needs_no_worker(survey):

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from sceneshape.camera import Camera
-from sceneshape.errors import InputError
+from sceneshape.core.camera import Camera
+from sceneshape.core.errors import InputError
+from sceneshape.core.photo import Photo
 from sceneshape.inputs.arguments import read_arguments
-from sceneshape.photo import Photo
 
 PIXELS = np.zeros((90, 120, 3), np.uint8)
 CAMERA = Camera.from_angles(120, 90, 100)

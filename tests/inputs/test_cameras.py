@@ -4,8 +4,8 @@ import struct
 import numpy as np
 import pytest
 
-from sceneshape.camera import Camera
-from sceneshape.errors import InputError
+from sceneshape.core.camera import Camera
+from sceneshape.core.errors import InputError
 from sceneshape.inputs.cameras import read_camera
 
 CAMERAS = """# Camera list

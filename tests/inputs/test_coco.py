@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from sceneshape.errors import InputError
+from sceneshape.core.errors import InputError
 from sceneshape.inputs.coco import read_coco, read_detections
 
 SIZE = (200, 100)

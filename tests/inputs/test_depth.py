@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from sceneshape.errors import InputError
+from sceneshape.core.errors import InputError
 from sceneshape.inputs.depth import read_depth
 
 DEPTH = np.arange(1000, 49000, 1000, dtype=np.float32).reshape(6, 8)

@@ -4,7 +4,7 @@ import re
 import numpy as np
 import pytest
 
-from sceneshape.errors import InputError
+from sceneshape.core.errors import InputError
 from sceneshape.hints import AddedObject, Hints, Length
 from sceneshape.inputs.hints import hints_beside, hints_from_json, hints_to_json, read_hints
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from sceneshape.errors import InputError
+from sceneshape.core.errors import InputError
 from sceneshape.inputs.masks import fit_mask, read_mask
 
 MASK = np.arange(48).reshape(6, 8) >= 32

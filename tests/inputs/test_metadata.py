@@ -1,6 +1,6 @@
 import pytest
 
-from sceneshape.errors import InputError
+from sceneshape.core.errors import InputError
 from sceneshape.inputs.metadata import Row, match_rows, read_metadata
 
 CLEAN = "photo,latitude,longitude,heading,camera_height,street\nå.jpg,48.5,-2.25,90,2.5,Rue d'Été\n"

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy.special import erf, softmax
 
-from sceneshape.errors import InputError, SceneshapeError
+from sceneshape.core.errors import InputError, SceneshapeError
 from sceneshape.perception import backbone
 from sceneshape.perception.runtime import thread_count
 from sceneshape.synthetic.street import render_street

@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 import pytest
 
-from sceneshape.detections import Detections, box_overlaps
-from sceneshape.errors import InputError
+from sceneshape.core.detections import Detections, box_overlaps
+from sceneshape.core.errors import InputError
+from sceneshape.core.photo import Photo
 from sceneshape.perception.backbone import BLOCKS, PATCH, patch_features, patch_grid
 from sceneshape.perception.frames import (
     Aligner,
@@ -16,7 +17,6 @@ from sceneshape.perception.frames import (
 )
 from sceneshape.perception.matching import aligned, discover, find_like
 from sceneshape.perception.percept import Percept
-from sceneshape.photo import Photo
 from sceneshape.synthetic.paint import noise
 from sceneshape.synthetic.repeats import render_repeats
 

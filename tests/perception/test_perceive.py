@@ -5,14 +5,14 @@ import numpy as np
 import onnx
 import pytest
 
-from sceneshape.arrays import unit
-from sceneshape.detections import FLAT_PARTS, box_overlaps
-from sceneshape.errors import InputError
+from sceneshape.core.arrays import unit
+from sceneshape.core.detections import FLAT_PARTS, box_overlaps
+from sceneshape.core.errors import InputError
+from sceneshape.core.photo import Photo
 from sceneshape.perception.detector import SHIPPED, load_model
 from sceneshape.perception.heads import parts_from_corners
 from sceneshape.perception.perceive import perceive
 from sceneshape.perception.percept import Region
-from sceneshape.photo import Photo
 from sceneshape.synthetic.street import demo_street
 
 

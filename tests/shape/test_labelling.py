@@ -9,9 +9,9 @@ from PIL import Image
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from sceneshape.camera import Camera
-from sceneshape.errors import InputError
-from sceneshape.export.shape import SHAPE_COLOURS, write_shape
+from sceneshape.core.camera import Camera
+from sceneshape.core.errors import InputError
+from sceneshape.exports.shape import SHAPE_COLOURS, write_shape
 from sceneshape.shape.curvature import NAMES, Shape
 from sceneshape.shape.labelling import label_shape
 from sceneshape.shape.model import SHIPPED

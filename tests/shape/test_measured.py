@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from sceneshape.arrays import unit
-from sceneshape.errors import InputError
+from sceneshape.core.arrays import unit
+from sceneshape.core.errors import InputError
 from sceneshape.shape.curvature import Shape
 from sceneshape.shape.labelling import label_shape
 

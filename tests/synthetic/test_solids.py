@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from sceneshape.arrays import unit
-from sceneshape.camera import Camera
+from sceneshape.core.arrays import unit
+from sceneshape.core.camera import Camera
 from sceneshape.shape.measured import grid_rays
 from sceneshape.synthetic.solids import level_surface, plane
 from sceneshape.synthetic.still_life import GENERATORS, photograph, render_still_life

@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
-from sceneshape.camera import Camera
+from sceneshape.core.camera import Camera
 from sceneshape.perception.percept import Region
 from sceneshape.synthetic.folders import street_files
 from sceneshape.synthetic.raster import Canvas, Picture

@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 import shapely
 
-from sceneshape.camera import Camera
-from sceneshape.detections import FLAT_PARTS, Detections
-from sceneshape.forms import Plane
+from sceneshape.core.camera import Camera
+from sceneshape.core.detections import FLAT_PARTS, Detections
+from sceneshape.core.forms import Plane
+from sceneshape.core.outlines import fill
+from sceneshape.core.photo import Photo
 from sceneshape.maps import Evidence
-from sceneshape.outlines import fill
 from sceneshape.perception.percept import Percept, Region
-from sceneshape.photo import Photo
 from sceneshape.scene import Scene, Surface
 
 EYE = 1.6

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from sceneshape.detections import Detections, box_overlaps
-from sceneshape.errors import InputError
-from sceneshape.photo import Photo
+from sceneshape.core.detections import Detections, box_overlaps
+from sceneshape.core.errors import InputError
+from sceneshape.core.photo import Photo
 from sceneshape.textures.labeler import label_textures
 from sceneshape.textures.model import SHIPPED, load_model
 from sceneshape.textures.proposals import propose

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeClassifier
 
-from sceneshape.detections import Detections
+from sceneshape.core.detections import Detections
 from sceneshape.textures.labeler import Pool, label_textures
 from sceneshape.textures.model import Model, load_model
 from sceneshape.textures.sequence import State

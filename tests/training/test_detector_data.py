@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from sceneshape.detections import CLASSES, Detections
-from sceneshape.errors import InputError
+from sceneshape.core.detections import CLASSES, Detections
+from sceneshape.core.errors import InputError
 from sceneshape.inputs.coco import read_coco
 from sceneshape.perception import heads
 from sceneshape.perception.detector import decode

@@ -5,7 +5,7 @@ import pytest
 import trimesh
 from PIL import Image
 
-from sceneshape.errors import InputError
+from sceneshape.core.errors import InputError
 from sceneshape.shape.crf import Graph
 from sceneshape.shape.labelling import label_shape
 from sceneshape.shape.model import ShapeModel

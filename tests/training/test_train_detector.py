@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from sceneshape.detections import Detections, box_overlaps
-from sceneshape.errors import InputError
+from sceneshape.core.detections import Detections, box_overlaps
+from sceneshape.core.errors import InputError
+from sceneshape.core.photo import Photo
 from sceneshape.perception.detector import SHIPPED, load_model
 from sceneshape.perception.perceive import perceive
-from sceneshape.photo import Photo
 from sceneshape.synthetic.street import demo_street
 from sceneshape.training.examples import ANYTHING, Example
 from sceneshape.training.measured import with_measured_normals

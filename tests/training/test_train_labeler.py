@@ -2,7 +2,7 @@ import pytest
 
 import sceneshape
 from sceneshape.cli import main
-from sceneshape.errors import InputError
+from sceneshape.core.errors import InputError
 from sceneshape.synthetic.folders import street_files
 from sceneshape.synthetic.street import render_street
 from sceneshape.training import labeler

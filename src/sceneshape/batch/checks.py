@@ -8,7 +8,7 @@ from pkgutil import resolve_name
 
 from sceneshape.batch.finding import Found
 from sceneshape.batch.jobs import Job
-from sceneshape.errors import InputError
+from sceneshape.core.errors import InputError
 from sceneshape.inputs.coco import read_coco
 from sceneshape.inputs.hints import read_hints
 from sceneshape.inputs.masks import read_mask

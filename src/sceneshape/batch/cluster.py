@@ -14,7 +14,7 @@ from sceneshape.batch.jobs import DEBUG_VARIABLE, Outcome, Task, perform
 from sceneshape.batch.keys import package_key
 from sceneshape.batch.threads import limit_threads
 from sceneshape.batch.workers import CRASHED
-from sceneshape.errors import InputError, SceneshapeError
+from sceneshape.core.errors import InputError, SceneshapeError
 from sceneshape.perception.backbone import FOLDER_VARIABLE
 
 CONNECT_SECONDS = 10

@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from sceneshape.decoding import PHOTO_SUFFIXES, RAW_SUFFIXES, pixel_count
-from sceneshape.errors import InputError
-from sceneshape.export import COMPACT_PHOTO, EXACT_PHOTO, SCENE_FILE
+from sceneshape.core.decoding import PHOTO_SUFFIXES, RAW_SUFFIXES, pixel_count
+from sceneshape.core.errors import InputError
+from sceneshape.exports import COMPACT_PHOTO, EXACT_PHOTO, SCENE_FILE
 
 NOT_PHOTOS = (".json", ".txt", ".xmp", ".xml", ".csv", ".npy", ".pfm", ".thm", *RAW_SUFFIXES)
 HIDDEN = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information")

@@ -11,8 +11,8 @@ from typing import Any, Literal
 
 from sceneshape.batch.publishing import publish, staging, unwritable
 from sceneshape.batch.records import Record, Views
-from sceneshape.errors import SceneshapeError
-from sceneshape.export import Command
+from sceneshape.core.errors import SceneshapeError
+from sceneshape.exports import Command
 
 DEBUG_VARIABLE = "SCENESHAPE_DEBUG"
 

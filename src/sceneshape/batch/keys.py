@@ -13,7 +13,7 @@ from typing import Any
 
 from sceneshape.batch.finding import Found
 from sceneshape.batch.records import checksum
-from sceneshape.errors import InputError
+from sceneshape.core.errors import InputError
 from sceneshape.inputs.depth import NUMPY_SUFFIXES
 from sceneshape.inputs.files import reading
 from sceneshape.inputs.hints import SUFFIX

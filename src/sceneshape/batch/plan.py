@@ -11,8 +11,8 @@ from sceneshape.batch.finding import Found
 from sceneshape.batch.jobs import Job, Outcome, Task
 from sceneshape.batch.keys import SideFiles
 from sceneshape.batch.naming import assign_folders
-from sceneshape.errors import InputError
-from sceneshape.export import Command
+from sceneshape.core.errors import InputError
+from sceneshape.exports import Command
 from sceneshape.inputs.metadata import Row
 from sceneshape.options import EXCLUSIVE
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from sceneshape.batch.records import Record, checksum, read_record
-from sceneshape.errors import InputError, SceneshapeError
+from sceneshape.core.errors import InputError, SceneshapeError
 
 WORKSPACE = ".sceneshape-partial-"
 

@@ -8,8 +8,8 @@ import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sceneshape.errors import InputError
-from sceneshape.export import write_files
+from sceneshape.core.errors import InputError
+from sceneshape.exports import write_files
 
 FORMAT = 1
 CHUNK_BYTES = 1 << 20

@@ -15,7 +15,7 @@ from sceneshape.batch.plan import Item, Plan
 from sceneshape.batch.publishing import publish_beside, staging, unwritable, workspace
 from sceneshape.batch.tables import write_tables
 from sceneshape.batch.workers import helpful_workers, run_here, run_in_workers
-from sceneshape.errors import InputError
+from sceneshape.core.errors import InputError
 
 
 @dataclass(frozen=True)

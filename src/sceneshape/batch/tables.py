@@ -8,8 +8,8 @@ from posixpath import join
 
 from sceneshape.batch.jobs import Outcome
 from sceneshape.batch.plan import Item, Plan
-from sceneshape.export import write_files
-from sceneshape.export.table import csv_bytes
+from sceneshape.exports import write_files
+from sceneshape.exports.table import csv_bytes
 
 THUMBNAIL = "thumbnail.jpg"
 COLUMNS = ("photo", "status", "cause", "folder", "warnings")
@@ -25,7 +25,7 @@ def write_tables(plan: Plan, folder: Path) -> None:
     if "report" in plan.job.outputs:
         write_files({"index.html": _index(plan).encode("utf-8", "replace")}, folder)
     if "facades" in plan.job.outputs:
-        from sceneshape.export.facade_table import facade_table_files
+        from sceneshape.exports.facade_table import facade_table_files
 
         photos = (
             (label, plan.out / below, item.row.others if item.row else {})
@@ -58,7 +58,7 @@ def _row(item: Item) -> dict[str, str]:
 
 
 def _index(plan: Plan) -> str:
-    from sceneshape.report.index import Entry, render_index
+    from sceneshape.app.index import Entry, render_index
 
     entries = []
     for item in plan.items:

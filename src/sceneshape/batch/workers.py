@@ -13,7 +13,7 @@ from typing import Any
 
 from sceneshape.batch.jobs import Outcome, Task, perform
 from sceneshape.batch.threads import limit_blas, limit_threads
-from sceneshape.decoding import pixel_count
+from sceneshape.core.decoding import pixel_count
 from sceneshape.perception.runtime import available_cores
 
 WORKER_BYTES, BYTES_PER_PIXEL = 5e8, 30  # a worker's peak of memory

@@ -13,12 +13,12 @@ from typing import Any
 from sceneshape.batch.jobs import Task
 from sceneshape.batch.records import Views
 from sceneshape.batch.tables import THUMBNAIL
-from sceneshape.errors import InputError
-from sceneshape.export import write_files, write_outputs
+from sceneshape.core.errors import InputError
+from sceneshape.core.panorama import Panorama, view_name
+from sceneshape.core.photo import Photo, Place, read_picture
+from sceneshape.exports import write_files, write_outputs
 from sceneshape.inputs.hints import hints_beside
 from sceneshape.inputs.masks import fit_mask, read_mask
-from sceneshape.panorama import Panorama, view_name
-from sceneshape.photo import Photo, Place, read_picture
 
 LENS = ("focal_px", "fov", "k1", "camera")  # a view's is known, whatever the run's photos have
 MASKS = ("ignore", "mask")
@@ -28,9 +28,9 @@ IN_PIXELS = ("like", "reference", "detections", "depth", "normals")
 def reconstruct_photo(task: Task, folder: Path) -> Views:
     views = {}
     for view, photo, arguments in _views(task):
+        from sceneshape.app.thumbnail import thumbnail
         from sceneshape.inputs.arguments import read_options
         from sceneshape.pipeline import run
-        from sceneshape.report.thumbnail import thumbnail
 
         scene = run(photo, read_options(photo, task.photo.with_name(photo.name), arguments))
         write_outputs(scene, folder / view, task.outputs, rerun=task.rerun)
@@ -43,7 +43,7 @@ def reconstruct_photo(task: Task, folder: Path) -> Views:
 def label_photo(task: Task, folder: Path) -> Views:
     views = {}
     for view, photo, arguments in _views(task):
-        from sceneshape.export.shape import write_shape
+        from sceneshape.exports.shape import write_shape
         from sceneshape.shape.labelling import label_shape
 
         write_shape(label_shape(photo, **arguments), folder / view)

@@ -7,7 +7,7 @@ import typer
 
 from sceneshape.cli import photos, train
 from sceneshape.cli.console import say
-from sceneshape.errors import InputError, SceneshapeError
+from sceneshape.core.errors import InputError, SceneshapeError
 
 FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
 

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 import typer
 
 from sceneshape.batch.threads import limit_blas
-from sceneshape.choices import DepthKind, Projection, Superpixels
 from sceneshape.cli.console import Console
-from sceneshape.export import DEFAULT_OUTPUTS, OUTPUTS, check_outputs, write_files
+from sceneshape.core.choices import DepthKind, Projection, Superpixels
+from sceneshape.exports import DEFAULT_OUTPUTS, OUTPUTS, check_outputs, write_files
 
 OUT = Path("out")
 DEMO_PHOTO = "demo.jpg"
@@ -48,7 +48,7 @@ def demo(out: Out = OUT, backbone: Backbone = None) -> None:
     """Render a street, reconstruct it, and name the report."""
     limit_blas()
     from sceneshape.batch.publishing import publish_beside, staging, unwritable, workspace
-    from sceneshape.export.images import jpeg
+    from sceneshape.exports.images import jpeg
     from sceneshape.synthetic.street import demo_street
 
     try:

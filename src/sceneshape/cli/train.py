@@ -8,7 +8,7 @@ import typer
 
 from sceneshape.cli.console import say
 from sceneshape.cli.photos import Backbone, file, option, use_backbone
-from sceneshape.errors import InputError, SceneshapeError
+from sceneshape.core.errors import InputError, SceneshapeError
 
 app = typer.Typer(help="Fit a model to your own data.", rich_markup_mode=None)
 

@@ -8,10 +8,11 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
-from sceneshape.arrays import Array
-from sceneshape.camera import Camera
-from sceneshape.choices import Cues, DepthKind, Projection
-from sceneshape.detections import Detections
+from sceneshape.core.arrays import Array
+from sceneshape.core.camera import Camera
+from sceneshape.core.choices import Cues, DepthKind, Projection
+from sceneshape.core.detections import Detections
+from sceneshape.core.photo import Photo, PhotoSource, read_photo
 from sceneshape.hints import Hints
 from sceneshape.inputs.cameras import read_camera
 from sceneshape.inputs.coco import read_detections
@@ -19,7 +20,6 @@ from sceneshape.inputs.depth import depth_array, read_depth
 from sceneshape.inputs.hints import hints_beside, read_hints
 from sceneshape.inputs.masks import fit_mask, read_mask
 from sceneshape.options import Detector, KnownCamera, Options, checked_values
-from sceneshape.photo import Photo, PhotoSource, read_photo
 
 File = str | os.PathLike[str]
 

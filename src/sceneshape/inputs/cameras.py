@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from sceneshape.arrays import unit
-from sceneshape.camera import Camera
-from sceneshape.errors import InputError
+from sceneshape.core.arrays import unit
+from sceneshape.core.camera import Camera
+from sceneshape.core.errors import InputError
 from sceneshape.inputs.colmap import colmap_camera, colmap_files
 from sceneshape.inputs.files import parse_json, reading, require_proportions
 from sceneshape.options import KnownCamera

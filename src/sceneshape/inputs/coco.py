@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from sceneshape.arrays import Array
-from sceneshape.decoding import PHOTO_SUFFIXES
-from sceneshape.detections import CLASSES, Detections
-from sceneshape.errors import InputError
+from sceneshape.core.arrays import Array
+from sceneshape.core.decoding import PHOTO_SUFFIXES
+from sceneshape.core.detections import CLASSES, Detections
+from sceneshape.core.errors import InputError
 from sceneshape.inputs.files import parse_json, reading, require_proportions
 from sceneshape.inputs.metadata import folded
 

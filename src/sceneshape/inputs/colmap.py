@@ -8,8 +8,8 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from sceneshape.camera import Camera
-from sceneshape.errors import InputError
+from sceneshape.core.camera import Camera
+from sceneshape.core.errors import InputError
 from sceneshape.inputs.files import same_proportions
 
 # The models in the order of their binary ids, with their parameters. Fisheyes have a count only.

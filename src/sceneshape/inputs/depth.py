@@ -6,9 +6,9 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from sceneshape.arrays import Array
-from sceneshape.decoding import open_image
-from sceneshape.errors import InputError
+from sceneshape.core.arrays import Array
+from sceneshape.core.decoding import open_image
+from sceneshape.core.errors import InputError
 from sceneshape.inputs.files import reading
 
 NUMPY_SUFFIXES = (".npy", ".npz")

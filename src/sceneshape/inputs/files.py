@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sceneshape.errors import InputError
+from sceneshape.core.errors import InputError
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from sceneshape.errors import InputError
+from sceneshape.core.errors import InputError
 from sceneshape.hints import Hints
 from sceneshape.inputs.files import parse_json, reading
 

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 from PIL import ImageOps
 
-from sceneshape.arrays import Array
-from sceneshape.decoding import lenient_pillow, open_image
-from sceneshape.errors import InputError
+from sceneshape.core.arrays import Array
+from sceneshape.core.decoding import lenient_pillow, open_image
+from sceneshape.core.errors import InputError
 from sceneshape.inputs.files import reading, require_proportions
 
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from posixpath import splitext
 from typing import Any
 
-from sceneshape.errors import InputError
+from sceneshape.core.errors import InputError
 from sceneshape.inputs.files import reading
 from sceneshape.options import checked_values, in_range
 

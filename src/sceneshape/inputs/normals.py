@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from sceneshape.arrays import Array, unit
-from sceneshape.errors import InputError
+from sceneshape.core.arrays import Array, unit
+from sceneshape.core.errors import InputError
+from sceneshape.core.photo import read_photo
 from sceneshape.inputs.files import reading
-from sceneshape.photo import read_photo
 
 UNIT_TOLERANCE = 0.25  # a vector whose length is further from 1 is a background colour
 

@@ -11,9 +11,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from sceneshape.arrays import Array
-from sceneshape.atomic import write_atomically
-from sceneshape.errors import SceneshapeError
+from sceneshape.core.arrays import Array
+from sceneshape.core.atomic import write_atomically
+from sceneshape.core.errors import SceneshapeError
 from sceneshape.perception.runtime import gpu_providers, open_session
 
 BACKBONE = "facebook/dinov2-small"

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-from sceneshape.arrays import Array
+from sceneshape.core.arrays import Array
 
 HEADS = 6
 NORM_EPSILON = 1e-6

@@ -11,7 +11,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from sceneshape.arrays import Array
+from sceneshape.core.arrays import Array
 from sceneshape.perception.frames import SHADING, Aligner, Pyramid, Template, frame_radii
 
 LEAST_PEAK = 0.4  # the coarse correlation from which a place is worth aligning

@@ -8,14 +8,14 @@ import cv2
 import numpy as np
 import shapely
 
-from sceneshape.arrays import Array
-from sceneshape.detections import ON_WALLS, Detections, box_overlaps
-from sceneshape.errors import InputError
+from sceneshape.core.arrays import Array
+from sceneshape.core.detections import ON_WALLS, Detections, box_overlaps
+from sceneshape.core.errors import InputError
+from sceneshape.core.outlines import fill, polygons
+from sceneshape.core.photo import Photo
 from sceneshape.hints import Hints
 from sceneshape.options import Options
-from sceneshape.outlines import fill, polygons
 from sceneshape.perception.percept import Percept
-from sceneshape.photo import Photo
 
 SAME_OBJECT = 0.5  # overlap
 LIKELY = 0.3  # the score from which a candidate is what the user saw and wants removed

@@ -9,8 +9,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from sceneshape.arrays import Array
-from sceneshape.detections import ON_WALLS, Detections
+from sceneshape.core.arrays import Array
+from sceneshape.core.detections import ON_WALLS, Detections
 from sceneshape.perception import heads
 from sceneshape.perception.backbone import BLOCKS
 from sceneshape.perception.percept import Percept

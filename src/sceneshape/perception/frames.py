@@ -11,8 +11,8 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from sceneshape.arrays import Array
-from sceneshape.detections import FLAT_PARTS
+from sceneshape.core.arrays import Array
+from sceneshape.core.detections import FLAT_PARTS
 
 MARGIN = 0.3  # of an element's shorter half side: how much of its surroundings is compared
 FINE_SAMPLES, COARSE_SAMPLES = 26, 13  # along a side of a square element with its margin

@@ -5,8 +5,8 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from sceneshape.arrays import Array
-from sceneshape.detections import CAR_POSES, FLAT_PARTS
+from sceneshape.core.arrays import Array
+from sceneshape.core.detections import CAR_POSES, FLAT_PARTS
 from sceneshape.perception.backbone import BLOCKS, PATCH, patch_features
 
 FORMAT = 1

@@ -8,9 +8,9 @@ from functools import cache
 import cv2
 import numpy as np
 
-from sceneshape.arrays import Array, unit
+from sceneshape.core.arrays import Array, unit
+from sceneshape.core.photo import Photo
 from sceneshape.perception.backbone import BLOCKS, PATCH, WIDTH, patch_features, patch_grid
-from sceneshape.photo import Photo
 
 BLOCK_WEIGHTS = (0.4, 0.7, 1.0)  # deeper blocks say more about what a thing is
 PLACE_WAVES, PLACE_DIRECTIONS = 8, 24

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from sceneshape.arrays import Array
-from sceneshape.photo import Photo
+from sceneshape.core.arrays import Array
+from sceneshape.core.photo import Photo
 
 LONG_SIDE = 1024  # larger photos are reduced to this
 # The shortest line, in pixels of that size, kept at each scale. At the coarse one, the corners of

@@ -12,9 +12,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sceneshape.arrays import Array
-from sceneshape.detections import Detections, box_overlaps
-from sceneshape.errors import InputError
+from sceneshape.core.arrays import Array
+from sceneshape.core.detections import Detections, box_overlaps
+from sceneshape.core.errors import InputError
+from sceneshape.core.photo import Photo
 from sceneshape.perception.copies import find_copies, irregularity, suppress
 from sceneshape.perception.frames import (
     Pyramid,
@@ -28,7 +29,6 @@ from sceneshape.perception.frames import (
 from sceneshape.perception.kinds import Likeness, blending, comparable
 from sceneshape.perception.motifs import APART, propose_motifs
 from sceneshape.perception.percept import Percept
-from sceneshape.photo import Photo
 
 WORKING_SIDE = 1280  # pixels
 LEAST_EXAMPLE = 4.0  # pixels along each side, at that size

@@ -5,12 +5,12 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from sceneshape.arrays import Array, unit
-from sceneshape.detections import box_overlaps
+from sceneshape.core.arrays import Array, unit
+from sceneshape.core.detections import box_overlaps
+from sceneshape.core.photo import Photo
 from sceneshape.perception.copies import suppress
 from sceneshape.perception.frames import OPPONENTS, Pyramid, frames_of_boxes, square_looks
 from sceneshape.perception.kinds import blending, pooled, summed
-from sceneshape.photo import Photo
 
 SIDE = 400  # pixels of the picture in which blobs are sought
 AREAS = (40, 12_000)  # of a blob there

@@ -9,13 +9,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from sceneshape.arrays import Array
-from sceneshape.detections import ON_GROUND, Detections
+from sceneshape.core.arrays import Array
+from sceneshape.core.detections import ON_GROUND, Detections
+from sceneshape.core.photo import Photo
 from sceneshape.perception.backbone import patch_grid
 from sceneshape.perception.detector import Model, load_model, survivors
 from sceneshape.perception.heads import CELL, REGION_STRIDE, grid_centres
 from sceneshape.perception.percept import Percept, Region
-from sceneshape.photo import Photo
 
 # Where many things are too small for the first pass and the photo has pixels to spare, that part
 # is looked at again, enlarged, in tiles. Lengths are pixels of the first pass.

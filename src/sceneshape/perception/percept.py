@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
-from sceneshape.arrays import Array
-from sceneshape.detections import Detections
+from sceneshape.core.arrays import Array
+from sceneshape.core.detections import Detections
 
 
 class Region(IntEnum):

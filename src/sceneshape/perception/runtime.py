@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from sceneshape.errors import InputError
+from sceneshape.core.errors import InputError
 
 THREADS_VARIABLE = "SCENESHAPE_THREADS"
 GPU_PROVIDERS = ("CUDAExecutionProvider", "MIGraphXExecutionProvider", "DmlExecutionProvider")

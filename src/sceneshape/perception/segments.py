@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from sceneshape.arrays import Array
+from sceneshape.core.arrays import Array
 
 COMPACTNESS = 14.0  # the 8-bit Lab difference that weighs as much as one segment's width
 ROUNDS = 3  # of k-means; more change little

@@ -5,7 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from sceneshape.errors import InputError
+from sceneshape.core.errors import InputError
 from sceneshape.perception.backbone import BACKBONE
 from sceneshape.perception.runtime import open_session
 

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from sceneshape.arrays import Array
+from sceneshape.core.arrays import Array
 
 DAMPING = 0.3  # share of the old message that an update keeps
 TOLERANCE = 1e-3  # the largest change of a message at which propagation has converged

@@ -5,7 +5,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sceneshape.arrays import Array
+from sceneshape.core.arrays import Array
 
 CYLINDER_RATIO = 0.3  # a principal curvature under this share of the other counts as zero
 MINIMAL_RATIO = 0.15  # a saddle is minimal when |H| is under this share of the larger curvature

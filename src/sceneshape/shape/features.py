@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from sceneshape.arrays import Array
+from sceneshape.core.arrays import Array
 from sceneshape.perception.segments import borders, segment_means
 
 JET_SCALES = (0.006, 0.015, 0.04)  # Gaussian sigmas in photo lengths

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from sceneshape.arrays import Array
+from sceneshape.core.arrays import Array
 from sceneshape.perception.backbone import PATCH, patch_features
 
 BLOCKS = (3, 6, 9, 12)

@@ -8,16 +8,16 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from sceneshape.arrays import Array
-from sceneshape.camera import Camera
-from sceneshape.choices import Projection, Superpixels, check_choice
-from sceneshape.errors import InputError
+from sceneshape.core.arrays import Array
+from sceneshape.core.camera import Camera
+from sceneshape.core.choices import Projection, Superpixels, check_choice
+from sceneshape.core.errors import InputError
+from sceneshape.core.photo import Photo, PhotoSource, read_photo
 from sceneshape.inputs.depth import depth_array, read_depth
 from sceneshape.inputs.files import require_proportions
 from sceneshape.inputs.masks import fit_mask, read_mask
 from sceneshape.inputs.normals import normal_array, read_normals
 from sceneshape.options import checked_values
-from sceneshape.photo import Photo, PhotoSource, read_photo
 from sceneshape.shape import measured
 from sceneshape.shape.model import ShapeModel, head_scores, label_probabilities
 from sceneshape.shape.result import ShapeMap, Source, likeliest

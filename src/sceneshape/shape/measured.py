@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from sceneshape.arrays import Array, unit
-from sceneshape.camera import Camera
+from sceneshape.core.arrays import Array, unit
+from sceneshape.core.camera import Camera
 from sceneshape.perception.heads import grid_centres
 from sceneshape.shape.curvature import classify
 

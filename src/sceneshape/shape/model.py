@@ -8,10 +8,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from sceneshape.arrays import Array
+from sceneshape.core.arrays import Array
+from sceneshape.core.photo import Photo
 from sceneshape.perception.backbone import PATCH
 from sceneshape.perception.trained import load_trained
-from sceneshape.photo import Photo
 from sceneshape.shape.crf import Crf, Graph
 from sceneshape.shape.curvature import LABEL_COUNT
 from sceneshape.shape.head import BLOCKS, FEATURE_STEPS, LENGTH, backbone_features, shading

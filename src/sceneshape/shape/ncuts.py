@@ -5,7 +5,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
-from sceneshape.arrays import Array
+from sceneshape.core.arrays import Array
 from sceneshape.perception.segments import LEAST_SHARE, connect
 
 CONTRAST = 5.0  # the 8-bit Lab difference between neighbours that weakens their tie by 1 / e

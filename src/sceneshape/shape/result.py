@@ -9,9 +9,9 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from sceneshape.arrays import Array
-from sceneshape.camera import Camera
-from sceneshape.photo import Photo
+from sceneshape.core.arrays import Array
+from sceneshape.core.camera import Camera
+from sceneshape.core.photo import Photo
 from sceneshape.shape.curvature import Shape, merge_saddles
 
 Source = Literal["photo", "depth", "normals"]

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from sceneshape.arrays import Array
-from sceneshape.choices import Superpixels
+from sceneshape.core.arrays import Array
+from sceneshape.core.choices import Superpixels
+from sceneshape.core.photo import Photo
 from sceneshape.perception.segments import adjacency, connect, segment, segment_means
-from sceneshape.photo import Photo
 from sceneshape.shape.crf import Graph
 from sceneshape.shape.curvature import LABEL_COUNT
 from sceneshape.shape.features import describe, kernelize

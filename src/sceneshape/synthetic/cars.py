@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from sceneshape.arrays import Array, unit
-from sceneshape.detections import CAR_PARTS, CAR_POSES
+from sceneshape.core.arrays import Array, unit
+from sceneshape.core.detections import CAR_PARTS, CAR_POSES
+from sceneshape.core.sizes import CAR_LENGTH, CAR_WIDTH, HEIGHTS
 from sceneshape.perception.percept import Region
-from sceneshape.sizes import CAR_LENGTH, CAR_WIDTH, HEIGHTS
 from sceneshape.synthetic.paint import Colour, dim, pick, tint
 from sceneshape.synthetic.raster import SHIFT, fixed_point, polygon_normals
 from sceneshape.synthetic.stage import GROUND, Body, Stage, Thing

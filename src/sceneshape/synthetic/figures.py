@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from sceneshape.arrays import Array, unit
+from sceneshape.core.arrays import Array, unit
+from sceneshape.core.sizes import HEIGHTS
 from sceneshape.perception.percept import Region
-from sceneshape.sizes import HEIGHTS
 from sceneshape.synthetic.paint import Colour, Sheet, dim, noise, tint
 from sceneshape.synthetic.raster import Picture
 from sceneshape.synthetic.stage import Body, Stage, Thing

@@ -9,8 +9,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from sceneshape.arrays import Array
-from sceneshape.detections import CLASSES
+from sceneshape.core.arrays import Array
+from sceneshape.core.detections import CLASSES
 from sceneshape.perception.percept import Region
 from sceneshape.synthetic.truth import RenderedStreet
 

@@ -14,8 +14,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from sceneshape.arrays import Array
-from sceneshape.sizes import HEIGHTS, STOREY
+from sceneshape.core.arrays import Array
+from sceneshape.core.sizes import HEIGHTS, STOREY
 from sceneshape.synthetic.paint import Colour, Sheet, courses, dim, noise, pick, shaded, tint
 
 GRID = 0.05  # metres: openings lie on this grid, and so on the borders of texels

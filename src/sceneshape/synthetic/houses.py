@@ -9,8 +9,8 @@ import numpy as np
 import shapely
 from numpy.random import Generator
 
-from sceneshape.arrays import Array, unit
-from sceneshape.detections import FLAT_PARTS
+from sceneshape.core.arrays import Array, unit
+from sceneshape.core.detections import FLAT_PARTS
 from sceneshape.perception.percept import Region
 from sceneshape.synthetic.fronts import Design, FrontPainter, Opening, paint_wall, snap, weathered
 from sceneshape.synthetic.paint import Colour, Sheet, courses, dim, noise, pick, shaded, tint

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-from sceneshape.arrays import Array
+from sceneshape.core.arrays import Array
 from sceneshape.synthetic.raster import SHIFT, fixed_point
 
 T = TypeVar("T")

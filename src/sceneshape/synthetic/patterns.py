@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from sceneshape.arrays import Array
+from sceneshape.core.arrays import Array
 from sceneshape.synthetic.solids import noise
 
 KINDS = ("blotches", "grain", "stripes", "print", "print", "tiles")  # print is twice as common

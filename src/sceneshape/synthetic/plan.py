@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.random import Generator
 
-from sceneshape.arrays import Array, unit
+from sceneshape.core.arrays import Array, unit
 
 Layout = Literal[
     "corridor", "corner", "frontal", "oblique", "setbacks", "angled", "bay", "tower", "crescent"

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from sceneshape.arrays import Array, unit
-from sceneshape.camera import Camera
-from sceneshape.forms import FAR
-from sceneshape.outlines import clip_convex
+from sceneshape.core.arrays import Array, unit
+from sceneshape.core.camera import Camera
+from sceneshape.core.forms import FAR
+from sceneshape.core.outlines import clip_convex
 
 SAMPLES = 2  # along each side of a pixel
 SHIFT = 4  # bits of a drawn vertex that lie below the pixel

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
-from sceneshape.arrays import Array, unit
-from sceneshape.camera import Camera
-from sceneshape.photo import Photo
+from sceneshape.core.arrays import Array, unit
+from sceneshape.core.camera import Camera
+from sceneshape.core.photo import Photo
 from sceneshape.synthetic.paint import Sheet, noise, shaded
 from sceneshape.synthetic.raster import SAMPLES, Canvas, Picture, polygon_normals
 

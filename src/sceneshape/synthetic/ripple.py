@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sceneshape.arrays import Array
+from sceneshape.core.arrays import Array
 
 WAVES = 3
 CYCLES = 0.5, 2.5  # the range of a wave's periods over the long side

@@ -10,10 +10,10 @@ import shapely
 import shapely.affinity
 from numpy.random import Generator
 
-from sceneshape.arrays import Array, unit
-from sceneshape.forms import Extrusion, Form
+from sceneshape.core.arrays import Array, unit
+from sceneshape.core.forms import Extrusion, Form
+from sceneshape.core.sizes import HEIGHTS
 from sceneshape.perception.percept import Region
-from sceneshape.sizes import HEIGHTS
 from sceneshape.synthetic.cars import draw_car
 from sceneshape.synthetic.figures import LEAVES, draw_bush, draw_person, draw_tree
 from sceneshape.synthetic.paint import Colour, dim, noise, shaded, tint

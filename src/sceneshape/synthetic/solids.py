@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import ndimage
 
-from sceneshape.arrays import Array, unit
+from sceneshape.core.arrays import Array, unit
 
 FIELD_CELLS = 52  # along each side of the grid on which a figure is modelled
 RINGS = 48  # vertices around a solid of revolution

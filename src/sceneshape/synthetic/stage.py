@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from sceneshape.arrays import Array
-from sceneshape.camera import Camera
-from sceneshape.forms import Extrusion, Form, Plane
+from sceneshape.core.arrays import Array
+from sceneshape.core.camera import Camera
+from sceneshape.core.forms import Extrusion, Form, Plane
 from sceneshape.perception.percept import Region
 from sceneshape.synthetic.raster import Canvas
 from sceneshape.synthetic.weather import Shadows, Weather

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
-from sceneshape.arrays import Array, unit
-from sceneshape.camera import Camera
+from sceneshape.core.arrays import Array, unit
+from sceneshape.core.camera import Camera
 from sceneshape.perception.heads import grid_centres
 from sceneshape.synthetic import solids
 from sceneshape.synthetic.paint import pick

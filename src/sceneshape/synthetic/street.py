@@ -7,8 +7,8 @@ from typing import Literal, TypeVar, get_args
 
 import numpy as np
 
-from sceneshape.camera import Camera
-from sceneshape.sizes import CAMERA_HEIGHT
+from sceneshape.core.camera import Camera
+from sceneshape.core.sizes import CAMERA_HEIGHT
 from sceneshape.synthetic.houses import draw_house
 from sceneshape.synthetic.paint import pick
 from sceneshape.synthetic.plan import Layout, draw_plan

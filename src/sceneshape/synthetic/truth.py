@@ -8,14 +8,14 @@ from functools import cached_property
 import numpy as np
 from shapely import MultiPolygon
 
-from sceneshape.arrays import Array, unit
-from sceneshape.camera import Camera
-from sceneshape.detections import ON_WALLS, Detections
-from sceneshape.forms import FAR, Extrusion
+from sceneshape.core.arrays import Array, unit
+from sceneshape.core.camera import Camera
+from sceneshape.core.detections import ON_WALLS, Detections
+from sceneshape.core.forms import FAR, Extrusion
+from sceneshape.core.outlines import trace
+from sceneshape.core.photo import Photo
 from sceneshape.maps import Evidence
-from sceneshape.outlines import trace
 from sceneshape.perception.percept import Region
-from sceneshape.photo import Photo
 from sceneshape.scene import Scene, SceneObject, Surface, SurfaceKind, Texture
 from sceneshape.synthetic.raster import SAMPLES, SKY
 from sceneshape.synthetic.stage import GROUND, Stage

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from sceneshape.arrays import Array, unit
+from sceneshape.core.arrays import Array, unit
 from sceneshape.synthetic.paint import noise
 from sceneshape.synthetic.raster import SHIFT, SKY, Canvas, fixed_point, polygon_normals
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sceneshape.arrays import Array
+from sceneshape.core.arrays import Array
 
 LEAST_AREA = 1e-6  # pixels
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from sceneshape.arrays import Array
+from sceneshape.core.arrays import Array
 
 CELLS = 8  # a side of the thumbnail, which is sampled twice as densely against aliasing
 SURROUND = 0.2  # share of a box that its thumbnail adds on each side

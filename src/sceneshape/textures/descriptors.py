@@ -11,10 +11,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from sceneshape.arrays import Array, unit
-from sceneshape.detections import CLASSES, ON_WALLS, Detections
+from sceneshape.core.arrays import Array, unit
+from sceneshape.core.detections import CLASSES, ON_WALLS, Detections
+from sceneshape.core.photo import Photo
 from sceneshape.perception.percept import Percept, Region
-from sceneshape.photo import Photo
 from sceneshape.textures.appearance import patterns, surround_colours, thumbnails
 from sceneshape.textures.placement import Placement, cells_at, statures
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from sceneshape.arrays import Array
-from sceneshape.detections import ON_WALLS, Detections, Labelling
+from sceneshape.core.arrays import Array
+from sceneshape.core.detections import ON_WALLS, Detections, Labelling
+from sceneshape.core.photo import Photo
 from sceneshape.perception.percept import Percept
-from sceneshape.photo import Photo
 from sceneshape.scene import Scene
 from sceneshape.textures.descriptors import REACH, Descriptors, describe, log_odds
 from sceneshape.textures.model import Model, load_model

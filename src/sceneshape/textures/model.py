@@ -14,8 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from sceneshape.arrays import Array
-from sceneshape.errors import InputError
+from sceneshape.core.arrays import Array
+from sceneshape.core.errors import InputError
 from sceneshape.perception.backbone import BACKBONE
 from sceneshape.textures.trees import Trees
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from sceneshape.arrays import Array, unit
-from sceneshape.detections import ON_GROUND, ON_WALLS, Detections
-from sceneshape.forms import FAR
+from sceneshape.core.arrays import Array, unit
+from sceneshape.core.detections import ON_GROUND, ON_WALLS, Detections
+from sceneshape.core.forms import FAR
+from sceneshape.core.sizes import HEIGHTS
 from sceneshape.perception.percept import Percept, Region
 from sceneshape.scene import Scene, Surface
-from sceneshape.sizes import HEIGHTS
 
 SPOTS = np.array([[x, y] for x in (0.2, 0.5, 0.8) for y in (0.2, 0.5, 0.8)])  # within a box
 SURE = 0.8  # a region's probability from which it can rule an object out

@@ -9,11 +9,11 @@ import cv2
 import numpy as np
 import shapely
 
-from sceneshape.arrays import Array, unit
-from sceneshape.camera import Camera
-from sceneshape.detections import FLAT_PARTS, ON_WALLS, Detections, Labelling
+from sceneshape.core.arrays import Array, unit
+from sceneshape.core.camera import Camera
+from sceneshape.core.detections import FLAT_PARTS, ON_WALLS, Detections, Labelling
+from sceneshape.core.photo import Photo
 from sceneshape.perception.percept import Percept, Region
-from sceneshape.photo import Photo
 from sceneshape.scene import Scene, Surface
 from sceneshape.textures.placement import cells_at, place
 

@@ -5,7 +5,7 @@ The trees' votes are too coarse to rank by, and were cast before each texture wa
 
 import numpy as np
 
-from sceneshape.arrays import Array
+from sceneshape.core.arrays import Array
 from sceneshape.textures.descriptors import UNKNOWN, Descriptors, log_odds, overlaps
 from sceneshape.textures.sequence import State
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sceneshape.arrays import Array
+from sceneshape.core.arrays import Array
 from sceneshape.textures.descriptors import JOINT, POOLED, Descriptors
 
 QUORUM = 0.4  # of the votes. The loss alone would ask for a half, which leaves recall behind

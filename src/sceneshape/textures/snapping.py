@@ -6,7 +6,7 @@ and height. Several are suggested for each box, and training finds how far to fo
 
 import numpy as np
 
-from sceneshape.arrays import Array
+from sceneshape.core.arrays import Array
 from sceneshape.textures.appearance import CELLS, SURROUND
 from sceneshape.textures.descriptors import REACH, Descriptors, bell
 

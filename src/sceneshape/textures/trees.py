@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sceneshape.arrays import Array
+from sceneshape.core.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)

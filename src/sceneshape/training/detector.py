@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from sceneshape.arrays import Array
-from sceneshape.atomic import write_atomically
-from sceneshape.detections import CLASSES
-from sceneshape.errors import InputError
+from sceneshape.core.arrays import Array
+from sceneshape.core.atomic import write_atomically
+from sceneshape.core.detections import CLASSES
+from sceneshape.core.errors import InputError
 from sceneshape.inputs.coco import ANNOTATIONS, read_coco
 from sceneshape.perception import heads
 from sceneshape.perception.backbone import BLOCKS, GRAPH_VERSION, cache_folder

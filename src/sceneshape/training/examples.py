@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from sceneshape.arrays import Array
-from sceneshape.detections import Detections
+from sceneshape.core.arrays import Array
+from sceneshape.core.detections import Detections
 from sceneshape.perception.percept import Region
 
 

@@ -12,17 +12,17 @@ from typing import Any
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from sceneshape.arrays import Array
-from sceneshape.atomic import write_atomically
-from sceneshape.detections import CLASSES, box_overlaps
-from sceneshape.errors import InputError
-from sceneshape.geometry.builder import SceneBuilder
+from sceneshape.core.arrays import Array
+from sceneshape.core.atomic import write_atomically
+from sceneshape.core.detections import CLASSES, box_overlaps
+from sceneshape.core.errors import InputError
+from sceneshape.core.photo import Photo
+from sceneshape.estimation.builder import SceneBuilder
 from sceneshape.inputs.coco import ANNOTATIONS
 from sceneshape.options import Options
 from sceneshape.perception import detector as detectors
 from sceneshape.perception.lines import detect_lines
 from sceneshape.perception.perceive import perceive
-from sceneshape.photo import Photo
 from sceneshape.synthetic.street import render_street
 from sceneshape.textures.labeler import Pool, label_textures, labelled, snapped
 from sceneshape.textures.model import Model, Tuning

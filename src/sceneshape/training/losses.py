@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from sceneshape.arrays import Array
+from sceneshape.core.arrays import Array
 from sceneshape.perception import heads
 from sceneshape.perception.percept import Region
 from sceneshape.training.examples import ANYTHING, BUILDING

@@ -10,14 +10,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from sceneshape.arrays import Array
-from sceneshape.atomic import write_atomically
+from sceneshape.core.arrays import Array
+from sceneshape.core.atomic import write_atomically
+from sceneshape.core.photo import Photo
 from sceneshape.maps import Evidence, Layout
 from sceneshape.options import Options
 from sceneshape.perception.lines import detect_lines
 from sceneshape.perception.perceive import perceive
 from sceneshape.perception.percept import Region
-from sceneshape.photo import Photo
 from sceneshape.pipeline import interpret
 from sceneshape.training.examples import Example, any_of
 

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sceneshape.atomic import write_atomically
+from sceneshape.core.atomic import write_atomically
 from sceneshape.perception import heads
 from sceneshape.perception.backbone import BLOCKS, WIDTH
 from sceneshape.perception.percept import Region

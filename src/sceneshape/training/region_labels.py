@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from sceneshape.arrays import Array
-from sceneshape.detections import Detections
-from sceneshape.errors import InputError
+from sceneshape.core.arrays import Array
+from sceneshape.core.detections import Detections
+from sceneshape.core.errors import InputError
 from sceneshape.inputs.files import reading
 from sceneshape.perception.heads import parts_from_corners
 from sceneshape.perception.percept import Region

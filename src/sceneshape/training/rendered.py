@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from sceneshape.detections import CLASSES
+from sceneshape.core.detections import CLASSES
 from sceneshape.perception.percept import Region
 from sceneshape.synthetic.street import render_street
 from sceneshape.training.examples import Example

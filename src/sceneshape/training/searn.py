@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
-from sceneshape.arrays import Array
+from sceneshape.core.arrays import Array
 from sceneshape.textures.labeler import Pool
 from sceneshape.textures.sequence import State, run
 from sceneshape.textures.trees import Trees

@@ -15,9 +15,9 @@ import numpy as np
 import torch
 from safetensors.torch import load, save
 
-from sceneshape.arrays import Array
-from sceneshape.atomic import write_atomically
-from sceneshape.errors import InputError
+from sceneshape.core.arrays import Array
+from sceneshape.core.atomic import write_atomically
+from sceneshape.core.errors import InputError
 from sceneshape.perception.backbone import PATCH
 from sceneshape.perception.runtime import open_session, thread_count
 from sceneshape.shape.crf import Crf

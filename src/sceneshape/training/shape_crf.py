@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize
 
-from sceneshape.arrays import Array
-from sceneshape.photo import Photo
+from sceneshape.core.arrays import Array
+from sceneshape.core.photo import Photo
 from sceneshape.shape.crf import Crf, Graph, log_likelihood
 from sceneshape.shape.curvature import LABEL_COUNT
 from sceneshape.shape.measured import grid_rays, label_normals, resize_normals

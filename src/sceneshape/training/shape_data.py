@@ -9,14 +9,14 @@ from pathlib import Path
 import numpy as np
 import trimesh
 
-from sceneshape.arrays import Array
-from sceneshape.camera import Camera
-from sceneshape.decoding import pixel_count
-from sceneshape.errors import InputError
+from sceneshape.core.arrays import Array
+from sceneshape.core.camera import Camera
+from sceneshape.core.decoding import pixel_count
+from sceneshape.core.errors import InputError
+from sceneshape.core.photo import read_photo
 from sceneshape.inputs.depth import read_depth
 from sceneshape.inputs.files import parse_json, reading, require_proportions
 from sceneshape.inputs.normals import read_normals
-from sceneshape.photo import read_photo
 from sceneshape.shape.labelling import measuring_camera
 from sceneshape.shape.measured import grid_normals
 from sceneshape.synthetic.solids import Solid

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sceneshape.arrays import Array
+from sceneshape.core.arrays import Array
 from sceneshape.perception.backbone import WIDTH
 from sceneshape.shape.curvature import LABEL_COUNT
 from sceneshape.shape.head import BLOCKS, CELLS, FEATURE_STEPS, LENGTH, shading

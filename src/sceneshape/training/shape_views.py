@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import ndimage
 
-from sceneshape.arrays import Array, unit
+from sceneshape.core.arrays import Array, unit
 from sceneshape.perception.backbone import PATCH, WIDTH
 from sceneshape.perception.heads import grid_centres
 from sceneshape.shape.curvature import Shape

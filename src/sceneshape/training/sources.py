@@ -9,14 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
-from sceneshape.arrays import Array
-from sceneshape.detections import CAR_PARTS, CAR_POSES, ON_WALLS, Detections
-from sceneshape.errors import InputError
+from sceneshape.core.arrays import Array
+from sceneshape.core.detections import CAR_PARTS, CAR_POSES, ON_WALLS, Detections
+from sceneshape.core.errors import InputError
+from sceneshape.core.photo import Photo, read_photo
 from sceneshape.inputs.coco import ANNOTATIONS, Coco, CocoImage, read_coco
 from sceneshape.inputs.files import parse_json, reading
 from sceneshape.perception import heads
 from sceneshape.perception.percept import Region
-from sceneshape.photo import Photo, read_photo
 from sceneshape.training.examples import ANYTHING, HOSTS, Example, any_of, as_corners, draw
 from sceneshape.training.region_labels import LABELS_SUFFIX, region_example
 

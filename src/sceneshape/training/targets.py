@@ -7,8 +7,8 @@ from functools import cache
 
 import numpy as np
 
-from sceneshape.arrays import Array
-from sceneshape.detections import ON_WALLS, Detections
+from sceneshape.core.arrays import Array
+from sceneshape.core.detections import ON_WALLS, Detections
 from sceneshape.perception import heads
 from sceneshape.training.examples import ANYTHING, HOSTS
 from sceneshape.training.views import SIDE, View

@@ -17,10 +17,10 @@ import cv2
 import numpy as np
 import torch
 
-from sceneshape.arrays import Array
-from sceneshape.detections import Detections
+from sceneshape.core.arrays import Array
+from sceneshape.core.detections import Detections
+from sceneshape.core.photo import read_photo
 from sceneshape.perception.backbone_graph import PIXEL_MEAN, PIXEL_STD
-from sceneshape.photo import read_photo
 from sceneshape.training.network import has_fast_bfloat16
 
 TEACHER = "facebook/detr-resnet-50"

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sceneshape.arrays import Array
-from sceneshape.detections import ON_WALLS, Detections, box_overlaps
+from sceneshape.core.arrays import Array
+from sceneshape.core.detections import ON_WALLS, Detections, box_overlaps
 from sceneshape.textures.sequence import State
 
 HIT = 0.5  # overlap from which a candidate is a true object

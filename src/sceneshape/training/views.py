@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from sceneshape.arrays import Array, unit
-from sceneshape.detections import CAR_POSES, Detections
+from sceneshape.core.arrays import Array, unit
+from sceneshape.core.detections import CAR_POSES, Detections
+from sceneshape.core.photo import Photo
 from sceneshape.perception import heads
-from sceneshape.photo import Photo
 from sceneshape.training.examples import Example
 
 SIDE = 24 * heads.CELL

@@ -1,0 +1,1 @@
+"""What every other part shares: the photo, the camera and its frames, forms and detections."""

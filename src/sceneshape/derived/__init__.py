@@ -1,0 +1,1 @@
+"""What follows from a site: maps, the mesh, elevations and measurements."""

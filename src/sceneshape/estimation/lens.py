@@ -1,0 +1,143 @@
+"""The camera as unknowns of a fit: what is believed of it beforehand, and rays as its function."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sceneshape.core.arrays import Array
+from sceneshape.core.camera import Camera, level_rows, undistortion, up_from_angles
+from sceneshape.core.errors import InputError
+from sceneshape.core.photo import Photo
+from sceneshape.estimation.solver import GAUSSIAN, Problem
+from sceneshape.options import Options
+
+FOCAL, PITCH, ROLL, CENTRE_X, CENTRE_Y, K1 = range(6)
+
+COMMON_FOCAL = 29 / 43.27  # of the diagonal: between a phone's lens and a compact camera's
+FOCAL_SIGMA = 0.32
+PITCH_SIGMA, ROLL_SIGMA = np.radians(9.0), np.radians(1.5)
+CENTRE_SIGMA, CROPPED_CENTRE_SIGMA = 0.012, 0.03  # of the photo's side
+STRAIGHTENED_PITCH_SIGMA, SHIFT_SIGMA = np.radians(0.5), 0.2
+K1_SIGMA = 0.03
+TAILS = (4.0, 2.0, 2.5, 2.0, 2.0, 2.0)  # photos far from every one of these priors exist
+SENSOR_SHAPES = np.array([1, 5 / 4, 4 / 3, 3 / 2, 16 / 9])
+
+
+@dataclass(frozen=True, eq=False)
+class CameraPrior:
+    """A camera, and how far its six unknowns may be from it. A sigma of zero means given."""
+
+    camera: Camera
+    sigmas: Array  # (6,)
+    exif_focal: float | None = None  # still to be checked against the photo
+    cropped: bool = False  # whether the photo has a shape that no sensor has
+
+    def add_to(self, problem: Problem, start: Camera) -> Array:
+        """Add the six unknowns, and return their indices."""
+        tails = np.where(self.sigmas > 0, TAILS, GAUSSIAN)
+        return problem.add(parameters(start), self.sigmas, parameters(self.camera), tails)
+
+    def straightened(self) -> CameraPrior:
+        """The prior for a photo whose verticals were made parallel: level, and shifted."""
+        sigmas = self.sigmas.copy()
+        sigmas[[PITCH, CENTRE_Y]] = STRAIGHTENED_PITCH_SIGMA, SHIFT_SIGMA
+        return replace(self, sigmas=sigmas)
+
+    def camera_at(self, values: Array) -> Camera:
+        """The camera with these six values."""
+        camera = self.camera
+        centre = (values[[CENTRE_X, CENTRE_Y]] + 0.5) * (camera.width, camera.height)
+        return replace(
+            camera,
+            focal=float(np.exp(values[FOCAL])) if self.sigmas[FOCAL] else camera.focal,
+            centre=(float(centre[0]), float(centre[1])),
+            up=up_from_angles(values[PITCH], values[ROLL]),
+            k1=float(values[K1]),
+        )
+
+    def lens(self, *values: Array) -> Lens:
+        return Lens(self.camera, *values)
+
+
+def camera_prior(
+    photo: Photo, options: Options, focal: tuple[float, float] | None = None
+) -> CameraPrior:
+    """What the options and the photo's metadata say about the camera.
+
+    `focal` is a focal length from other evidence, and its sigma as a share.
+    """
+    width, height = photo.size
+    cropped = bool(abs(SENSOR_SHAPES * min(photo.size) / max(photo.size) - 1).min() > 0.015)
+    centre_sigma = CROPPED_CENTRE_SIGMA if cropped else CENTRE_SIGMA
+    sigmas = np.array([FOCAL_SIGMA, PITCH_SIGMA, ROLL_SIGMA, centre_sigma, centre_sigma, K1_SIGMA])
+    camera = Camera.from_angles(width, height, COMMON_FOCAL * float(np.hypot(width, height)))
+    if options.like:  # away from streets, too few lines are level to say anything of these
+        sigmas[[CENTRE_X, CENTRE_Y, K1]] = 0
+    if focal:
+        camera, sigmas[FOCAL] = replace(camera, focal=focal[0]), focal[1]
+    if known := options.camera:
+        if abs(known.camera.width * height / (known.camera.height * width) - 1) > 0.01:
+            raise InputError(
+                f"the camera is for {known.camera.width}x{known.camera.height} pixels, "
+                f"which is not the shape of this {width}x{height} photo"
+            )
+        up = known.camera.up if known.knows_up else camera.up
+        camera = replace(known.camera.resized(width, height), up=up)
+        sigmas[[FOCAL, CENTRE_X, CENTRE_Y, K1]] = 0
+        sigmas[[PITCH, ROLL]] *= not known.knows_up
+    if options.focal_px or options.fov:
+        given = options.focal_px or width / 2 / np.tan(np.radians(options.fov or 0) / 2)
+        camera, sigmas[FOCAL] = replace(camera, focal=float(given)), 0
+    if options.k1 is not None:
+        camera, sigmas[K1] = replace(camera, k1=options.k1), 0
+    return CameraPrior(camera, sigmas, photo.exif_focal_px if sigmas[FOCAL] else None, cropped)
+
+
+def parameters(camera: Camera) -> Array:
+    """A camera's six unknowns."""
+    centre = np.divide(camera.centre, (camera.width, camera.height)) - 0.5
+    angles = np.radians([camera.pitch_deg, camera.roll_deg])
+    return np.array([np.log(camera.focal), *angles, *centre, camera.k1])
+
+
+class Lens:
+    """A batch of cameras for one photo. Each value is a number or an array (batch, 1)."""
+
+    def __init__(self, camera: Camera, *values: Array) -> None:
+        log_focal, pitch, roll, centre_x, centre_y, k1 = values or parameters(camera)
+        self._k1: Array = k1
+        self.focal = np.exp(log_focal)
+        self._centre = (centre_x + 0.5) * camera.width, (centre_y + 0.5) * camera.height
+        self._level = level_rows(pitch, roll)
+
+    def flat(self, pixels: Array) -> tuple[Array, Array]:
+        """The x and y of the rays through pixels (n, 2)."""
+        x, y = ((pixels[..., i] - self._centre[i]) / self.focal for i in (0, 1))
+        if not np.count_nonzero(self._k1):
+            return x, y
+        factor = undistortion(self._k1 * (x * x + y * y))
+        return x * factor, y * factor
+
+    def polar(self, pixels: Array) -> tuple[Array, Array]:
+        """The bearing (radians, to the right) and the rise (height per range) of pixels (n, 2)."""
+        return self.polar_of(*self.flat(pixels))
+
+    def polar_of(self, x: Array, y: Array) -> tuple[Array, Array]:
+        """The same for rays."""
+        east, north, up = (row[0] * x + row[1] * y + row[2] for row in self._level)
+        return np.arctan2(east, north), up / np.sqrt(east * east + north * north + 1e-12)
+
+    def direction(
+        self, east: Array | float, north: Array | float, up: Array | float
+    ) -> list[Array]:
+        """The camera-frame x, y and z of a level-frame direction."""
+        rows = self._level
+        return [rows[0][i] * east + rows[1][i] * north + rows[2][i] * up for i in range(3)]
+
+
+def level_points(bearing: Array, rise: Array | float, distance: Array | float = 1.0) -> Array:
+    """The level-frame points (..., 3) at these horizontal ranges."""
+    axes = np.broadcast_arrays(np.sin(bearing), np.cos(bearing), rise)
+    return np.asarray(np.stack(axes, axis=-1) * np.asarray(distance)[..., None])

@@ -1,0 +1,214 @@
+"""Splitting the buildings into walls, each of which covers a range of bearings."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from itertools import permutations
+
+import numpy as np
+import shapely
+
+from sceneshape.core.arrays import Array
+from sceneshape.core.camera import Camera
+from sceneshape.derived.wedges import pixels_of, wedge
+from sceneshape.estimation.arcs import incidence_sine, reanchored, relative_range
+from sceneshape.estimation.calibration import Calibration
+from sceneshape.estimation.cells import Cells
+from sceneshape.estimation.columns import Columns
+from sceneshape.estimation.edges import Edges
+from sceneshape.estimation.lattice import Lattice
+from sceneshape.estimation.lens import Lens, level_points
+from sceneshape.estimation.setbacks import building_ends, setbacks
+from sceneshape.estimation.states import IMPOSSIBLE, States, runs
+from sceneshape.hints import Hints
+from sceneshape.perception.percept import Region
+
+TURN, CORNER_DISCOUNT = 7.0, 4.0  # log odds that a new wall costs, and less at a clear corner
+MEET_UNDER_ONE_SKYLINE, MEET_OTHERWISE = 0.97, 0.5
+SILHOUETTE = 0.93  # the sine of the incidence at which a curved wall is seen edge-on
+SKYLINE_STEP = 0.12  # of the skyline's rise
+LEAST_BUILT = 0.002  # of the photo
+OPEN_COLUMN = 0.004  # a column with less building than this share of its height has none
+LONGEST_HIDDEN = 0.3  # radians of bearing over which a wall is carried on behind something
+
+
+@dataclass(frozen=True)
+class Sector:
+    """The bearings that one wall covers, and its rough shape (see `arcs`)."""
+
+    start: float
+    stop: float
+    azimuth: float
+    bend: float = 0.0
+    raised: bool = False  # seen above another wall
+
+    @property
+    def anchor(self) -> float:
+        return (self.start + self.stop) / 2
+
+    def edge_on(self, bearing: float) -> bool:
+        """Whether this is a round wall that turns out of sight there."""
+        sine = incidence_sine(self.azimuth, self.bend, self.anchor, bearing)
+        return bool(self.bend > 0 and abs(sine) > SILHOUETTE)
+
+
+@dataclass(frozen=True)
+class Corner:
+    """Where one sector stops and another starts. The walls meet there, or one passes behind."""
+
+    left: int
+    right: int
+    likely: float  # that they meet
+
+
+@dataclass(frozen=True, eq=False)
+class Partition:
+    camera: Camera  # whose bearings these are
+    sectors: tuple[Sector, ...]  # the raised ones last; each kind from left to right
+    above: shapely.Geometry  # the pixels that belong to raised sectors
+    corners: tuple[Corner, ...] = ()
+    middle: float = 0.0  # a rise at which the walls are seen
+
+    def locate(self, pixels: Array) -> Array:
+        """The sector (n,) of each pixel (n, 2), or -1."""
+        bearings = Lens(self.camera).polar(pixels)[0]
+        raised = shapely.contains_xy(self.above, pixels)
+        found = np.full(len(pixels), -1)
+        for i, sector in enumerate(self.sectors):
+            inside = (bearings >= sector.start) & (bearings < sector.stop)
+            found[inside & (raised == sector.raised)] = i
+        return found
+
+    def stretch(self, pixels: Array, walls: Array) -> Array:
+        """The ranges of pixels (n, 2) on the sectors `walls` (n,), over their distances."""
+        shapes = np.reshape([(s.azimuth, s.bend, s.anchor) for s in self.sectors], (-1, 3))
+        azimuth, bend, anchor = shapes[walls].T
+        return relative_range(azimuth, bend, anchor, bend != 0, Lens(self.camera).polar(pixels)[0])
+
+    def pixels(self, bearings: Array) -> Array:
+        """Pixels (n, 2) at these bearings, on the walls."""
+        return pixels_of(self.camera, level_points(bearings, np.array(self.middle)))
+
+
+def partition_walls(
+    calibration: Calibration,
+    cells: Cells,
+    edges: Edges,
+    lattice: Lattice,
+    facing: Array,
+    pixels: Array,
+    hints: Hints,
+) -> Partition:
+    """The walls that best explain the edges. `pixels` is the photo at any size."""
+    camera = calibration.camera
+    if cells.mask(Region.WALL, Region.ROOF).mean() < LEAST_BUILT:
+        return Partition(camera, (), shapely.Polygon())
+    columns = Columns(cells, camera)
+    cornerness, borders = columns.cornerness(edges, pixels, lattice.elements)
+    empty = columns.built < OPEN_COLUMN
+    turns = np.where(empty | np.roll(empty, 1), 1.0, TURN - CORNER_DISCOUNT * cornerness)
+    splits, divides = _drawn_splits(hints, columns)
+    for bearing in splits:
+        border = int(abs(columns.borders[:-1] - bearing).argmin())
+        turns[border], borders[border] = -IMPOSSIBLE, bearing
+    for ends in columns.index(columns.lens.polar(np.reshape(hints.join, (-1, 2, 2)))[0]):
+        turns[ends.min() + 1 : ends.max() + 1] = IMPOSSIBLE
+    breaks = (turns < 0) | (_gaps(columns, empty) & (turns < IMPOSSIBLE))
+
+    table = States(columns, calibration.azimuths, columns.votes(edges, facing, lattice.elements))
+    if len(divides):
+        tiers = table.divided(turns, divides.min(axis=0))
+    else:
+        tiers = table.stacked(turns)
+        if np.isfinite(roofed := columns.roofs_between()).any():
+            tiers = max(tiers, table.divided(turns, roofed), key=lambda tiers: tiers.score)
+    low, high, divide = tiers.low, tiers.high, tiers.divide
+    borders = np.append(borders, columns.borders[-1])
+    under = divide >= columns.top
+    sectors = _sectors(low, breaks, empty, columns, borders)
+    bearings = columns.lens.polar(lattice.centres)[0]
+    for sector in (sector for sector in sectors if not sector.bend):
+        inside = (bearings > sector.start) & (bearings < sector.stop)
+        for start, stop in setbacks(lattice, columns.lens, sector.azimuth, inside):
+            between = (borders[:-1] > start) & (borders[:-1] < stop) & (turns < IMPOSSIBLE)
+            breaks[np.where(between, turns, np.inf).argmin()] |= between.any()
+        ends = building_ends(lattice, columns, sector.azimuth, (sector.start, sector.stop))
+        breaks[ends] |= turns[ends] < IMPOSSIBLE
+    sectors = _sectors(low, breaks, empty, columns, borders)
+    raised = _sectors(high, breaks | (under != np.roll(under, 1)), empty | under, columns, borders)
+    above = [
+        wedge(camera, bearings, np.interp(bearings, columns.bearings[~under], divide[~under]))
+        for bearings in (np.linspace(sector.start, sector.stop, 12) for sector in raised)
+    ]
+    sectors += [replace(sector, raised=True) for sector in raised]
+    return Partition(
+        camera,
+        tuple(sectors),
+        shapely.union_all(above),
+        _corners(sectors, columns, under),
+        columns.middle,
+    )
+
+
+def _drawn_splits(hints: Hints, columns: Columns) -> tuple[Array, Array]:
+    """The bearings of the user's upright splits, and the others' rises (n, count)."""
+    lines = np.reshape(hints.split, (-1, 2, 2))
+    bearings, rises = columns.lens.polar(lines)
+    upright = abs(np.diff(bearings))[:, 0] < abs(np.diff(np.arctan(rises)))[:, 0] / 2
+    divides = [
+        np.interp(columns.bearings, np.sort(ends), rise[np.argsort(ends)], np.inf, np.inf)
+        for ends, rise in zip(bearings[~upright], rises[~upright], strict=True)
+    ]
+    return bearings[upright].mean(axis=1), np.reshape(divides, (-1, columns.count))
+
+
+def _gaps(columns: Columns, empty: Array) -> Array:
+    """The columns at which a gap starts that no wall crosses: an open one, or a long one."""
+    starts, hidden = np.zeros(columns.count, bool), columns.hidden()
+    for first, stop in runs(empty != np.roll(empty, 1)):
+        long = columns.borders[stop] - columns.borders[first] > LONGEST_HIDDEN
+        starts[first] = empty[first] and (long or hidden[first:stop].mean() < 0.7)
+    return starts
+
+
+def _sectors(
+    walls: Array, breaks: Array, empty: Array, columns: Columns, borders: Array
+) -> list[Sector]:
+    """The runs of columns (count, 3) that show one wall, less the empty columns at their ends."""
+    sectors: list[Sector] = []
+    for first, stop in runs(breaks | (walls != np.roll(walls, 1, axis=0)).any(axis=1)):
+        filled = first + np.flatnonzero(~empty[first:stop])
+        if not len(filled):
+            continue
+        first, stop = filled[0], filled[-1] + 1
+        azimuth, bend, anchor = walls[first]
+        sector = Sector(borders[first], borders[stop], azimuth)
+        if bend:
+            azimuth, bend = reanchored(azimuth, bend, anchor, sector.anchor)
+            sector = replace(sector, azimuth=azimuth, bend=bend)
+        sectors.append(sector)
+    return sectors
+
+
+def _corners(sectors: list[Sector], columns: Columns, single: Array) -> tuple[Corner, ...]:
+    """Every pair of sectors that touch, the likeliest to meet first.
+
+    `single` marks the columns with no raised wall.
+    """
+    corners = []
+    for (i, left), (j, right) in permutations(enumerate(sectors), 2):
+        if left.stop == right.start and not (left.edge_on(left.stop) or right.edge_on(left.stop)):
+            column = int(abs(columns.borders - left.stop).argmin())
+            sides = np.clip([column - 2, column + 1], 0, columns.count - 1)
+            tops = np.nan_to_num(columns.top[sides], neginf=0)
+            level = abs(tops[0] - tops[1]) < SKYLINE_STEP * max(abs(tops).max(), 0.05)
+            topmost = (single[[column - 1, column]] | [left.raised, right.raised]).all()
+            stepped = left.azimuth == right.azimuth and left.raised == right.raised
+            corners.append(
+                Corner(
+                    i,
+                    j,
+                    MEET_UNDER_ONE_SKYLINE if level and topmost and not stepped else MEET_OTHERWISE,
+                )
+            )
+    return tuple(sorted(corners, key=lambda corner: -corner.likely))

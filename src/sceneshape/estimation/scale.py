@@ -1,0 +1,68 @@
+"""The scale that the user gives, applied to a whole scene alike."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from sceneshape.core.errors import InputError
+from sceneshape.derived.lengths import measure
+from sceneshape.estimation.structure import Structure
+from sceneshape.hints import Length
+from sceneshape.options import Options
+from sceneshape.scene import Scene
+
+DISAGREEMENT = 1.5  # known lengths that imply scales further apart than this cannot all be right
+HEIGHT_SIGMA = 0.02
+
+
+def with_given_scale(scene: Scene, options: Options, structure: Structure) -> Scene:
+    """The scene at the scale of the camera's height or the known lengths, if any is given."""
+    lengths = {f"length hint {i + 1}": length for i, length in enumerate(options.hints.lengths)}
+    if options.reference:
+        x0, y0, x1, y1, metres = options.reference
+        lengths["the reference"] = Length(((x0, y0), (x1, y1)), metres)
+    implied = {}  # by name: the logarithm of the factor, and its sigma
+    if options.camera_height:
+        sigma = float(np.hypot(structure.height_sigma, HEIGHT_SIGMA))
+        implied["the camera's height"] = (
+            np.log(options.camera_height / structure.ground.drop),
+            sigma,
+        )
+    unscaled = replace(scene, camera=replace(scene.camera, scale_sigma=0.0))
+    for name, length in lengths.items():
+        try:
+            found = measure(unscaled, *length.line)
+        except InputError as error:
+            raise InputError(f"{name} cannot be used: {error}") from None
+        implied[name] = np.log(length.metres / found.metres), found.sigma / found.metres
+    if not implied:
+        return scene
+
+    logs, sigmas = np.array(list(implied.values())).T
+    names, low, high = list(implied), logs.argmin(), logs.argmax()
+    if logs[high] - logs[low] > max(np.log(DISAGREEMENT), 3 * np.hypot(sigmas[low], sigmas[high])):
+        raise InputError(
+            f"{names[low]} and {names[high]} contradict each other: "
+            f"their scales differ by a factor of {np.exp(logs[high] - logs[low]):.1f}"
+        )
+    weights = 1 / sigmas**2
+    scene = rescaled(scene, float(np.exp(np.average(logs, weights=weights))))
+    sigma = float(weights.sum() ** -0.5)
+    return replace(scene, camera=replace(scene.camera, scale_source="given", scale_sigma=sigma))
+
+
+def rescaled(scene: Scene, factor: float) -> Scene:
+    """The scene with every length multiplied."""
+    objects = tuple(
+        replace(
+            thing,
+            position=thing.position * factor,
+            size=thing.size * factor,
+            geometry=thing.geometry and thing.geometry.scaled(factor),
+        )
+        for thing in scene.objects
+    )
+    surfaces = tuple(replace(s, geometry=s.geometry.scaled(factor)) for s in scene.surfaces)
+    return replace(scene, objects=objects, surfaces=surfaces)

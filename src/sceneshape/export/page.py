@@ -1,9 +1,0 @@
-"""``report.html``."""
-
-from sceneshape.export import Command, Files
-from sceneshape.report.page import render_report
-from sceneshape.scene import Scene
-
-
-def report_files(scene: Scene, rerun: Command | None) -> Files:
-    return {"report.html": render_report(scene, rerun).encode("utf-8", "replace")}

@@ -1,0 +1,102 @@
+"""From a scene to files. Each format has a module, and `OUTPUTS` is the one table of them.
+
+This module imports nothing heavy, so that the command line can list the outputs at once.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
+
+from sceneshape.core.atomic import write_atomically
+from sceneshape.core.errors import InputError
+
+if TYPE_CHECKING:
+    from sceneshape.scene import Scene
+
+Files = dict[str, bytes]  # by path inside the scene's folder
+
+SCENE_FILE = "scene.json"
+FACADES_FILE = "facades.json"
+COMPACT_PHOTO = "scene-photo.jpg"
+EXACT_PHOTO = "scene-photo.png"
+
+
+@dataclass(frozen=True)
+class Output:
+    encoder: str  # "module:function" from a scene to `Files`, imported at first use
+    files: tuple[str, ...]  # glob patterns of all that it can write
+
+
+@dataclass(frozen=True)
+class Command:
+    """How to get a result again, with hints."""
+
+    words: tuple[str, ...]  # without any ``--hints``
+    beside: str | None = None  # the photo's folder, if the hints are to be found there
+
+
+OUTPUTS = {
+    "maps": Output("maps:maps_files", ("normals.png", "depth.tiff", "layout.png", "evidence.png")),
+    "glb": Output("gltf:glb_files", ("scene.glb", "backplate.jpg", "camera.txt")),
+    "report": Output("page:report_files", ("report.html",)),
+    "obj": Output(
+        "obj:obj_files",
+        ("scene.obj", "scene.mtl", "scene-texture.jpg", "backplate.jpg", "camera.txt"),
+    ),
+    "ply": Output("ply:ply_files", ("scene.ply",)),
+    "fspy": Output("fspy:fspy_files", ("scene.fspy",)),
+    "colmap": Output(
+        "colmap:colmap_files",
+        ("colmap/cameras.txt", "colmap/images.txt", "colmap/points3D.txt", "colmap/images/*.jpg"),
+    ),
+    "coco": Output("coco:coco_files", ("coco.json",)),
+    "facades": Output("facades:facades_files", (FACADES_FILE, "facade-[0-9][0-9]*.jpg")),
+}
+DEFAULT_OUTPUTS = ("maps", "glb", "report")
+ALWAYS_WRITTEN = (SCENE_FILE, COMPACT_PHOTO, EXACT_PHOTO)  # with one of the two photos
+
+
+def check_outputs(outputs: Iterable[str] | str) -> tuple[str, ...]:
+    """The names in a list or a comma-separated string, each once, if all are known."""
+    names = [name.strip() for name in (outputs.split(",") if isinstance(outputs, str) else outputs)]
+    for name in names:
+        if name and name not in OUTPUTS:
+            raise InputError(f"there is no output {name!r}: choose from {', '.join(OUTPUTS)}")
+    return tuple(name for name in OUTPUTS if name in names)
+
+
+def write_outputs(
+    scene: Scene,
+    folder: str | os.PathLike[str],
+    outputs: Iterable[str] | str = DEFAULT_OUTPUTS,
+    *,
+    exact: bool = False,
+    rerun: Command | None = None,
+) -> list[Path]:
+    """Write the scene and the named outputs into a folder, and return the paths.
+
+    Unless `exact`, the photo is stored as a JPEG and detections are rounded. `rerun` is the command
+    that gives this result, for the report to show. ``scene.json`` comes last, so a new folder that
+    has it is complete.
+    """
+    from sceneshape.exports.scene_json import scene_files
+
+    written: list[Path] = []
+    for name in check_outputs(outputs):
+        encode: Callable[..., Files] = resolve_name(f"{__name__}.{OUTPUTS[name].encoder}")
+        written += write_files(encode(scene, rerun) if name == "report" else encode(scene), folder)
+    written += write_files(scene_files(scene, exact), folder)
+    return list(dict.fromkeys(written))
+
+
+def write_files(files: Files, folder: str | os.PathLike[str]) -> list[Path]:
+    """Write each file whole or not at all."""
+    paths = [Path(folder, name) for name in files]
+    for path, content in zip(paths, files.values(), strict=True):
+        write_atomically(path, content)
+    return paths

@@ -1,0 +1,38 @@
+"""``scene.fspy``: the camera and the photo, as the fSpy add-on for Blender reads them."""
+
+import json
+import struct
+from dataclasses import replace
+
+import numpy as np
+
+from sceneshape.exports import Files
+from sceneshape.exports.images import jpeg
+from sceneshape.exports.view import seen_through
+from sceneshape.scene import Scene
+
+VERSION = 1
+
+
+def fspy_files(scene: Scene) -> Files:
+    camera = scene.camera
+    width, height, (cx, cy) = camera.width, camera.height, camera.centre
+    long_side = max(width, height)
+    state = {
+        "cameraParameters": {
+            "imageWidth": width,
+            "imageHeight": height,
+            # The add-on takes this over the long side, also in a portrait photo.
+            "horizontalFieldOfView": 2 * np.arctan(long_side / 2 / camera.focal),
+            "principalPoint": {
+                "x": float((2 * cx - width) / long_side),
+                "y": float((height - 2 * cy) / long_side),
+            },
+            "cameraTransform": {"rows": scene.world.camera_to_world.tolist()},
+        },
+        "calibrationSettingsBase": {"referenceDistanceUnit": "Meters"},
+    }
+    text = json.dumps(state, allow_nan=False).encode()
+    image = jpeg(seen_through(scene, replace(camera, k1=0.0)) if camera.k1 else scene.photo.pixels)
+    header = struct.pack("<4sIII", b"fspy", VERSION, len(text), len(image))
+    return {"scene.fspy": header + text + image}

@@ -1,0 +1,45 @@
+"""The per-pixel maps as image files."""
+
+import cv2
+import numpy as np
+
+from sceneshape.core.arrays import Array
+from sceneshape.exports import Files
+from sceneshape.exports.images import Colour, float_tiff, palette_png, png
+from sceneshape.maps import Evidence, Layout
+from sceneshape.scene import Scene
+
+# After Okabe and Ito: colours that stay apart under the common kinds of colour blindness.
+LAYOUT_COLOURS: dict[int, Colour] = {
+    Layout.GROUND: (130, 120, 110),
+    Layout.LEFT: (0, 114, 178),
+    Layout.FRONTAL: (240, 228, 66),
+    Layout.RIGHT: (213, 94, 0),
+    Layout.POROUS: (0, 158, 115),
+    Layout.SOLID: (204, 121, 167),
+    Layout.SKY: (200, 228, 248),
+}
+EVIDENCE_COLOURS: dict[int, Colour] = {
+    Evidence.NONE: (0, 0, 0),
+    Evidence.MEASURED: (0, 158, 115),
+    Evidence.INFERRED: (240, 228, 66),
+    Evidence.ASSUMED: (213, 94, 0),
+}
+
+# From a camera-frame normal to (n + 1) / 2 in OpenGL's axes, in 255ths.
+NORMAL_TO_COLOUR = 127.5 * np.array([[1, 0, 0, 1], [0, -1, 0, 1], [0, 0, -1, 1]], np.float32)
+
+
+def maps_files(scene: Scene) -> Files:
+    maps = scene.maps_at(*scene.photo.size, code=normal_colours)
+    return {
+        "normals.png": png(maps.normals),
+        "depth.tiff": float_tiff(maps.depth),
+        "layout.png": palette_png(maps.layout, LAYOUT_COLOURS),
+        "evidence.png": palette_png(maps.evidence, EVIDENCE_COLOURS),
+    }
+
+
+def normal_colours(normals: Array) -> Array:
+    """(H, W, 3) uint8 RGB for float32 camera-frame normals; black where they are NaN."""
+    return cv2.convertScaleAbs(cv2.patchNaNs(cv2.transform(normals, NORMAL_TO_COLOUR), 0))

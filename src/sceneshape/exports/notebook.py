@@ -1,0 +1,46 @@
+"""How a scene shows itself in a notebook: four small pictures and its summary."""
+
+from base64 import b64encode
+from html import escape
+
+import cv2
+import numpy as np
+
+from sceneshape.core.arrays import Array
+from sceneshape.derived.world import fitted_size
+from sceneshape.exports.images import jpeg
+from sceneshape.exports.maps import LAYOUT_COLOURS, normal_colours
+from sceneshape.scene import Scene
+
+PICTURE_SIDE = 400
+BOX_COLOUR = (255, 220, 0)
+
+
+def notebook_html(scene: Scene) -> str:
+    size = fitted_size(scene, PICTURE_SIDE)
+    maps, photo = scene.maps_at(*size), scene.photo.resized(*size).copy()
+    for thing in scene.objects:
+        if thing.accepted:
+            corners = np.rint(thing.box.reshape(2, 2) * size / scene.photo.size).astype(int)
+            cv2.rectangle(photo, corners[0], corners[1], BOX_COLOUR)
+    palette = np.array([(0, 0, 0), *LAYOUT_COLOURS.values()], np.uint8)
+    pictures = {
+        "objects": photo,
+        "layout": palette[maps.layout],
+        "normals": normal_colours(maps.normals),
+        "depth: near is bright": _depth_colours(maps.depth, scene.world.reach),
+    }
+    figures = "".join(
+        f'<figure style="margin:0"><img alt="{caption}" '
+        f'src="data:image/jpeg;base64,{b64encode(jpeg(pixels)).decode()}">'
+        f"<figcaption>{caption}</figcaption></figure>"
+        for caption, pixels in pictures.items()
+    )
+    gallery = f'<div style="display:flex;flex-wrap:wrap;gap:8px">{figures}</div>'
+    return f"{gallery}<pre>{escape(repr(scene))}</pre>"
+
+
+def _depth_colours(depth: Array, far: float) -> Array:
+    nearness = np.log(far / np.fmin(depth, far))
+    levels = (255 * nearness / max(nearness.max(), 1e-6)).astype(np.uint8)
+    return np.asarray(cv2.applyColorMap(levels, cv2.COLORMAP_MAGMA))[..., ::-1]

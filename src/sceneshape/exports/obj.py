@@ -1,0 +1,29 @@
+"""``scene.obj`` with its material and texture. +Y is up, as importers of this format expect."""
+
+from sceneshape.derived.mesh_solids import weld
+from sceneshape.derived.world import Z_UP_TO_Y_UP
+from sceneshape.exports import Files
+from sceneshape.exports.images import jpeg
+from sceneshape.exports.view import view_files
+from sceneshape.scene import Scene
+
+MATERIAL = b"newmtl photo\nKa 1 1 1\nKd 1 1 1\nKs 0 0 0\nillum 1\nmap_Kd scene-texture.jpg\n"
+
+
+def obj_files(scene: Scene) -> Files:
+    lines = ["# Metres. X runs along the main wall and Y is up.", "mtllib scene.mtl"]
+    first_point = first_uv = 1
+    for node in scene.mesh.nodes:
+        points, faces = weld(node.vertices[node.faces])  # joined across the seams of the texture
+        lines += [f"o {node.name}", "usemtl photo"]
+        lines += [f"v {x:.5f} {y:.5f} {z:.5f}" for x, y, z in (points @ Z_UP_TO_Y_UP.T).tolist()]
+        lines += [f"vt {u:.6f} {1 - v:.6f}" for u, v in node.uv.tolist()]
+        corners = zip((faces + first_point).tolist(), (node.faces + first_uv).tolist(), strict=True)
+        lines += [f"f {a}/{i} {b}/{j} {c}/{k}" for (a, b, c), (i, j, k) in corners]
+        first_point, first_uv = first_point + len(points), first_uv + len(node.uv)
+    return {
+        "scene.obj": ("\n".join(lines) + "\n").encode(),
+        "scene.mtl": MATERIAL,
+        "scene-texture.jpg": jpeg(scene.mesh.texture),
+        **view_files(scene),
+    }

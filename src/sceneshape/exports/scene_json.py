@@ -1,0 +1,205 @@
+"""``scene.json`` and the photo that goes with it: everything in a scene, written and read.
+
+The records mirror the dataclasses of `sceneshape.scene` field by field. A field that a file lacks
+takes its default, and a key that is no field is derived data, which reading ignores.
+"""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+from dataclasses import fields, is_dataclass, replace
+from functools import cache
+from pathlib import Path
+from types import UnionType
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+
+import numpy as np
+import shapely
+from shapely import MultiPolygon
+
+from sceneshape.core.arrays import Array
+from sceneshape.core.camera import Camera
+from sceneshape.core.detections import Detections
+from sceneshape.core.errors import InputError
+from sceneshape.core.forms import Form
+from sceneshape.core.photo import Photo, read_photo
+from sceneshape.exports import COMPACT_PHOTO, EXACT_PHOTO, SCENE_FILE, Files
+from sceneshape.exports.images import jpeg, png
+from sceneshape.hints import Hints
+from sceneshape.inputs.hints import hints_from_json, hints_to_json
+from sceneshape.maps import Evidence
+from sceneshape.scene import Scene, SceneObject
+
+FORMAT = 1
+DECIMALS = 4  # of what is rounded
+FORMS = {form.__name__.lower(): form for form in get_args(Form)}
+KEYS = {"class_name": "class"}  # where a key is not the field's name
+CANDIDATE_KEYS = ("class", "box", "score", "pose", "parts")  # the columns of `Detections`
+
+Record = dict[str, Any]
+T = TypeVar("T", Detections, SceneObject)
+
+
+def scene_files(scene: Scene, exact: bool = False) -> Files:
+    name, encode = (EXACT_PHOTO, png) if exact else (COMPACT_PHOTO, jpeg)
+    record = scene_record(scene if exact else _compact(scene))
+    record["image"]["file"] = name
+    return {name: encode(scene.photo.pixels), SCENE_FILE: json_lines(record)}
+
+
+def _compact(scene: Scene) -> Scene:
+    """The scene with its many detections rounded, which halves the file."""
+
+    def rounded(value: T, *names: str) -> T:
+        return replace(value, **{name: getattr(value, name).round(DECIMALS) for name in names})
+
+    objects = (rounded(o, "box", "parts", "position", "normal", "size") for o in scene.objects)
+    return replace(
+        scene, candidates=rounded(scene.candidates, "boxes", "parts"), objects=tuple(objects)
+    )
+
+
+def scene_record(scene: Scene) -> Record:
+    """The content of ``scene.json`` as plain values, with None for what is not finite."""
+    width, height = scene.photo.size
+    record = {
+        "format": FORMAT,
+        "image": {"width": width, "height": height, **_record(scene.photo, without=("pixels",))},
+        **_record(scene, without=("photo",)),
+    }
+    record["camera"]["K"] = plain(scene.camera.K)
+    part_normals = plain(scene.part_normals.round(DECIMALS))
+    for entry, normals in zip(record["objects"], part_normals, strict=True):
+        entry["part_normals"] = normals
+    return record
+
+
+def json_lines(record: Record) -> bytes:
+    """Strict JSON with a line for each key, and for each item of a list of records."""
+    dump = json.JSONEncoder(allow_nan=False).encode
+
+    def lines(value: Any) -> str:
+        if isinstance(value, list) and value and isinstance(value[0], dict):
+            return "[\n  " + ",\n  ".join(map(dump, value)) + "]"
+        return dump(value)
+
+    entries = (f"{dump(key)}: {lines(value)}" for key, value in record.items())
+    return ("{" + ",\n ".join(entries) + "}\n").encode()
+
+
+def plain(value: Any) -> Any:
+    """Any part of a scene as lists, dictionaries, strings, finite numbers and None."""
+    if value is None or type(value) in (str, int, bool):
+        return value
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    if isinstance(value, np.ndarray | np.generic):
+        if value.dtype.kind == "f" and not math.isfinite(np.abs(value).sum()):
+            return np.where(np.isfinite(value), value, np.array(None)).tolist()
+        return value.tolist()
+    if isinstance(value, Evidence):
+        return value.name.lower()
+    if isinstance(value, tuple | list):
+        return [plain(item) for item in value]
+    if isinstance(value, shapely.Geometry):
+        parts = [] if value.is_empty else shapely.get_parts(value)
+        return [[shapely.get_coordinates(r).tolist() for r in shapely.get_rings(p)] for p in parts]
+    if isinstance(value, Detections):
+        columns = _record(value).values()
+        return [dict(zip(CANDIDATE_KEYS, row, strict=True)) for row in zip(*columns, strict=True)]
+    if isinstance(value, Hints):
+        return hints_to_json(value)
+    if isinstance(value, Form):
+        return {"type": type(value).__name__.lower(), **_record(value)}
+    return _record(value) if is_dataclass(value) else value
+
+
+def _record(value: Any, without: tuple[str, ...] = ()) -> Record:
+    names = _field_types(value.__class__)
+    return {KEYS.get(n, n): plain(getattr(value, n)) for n in names if n not in without}
+
+
+@cache
+def _field_types(kind: Any) -> dict[str, Any]:
+    types = get_type_hints(kind)
+    return {field.name: types[field.name] for field in fields(kind)}
+
+
+def read_scene(folder: str | os.PathLike[str]) -> Scene:
+    """The scene in a folder that `write_outputs` wrote. Its ``scene.json`` works too."""
+    path = Path(folder, SCENE_FILE) if Path(folder).is_dir() else Path(folder)
+    record = read_record(path)
+    try:
+        image = record["image"]
+        photo_path = path.with_name(image["file"])
+        pixels = read_photo(photo_path, "perspective").pixels if photo_path.is_file() else None
+        photo = _build(Photo, image, pixels=pixels)
+        scene: Scene = _build(Scene, record, photo=photo)
+    except InputError:
+        raise
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is damaged: {type(error).__name__}: {error}") from error
+    if pixels is None:
+        raise InputError(f"{photo_path} is missing: a scene loads only together with its photo")
+    if photo.size != (scene.camera.width, scene.camera.height):
+        raise InputError(f"{photo_path} no longer has the size that {path.name} gives")
+    return scene
+
+
+def read_record(path: Path) -> Record:
+    """The content of one of our JSON files, if this release can read its format."""
+    try:
+        record = json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except ValueError as error:
+        raise InputError(f"{path} is not valid JSON: {error}") from error
+    if not isinstance(record, dict) or not isinstance(record.get("format"), int):
+        raise InputError(f"{path} was not written by sceneshape: it has no format number")
+    if record["format"] > FORMAT:
+        raise InputError(
+            f"{path} has format {record['format']}, and this release reads up to {FORMAT}: "
+            "upgrade sceneshape"
+        )
+    return record
+
+
+def camera_from_record(record: Record) -> Camera:
+    """The camera of a ``scene.json``."""
+    camera: Camera = _build(Camera, record["camera"])
+    return camera
+
+
+def _build(kind: Any, record: Record, **given: Any) -> Any:
+    found = {
+        name: _typed(hint, record[KEYS.get(name, name)])
+        for name, hint in _field_types(kind).items()
+        if KEYS.get(name, name) in record
+    }
+    return kind(**found | given)
+
+
+def _typed(hint: Any, value: Any) -> Any:
+    """The inverse of `plain`, for a field of the type `hint`."""
+    if hint == Array:
+        return np.array(value, float)
+    if hint is float:
+        return math.nan if value is None else float(value)
+    if isinstance(value, dict) and "type" in value:
+        return _build(FORMS[value["type"]], value)
+    if isinstance(hint, UnionType):
+        return None if value is None else _typed(get_args(hint)[0], value)
+    if get_origin(hint) is tuple:
+        return tuple(_typed(get_args(hint)[0], item) for item in value)
+    if hint is Hints:
+        return hints_from_json(value)
+    if hint is Evidence:
+        return Evidence[value.upper()]
+    if hint is MultiPolygon:
+        return MultiPolygon([(rings[0], rings[1:]) for rings in value])
+    if hint is Detections:
+        columns = [np.array([row[key] for row in value]) for key in CANDIDATE_KEYS]
+        return Detections(*columns) if value else Detections.empty()
+    return _build(hint, value) if is_dataclass(hint) else value

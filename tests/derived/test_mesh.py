@@ -1,0 +1,145 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import shapely
+
+from sceneshape.core.camera import Camera
+from sceneshape.core.detections import Detections
+from sceneshape.core.forms import Extrusion, Plane, Relief
+from sceneshape.core.outlines import polygons
+from sceneshape.core.photo import Photo
+from sceneshape.derived.mesh_sheets import face_normals
+from sceneshape.maps import Evidence
+from sceneshape.scene import Scene, SceneObject, Surface
+from sceneshape.synthetic.street import render_street
+
+CAMERA = Camera.from_angles(320, 240, 260)
+UP, FACING = CAMERA.up, np.array([0, 0, -1.0])
+
+
+def box(*bounds):
+    return polygons(shapely.box(*bounds))
+
+
+def scene_of(form, bounds=(0, 0, 320, 240), kind="wall", objects=(), pixels=None):
+    pixels = np.full((240, 320, 3), 200, np.uint8) if pixels is None else pixels
+    surface = Surface(0, kind, form, box(*bounds), FACING, 1.0, Evidence.MEASURED)
+    return Scene(Photo(pixels), CAMERA, Detections.empty(), tuple(objects), (), (surface,))
+
+
+def thing(name, bounds, form=None):
+    parts = Detections.from_boxes([name], [bounds]).parts[0]
+    outline = box(*bounds) if form else shapely.MultiPolygon()
+    place = (np.zeros(3), FACING, np.array([4.2, 1.5]), 0)
+    return SceneObject(name, np.array(bounds), 1.0, True, None, 0, parts, *place, form, outline)
+
+
+def triangles_of(scene, nodes=None):
+    """(M, 3, 3) in the camera frame."""
+    corners = np.concatenate([node.vertices[node.faces] for node in nodes or scene.mesh.nodes])
+    return corners @ scene.world.rotation + scene.world.origin
+
+
+def cast(scene, pixels):
+    """The depth (N,) and the colour (N, 3) of the mesh at pixels; infinite depth for a miss."""
+    corners = triangles_of(scene).swapaxes(1, 2)
+    weights = np.linalg.pinv(corners) @ scene.camera.rays(pixels).T
+    weights[np.linalg.cond(corners) > 1e7] = 0  # edge-on
+    nearness = np.where((weights >= -1e-9).all(axis=1), weights.sum(axis=1), 0)
+    face, rays = nearness.argmax(axis=0), np.arange(len(pixels))
+    depth = 1 / np.maximum(nearness[face, rays], 1e-30)
+    uv = np.concatenate([node.uv[node.faces] for node in scene.mesh.nodes])[face]
+    at = np.einsum("nk,nki->ni", weights[face, :, rays] * depth[:, None], uv).clip(0, 0.9999)
+    x, y = (at * scene.mesh.texture.shape[1::-1]).astype(int).T
+    return np.where(depth < 1e9, depth, np.inf), scene.mesh.texture[y, x]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_streets_mesh_is_small_and_agrees_with_its_depth_map(seed):
+    scene = render_street(seed, (400, 300)).scene
+    assert len(triangles_of(scene)) < 8000
+    assert len({node.name for node in scene.mesh.nodes}) == len(scene.mesh.nodes)
+    assert all(((node.uv >= 0) & (node.uv <= 1)).all() for node in scene.mesh.nodes)
+    x, y = np.random.default_rng(seed).integers((400, 300), size=(500, 2)).T
+    depth, truth = cast(scene, np.column_stack([x, y]) + 0.5)[0], scene.depth[y, x]
+    near = truth < scene.world.reach
+    assert (abs(depth[near] / truth[near] - 1) < 0.01).mean() > 0.95
+    assert np.isfinite(depth[np.isnan(truth)]).sum() <= 3
+
+
+def test_a_flat_wall_is_two_triangles_that_face_the_camera():
+    scene = scene_of(Plane(FACING, 12.0))
+    assert [node.name for node in scene.mesh.nodes] == ["wall-0"]
+    np.testing.assert_allclose(face_normals(triangles_of(scene)), [FACING] * 2, atol=1e-6)
+
+
+def test_windows_are_their_own_faces_and_tile_the_wall_even_where_they_overlap():
+    boxes = [(40, 40, 80, 100), (60, 60, 120, 120), (200, 40, 240, 100), (300, 40, 340, 100)]
+    scene = scene_of(Plane(FACING, 13.0), objects=[thing("window", b) for b in boxes])
+    assert [node.name for node in scene.mesh.nodes] == [
+        "wall-0",
+        *(f"window-{i}" for i in range(4)),
+    ]
+    assert len(scene.mesh.nodes[3].faces) == 2
+    assert scene.to_trimesh().area == pytest.approx(16 * 12)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        Plane.through(np.array([-2, 0, 3.0]), np.array([1, 0, -0.5])),
+        Extrusion(UP, np.array([[6, 0, 9.0], [0, 0, 4], [-9, 0, 12]]), smooth=False),
+        Relief((-0.7, -0.5, 0.7, 0.5), np.array([[4, 9.0], [5, 12]])),
+    ],
+)
+def test_textures_do_not_swim(form):
+    x, y = np.meshgrid(np.arange(320), np.arange(240))
+    waves = 128 + 100 * np.sin(np.dstack([x, y, x + y]) / 10)  # 10 levels a pixel at most
+    scene = scene_of(form, (0, 0, 240, 240), pixels=waves.astype(np.uint8))
+    pixels = np.random.default_rng(0).integers(2, 238, size=(300, 2))
+    errors = abs(cast(scene, pixels + 0.5)[1] - waves[pixels[:, 1], pixels[:, 0]])
+    assert errors.max() < 20
+    assert errors.mean() < 3
+
+
+@pytest.mark.parametrize("name", ["car", "tree", "person"])
+def test_an_object_is_a_closed_solid_and_the_wall_behind_it_is_filled_in(name):
+    pixels = np.full((240, 320, 3), 200, np.uint8)
+    pixels[140:150] = 90  # a plinth
+    pixels[99:181, 99:221] = (255, 0, 0)  # a little larger than its outline
+    standing = thing(name, (100, 100, 220, 180), Plane(FACING, 8.0))
+    scene = scene_of(Plane(FACING, 15.0), objects=[standing], pixels=pixels)
+    solid = scene.to_trimesh().geometry[f"{name}-0"]
+    solid.merge_vertices(merge_tex=True, digits_vertex=4)
+    assert solid.is_volume
+    assert 1 < solid.extents[1] < 2.5
+    assert cast(scene, np.array([[161.0, 133]]))[0] == pytest.approx(8)
+
+    scene.__dict__["mesh"] = replace(scene.mesh, nodes=scene.mesh.nodes[:1])
+    colours = cast(scene, np.array([[160.0, 115], [160, 145], [100, 170]]))[1]
+    np.testing.assert_allclose(colours, [[200] * 3, [90] * 3, [200] * 3], atol=15)
+
+
+def test_the_ground_ends_at_a_sensible_distance():
+    scene = scene_of(Plane(UP, 1.6), (0, 110, 320, 240), "ground")
+    assert triangles_of(scene)[..., 2].max() == pytest.approx(60, abs=0.01)
+    assert len(triangles_of(scene)) < 30
+
+
+def test_no_triangle_bridges_a_depth_jump_in_a_relief():
+    depths = np.where(np.arange(200) < 97, 5.0, 20.0) * np.ones((2, 1))
+    scene = scene_of(Relief((-0.7, -0.5, 0.7, 0.5), depths), kind="other")
+    assert np.ptp(triangles_of(scene)[..., 2], axis=1).max() < 1
+
+
+@pytest.mark.parametrize(
+    ("form", "bounds"),
+    [
+        (Plane(UP, 1.6), (0, 0, 320, 100)),  # no ray meets it
+        (Plane(np.array([1.0, 0, 0]), 0.0), (0, 0, 320, 240)),  # edge-on
+        (Plane(FACING, 5.0), (400, 0, 500, 240)),  # outside the photo
+    ],
+)
+def test_a_surface_that_cannot_be_seen_has_no_node(form, bounds):
+    assert scene_of(form, bounds).mesh.nodes == ()

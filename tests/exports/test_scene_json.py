@@ -1,0 +1,118 @@
+import json
+from dataclasses import fields, is_dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import shapely
+from PIL import Image
+
+from sceneshape.core.errors import InputError
+from sceneshape.core.forms import Relief
+from sceneshape.core.photo import Place
+from sceneshape.exports import write_outputs
+from sceneshape.hints import Hints
+from sceneshape.scene import Scene
+
+
+def assert_same(a, b):
+    if is_dataclass(a):
+        assert type(a) is type(b)
+        for field in fields(a):
+            assert_same(getattr(a, field.name), getattr(b, field.name))
+    elif isinstance(a, tuple):
+        assert isinstance(b, tuple)
+        for pair in zip(a, b, strict=True):
+            assert_same(*pair)
+    elif isinstance(a, shapely.Geometry):
+        assert shapely.equals_exact(a, b)
+    else:
+        np.testing.assert_array_equal(a, b)
+
+
+def test_a_round_trip_loses_nothing(scenes, tmp_path):
+    scene = scenes["distorted"]
+    relief = Relief((-1.0, -1.0, 1.0, 1.0), np.array([[5.0, 6], [7, 8.1]]))
+    scene = replace(
+        scene,
+        photo=replace(scene.photo, name="Straße <1>.heic", place=Place(48.1, -11.5, None)),
+        surfaces=(
+            *scene.surfaces,
+            replace(scene.surfaces[0], id=999, kind="other", geometry=relief),
+        ),
+        warnings=("one", "two"),
+        origin=(10.5, 200.0),
+        hints=Hints(vertical=[(10, 10, 11, 90)]),
+    )
+    scene.save(tmp_path)
+    loaded = Scene.load(tmp_path)
+    assert_same(scene, loaded)
+    np.testing.assert_array_equal(loaded.depth, scene.depth)
+
+
+def test_the_commands_folder_loads_and_a_later_save_keeps_the_exact_photo(scene, tmp_path):
+    write_outputs(scene, tmp_path, ())
+    loaded = Scene.load(tmp_path / "scene.json")
+    assert_same(scene.surfaces, loaded.surfaces)
+    assert abs(loaded.photo.pixels - scene.photo.pixels.astype(int)).mean() < 4
+    scene.save(tmp_path)
+    assert_same(scene.photo, Scene.load(tmp_path).photo)
+
+
+def test_the_file_is_strict_json_with_the_documented_names(scene, tmp_path):
+    unsure = replace(scene.surfaces[0], normal_sigma_deg=np.inf, normal=np.full(3, np.nan))
+    replace(scene, surfaces=(unsure, *scene.surfaces[1:])).save(tmp_path)
+    record = json.loads((tmp_path / "scene.json").read_bytes(), parse_constant=pytest.fail)
+    assert record["format"] == 1
+    assert record["camera"]["K"] == scene.camera.K.tolist()
+    assert record["surfaces"][0]["normal_sigma_deg"] is None
+    for key, names in {
+        "candidates": "class box score",
+        "objects": "class box score texture accepted position normal",
+        "textures": "id class surface",
+        "surfaces": "id kind normal normal_sigma_deg shape geometry outline",
+    }.items():
+        assert set(names.split()) <= set(record[key][0])
+    window = next(thing for thing in record["objects"][::-1] if thing["class"] == "window")
+    np.testing.assert_allclose(window["part_normals"], [window["normal"]] * 8, atol=1e-4)
+
+
+def test_a_scene_of_format_1_still_opens():
+    scene = Scene.load(Path(__file__).with_name("format-1"))
+    assert scene.photo.size == (96, 72)
+    assert {type(part.geometry).__name__ for part in scene.parts} == {
+        "Plane",
+        "Extrusion",
+        "Relief",
+    }
+    assert np.nanmedian(scene.depth) == pytest.approx(18.23, abs=0.05)
+    assert scene.mesh.nodes
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"format": 1', '"format": 2', "format 2.*upgrade"),
+        ('"format": 1', '"version": 1', "no format number"),
+        ('"format": 1,', '"format": 1', "not valid JSON"),
+        ('"focal":', '"lens":', "damaged.*focal"),
+        ('"type": "plane"', '"type": "torus"', "damaged.*torus"),
+        ("scene-photo.png", "../photo.png", "damaged"),
+        ("scene-photo.png", "gone.png", "gone.png is missing"),
+    ],
+)
+def test_a_file_that_cannot_be_used_says_why(scene, tmp_path, old, new, message):
+    scene.save(tmp_path)
+    path = tmp_path / "scene.json"
+    path.write_text(path.read_text().replace(old, new))
+    with pytest.raises(InputError, match=message):
+        Scene.load(tmp_path)
+
+
+def test_no_scene_and_a_replaced_photo_are_refused(scene, tmp_path):
+    with pytest.raises(InputError, match=r"cannot read .*scene\.json"):
+        Scene.load(tmp_path)
+    scene.save(tmp_path)
+    Image.new("RGB", (200, 150)).save(tmp_path / "scene-photo.png")
+    with pytest.raises(InputError, match="size"):
+        Scene.load(tmp_path)
