@@ -89,8 +89,8 @@ class Cells:
 
 def among(labels: Array, wanted: tuple[int, ...]) -> Array:
     """Which uint8 labels are one of those wanted."""
-    bits = np.uint8(sum(1 << label for label in set(wanted)))
-    return np.asarray(bits >> labels & 1).view(bool)
+    bits = np.uint16(sum(1 << label for label in set(wanted)))
+    return np.asarray(bits >> labels & 1, bool)
 
 
 def lookup(grid: Array, pixels: Array, size: tuple[int, int]) -> Array:

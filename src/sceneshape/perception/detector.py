@@ -13,7 +13,7 @@ from sceneshape.core.arrays import Array
 from sceneshape.core.detections import ON_WALLS, Detections
 from sceneshape.perception import heads
 from sceneshape.perception.backbone import BLOCKS
-from sceneshape.perception.percept import Percept
+from sceneshape.perception.percept import Percept, Region
 from sceneshape.perception.trained import load_trained
 
 SHIPPED = Path(__file__).parents[1] / "weights" / "detector.onnx"
@@ -35,6 +35,7 @@ class Model:
         inputs = {"pixels": pixels[None], "features": features[None], "places": places[None]}
         scores, geometry, regions, facing = (x[0] for x in self.session.run(None, inputs))
         found = decode(scores, geometry, self.about["classes"], (width, height))
+        regions = np.pad(regions, ((0, 0), (0, 0), (0, len(Region) - regions.shape[2])))
         return Percept(found, regions, features, facing)
 
 

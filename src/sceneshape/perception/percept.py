@@ -15,6 +15,12 @@ class Region(IntEnum):
     VEGETATION = 4
     CAR = 5
     PERSON = 6
+    FENCE = 7  # with gates, railings and garden walls
+    THING = 8  # anything else that stands there: a lorry, a pole, a bin
+    OWN_VEHICLE = 9  # the bonnet or roof of the car that carries the camera
+
+
+FIRST_REGIONS = tuple(Region)[: Region.FENCE]  # all that a detector of format 1 knows
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,8 +16,9 @@ from sceneshape.synthetic.truth import RenderedStreet
 
 DEPTH_UNIT = 0.004  # metres for each step of the 16-bit depth image
 CLEAR_SHARE, CLEAR_PIXELS = 0.5, 4.0  # an object less visible or narrower is marked as ignored
-# The street sets' label of each `Region`: sky, road, building, building, vegetation, car, unknown.
-LABELS = np.array([6, 5, 1, 1, 7, 2, 0], np.uint8)
+# The street sets' label of each `Region`: sky, road, building, building, vegetation, car, and
+# unknown for the rest.
+LABELS = np.array([6, 5, 1, 1, 7, 2, 0, 0, 0, 0], np.uint8)
 
 
 def street_files(streets: Mapping[str, RenderedStreet]) -> Iterator[tuple[str, bytes]]:

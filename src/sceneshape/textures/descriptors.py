@@ -14,7 +14,7 @@ import numpy as np
 from sceneshape.core.arrays import Array, unit
 from sceneshape.core.detections import CLASSES, ON_WALLS, Detections
 from sceneshape.core.photo import Photo
-from sceneshape.perception.percept import Percept, Region
+from sceneshape.perception.percept import FIRST_REGIONS, Percept, Region
 from sceneshape.textures.appearance import patterns, surround_colours, thumbnails
 from sceneshape.textures.placement import Placement, cells_at, statures
 
@@ -130,7 +130,7 @@ def _own(found: Detections, size: tuple[int, int], placement: Placement) -> dict
         "aspect": np.log(sizes[:, 0] / sizes[:, 1]),
         "cut": placement.cut,
         **{f"part_{k}": values for k, values in enumerate(parts.reshape(-1, 16).T)},  # (d)
-        **{f"region_{r.name.lower()}": placement.regions[:, r] for r in Region},
+        **{f"region_{r.name.lower()}": placement.regions[:, r] for r in FIRST_REGIONS},
         "ground_beneath": placement.beneath[:, Region.GROUND],
         "on_wall": placement.walls >= 0,
         "on_ground": placement.grounded,

@@ -9,7 +9,7 @@ import numpy as np
 
 from sceneshape.core.arrays import Array
 from sceneshape.core.detections import Detections
-from sceneshape.perception.percept import Region
+from sceneshape.perception.percept import FIRST_REGIONS, Region
 
 
 def any_of(*regions: Region) -> int:
@@ -17,7 +17,7 @@ def any_of(*regions: Region) -> int:
     return sum(1 << region for region in regions)
 
 
-ANYTHING = any_of(*Region)
+ANYTHING = any_of(*FIRST_REGIONS)
 BUILDING = any_of(Region.WALL, Region.ROOF)
 # An object can only be where one of these regions is.
 HOSTS = {

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from sceneshape.core.arrays import Array
 from sceneshape.perception import heads
-from sceneshape.perception.percept import Region
+from sceneshape.perception.percept import FIRST_REGIONS, Region
 from sceneshape.training.examples import ANYTHING, BUILDING
 from sceneshape.training.network import Network, has_fast_bfloat16
 from sceneshape.training.targets import targets
@@ -37,7 +37,7 @@ FACING_KNEE = 0.5  # a larger error counts only in proportion: measured normals 
 WALL_PRIOR = 0.12  # "wall or roof" is mostly wall, or the top of any wall would pass for a roof
 RARE_REGION_WEIGHT = 3.0
 _RARE_REGIONS = torch.tensor([1 << Region.ROOF, 1 << Region.PERSON])
-_MEMBERS = torch.arange(ANYTHING + 1)[:, None] >> torch.arange(len(Region)) & 1
+_MEMBERS = torch.arange(ANYTHING + 1)[:, None] >> torch.arange(len(FIRST_REGIONS)) & 1
 
 
 def losses(network: Network, views: Sequence[View], features: Tensor) -> dict[str, Tensor]:

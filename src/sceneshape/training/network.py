@@ -14,7 +14,7 @@ from torch.nn import functional
 from sceneshape.core.atomic import write_atomically
 from sceneshape.perception import heads
 from sceneshape.perception.backbone import BLOCKS, WIDTH
-from sceneshape.perception.percept import Region
+from sceneshape.perception.percept import FIRST_REGIONS
 from sceneshape.training.onnx_file import onnx_file
 
 CHANNELS = (48, 80, 160)  # at each of heads.STRIDES
@@ -73,7 +73,7 @@ class Network(nn.Module):
 
         self.scores = nn.ModuleList(nn.Linear(n, len(classes)) for n in CHANNELS)
         self.geometry = nn.ModuleList(nn.Linear(n, heads.CAR_CORNERS.stop) for n in CHANNELS)
-        self.regions = nn.Conv2d(fine, 4 * len(Region), 1)
+        self.regions = nn.Conv2d(fine, 4 * len(FIRST_REGIONS), 1)
         self.facing = nn.Sequential(nn.Linear(coarse, coarse), nn.ReLU(), nn.Linear(coarse, 3))
         for name, value in self.state_dict().items():
             if name.startswith(("scores", "geometry", "regions", "facing.2")):
