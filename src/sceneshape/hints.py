@@ -98,7 +98,10 @@ def _points(value: Any, name: str, form: str, count: int | None) -> tuple[Point,
     """`count` points, or with None three or more, from numbers that are flat or in pairs."""
     numbers = np.array(value, object)
     if (
-        all(isinstance(n, int | float | np.number) and type(n) is not bool for n in numbers.flat)
+        numbers.ndim <= 2
+        and all(
+            isinstance(n, int | float | np.number) and type(n) is not bool for n in numbers.flat
+        )
         and all(abs(n) < 1e9 for n in numbers.flat)
         and numbers.shape[1:] in ((), (2,))
         and (numbers.size == 2 * count if count else numbers.size >= 6 and numbers.size % 2 == 0)

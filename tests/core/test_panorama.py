@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 from PIL import Image
+from scipy.spatial.transform import Rotation
 
+from sceneshape.core.arrays import unit
 from sceneshape.core.camera import Camera
 from sceneshape.core.errors import InputError
 from sceneshape.core.exif import Coverage
@@ -44,6 +46,28 @@ def test_each_pixel_of_a_view_looks_where_its_camera_says(coverage, width):
         error = view.pixels / 127.5 - 1 - rays / np.linalg.norm(rays, axis=-1, keepdims=True)
         assert abs(error).max() < 0.02
         assert abs(error.mean(axis=(0, 1))).max() < 0.0015  # half a pixel would be 0.004
+
+
+@pytest.mark.parametrize(("pitch", "roll"), [(17, -121), (-24, 9)])
+@pytest.mark.parametrize("reach", [90, 60])
+def test_gravity_follows_the_tagged_pose(tmp_path, pitch, roll, reach):
+    pose = Rotation.from_euler("XY", [pitch, roll], degrees=True).as_matrix()
+    own = directions(Coverage(top=reach, bottom=-reach)) / 127.5 - 1
+    world = ((own @ pose.T + 1) * 127.5).clip(0, 255).round().astype(np.uint8)
+    tags = {"PosePitchDegrees": pitch, "PoseRollDegrees": roll}
+    sizes = {"FullPanoWidth": 720, "FullPanoHeight": 360, "CroppedAreaImageWidth": 720}
+    sizes |= {"CroppedAreaImageHeight": 4 * reach, "CroppedAreaTop": 180 - 2 * reach}
+    tags |= {f"{name}Pixels": n for name, n in (sizes | {"CroppedAreaLeft": 0}).items()}
+    for number, view in enumerate(panorama_views(tagged(tmp_path / "a.jpg", world, **tags))):
+        side = view.size[0]
+        camera = Camera.from_angles(side, side, view.exact_focal_px, 15)
+        rays = unit(camera.rays(np.mgrid[:side, :side][::-1].transpose(1, 2, 0) + 0.5))
+        seen = view.pixels / 127.5 - 1
+        assert abs(seen[..., 2] - rays @ view.up).mean() < 0.01
+        if reach == 90:
+            right, ahead, _ = seen[side // 2, side // 2]
+            assert view.up == pytest.approx(camera.up)
+            assert np.exp(1j * np.arctan2(right, ahead)) == pytest.approx(1j**number, abs=0.03)
 
 
 def test_views_have_their_own_names_and_headings(tmp_path):

@@ -124,6 +124,69 @@ def test_a_focal_length_from_the_sensor_survives_shrinking(save):
     assert read_photo(save(exif=exif(1, lens))).exif_focal_px == pytest.approx(128 * 18 / 24)
 
 
+EQUIVALENT = {Base.FocalLengthIn35mmFilm: 26}
+PITCH = {
+    Base.FocalLength: 18.0,
+    Base.FocalPlaneXResolution: 200.0,
+    Base.FocalPlaneResolutionUnit: 4,
+}
+
+
+def listed(width, height):
+    return {Base.ExifImageWidth: width, Base.ExifImageHeight: height}
+
+
+@pytest.mark.parametrize(
+    ("size", "tags", "focal", "sigma"),
+    [
+        ((128, 72), EQUIVALENT, 26 * 160 / 43.27, 0.08),
+        ((96, 96), EQUIVALENT, 26 * 160 / 43.27, 0.08),
+        ((96, 96), EQUIVALENT | listed(128, 96), 26 * 160 / 43.27, 0.04),
+        ((80, 80), EQUIVALENT | {Base.FocalLength: 26.0}, 26 * 80 / 24, 0.08),
+        ((120, 80), EQUIVALENT, 26 * 120 / 36, 0.04),
+        ((128, 96), EQUIVALENT | {Base.DigitalZoomRatio: 2.0}, 52 * 160 / 43.27, 0.35),
+        ((128, 96), EQUIVALENT | {Base.DigitalZoomRatio: 0.0}, 26 * 160 / 43.27, 0.04),
+        ((120, 80), PITCH | listed(4460, 2973), 18 * 120 / 22.3, 0.04),
+        ((120, 80), PITCH | listed(1240, 827), 18 * 120 / 6.2, 0.04),
+        ((1240, 827), PITCH | listed(1240, 827), 3600, 0.7),
+    ],
+    ids=str,
+)
+def test_the_focal_length_and_how_sure_the_tags_are(save, size, tags, focal, sigma):
+    photo = read_photo(save(Image.fromarray(CLEAN).resize(size), exif=exif(1, tags)))
+    assert (photo.exif_focal_px, photo.exif_focal_sigma) == pytest.approx((focal, sigma), rel=0.005)
+    assert (photo.tagged_focal_px is None) == (sigma > 0.1)
+
+
+PARIS = {GPS.GPSLatitude: (48.0, 51.0, 0.0), GPS.GPSLongitude: (2.0, 21.0, 0.0)}
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.tif", "a.png", "a.webp", "a.heic"])
+def test_every_format_keeps_its_tags(save, name):
+    path = save(name=name, exif=exif(1, EQUIVALENT, PARIS | {GPS.GPSImgDirection: 90.0}))
+    with Image.open(path) as image:
+        for photo in (read_photo(path), read_photo(image)):
+            assert photo.exif_focal_px == pytest.approx(26 * 160 / 43.27)
+            assert photo.place == Place(48.85, 2.35, 90)
+
+
+def test_a_magnetic_heading_is_corrected_or_marked(save):
+    compass = {GPS.GPSImgDirection: 350.0, GPS.GPSImgDirectionRef: "M"}
+    seattle = {GPS.GPSLatitude: 47.6, GPS.GPSLongitude: 122.3, GPS.GPSLongitudeRef: "W"}
+    assert read_photo(save(exif=exif(gps=compass))).place == Place(None, None, 350, True)
+    for year, declination in (("2010", 16.9), ("2025", 15.0)):
+        date = {Base.DateTimeOriginal: f"{year}:06:01 12:00:00"}
+        place = read_photo(save(exif=exif(1, date, compass | seattle))).place
+        assert place.heading_deg == pytest.approx(declination - 10, abs=0.2)
+        assert not place.heading_magnetic
+
+
+def test_a_drones_heading_is_its_gimbals(save):
+    for yaw, heading in (("+75.30", 75.3), ("-90.0", 270)):
+        xmp = f'<a drone-dji:FlightYawDegree="+10" drone-dji:GimbalYawDegree="{yaw}"/>'
+        assert read_photo(save(xmp=xmp.encode())).place.heading_deg == heading
+
+
 def test_position_and_heading(save):
     gps = {
         GPS.GPSLatitude: (33.0, 51.0, 36.0),

@@ -59,6 +59,15 @@ def test_the_commands_folder_loads_and_a_later_save_keeps_the_exact_photo(scene,
     assert_same(scene.photo, Scene.load(tmp_path).photo)
 
 
+@pytest.mark.parametrize("outputs", ["", "maps,glb,report", "facades"])
+def test_the_position_is_stored_only_for_an_output_that_uses_it(scene, tmp_path, outputs):
+    placed = replace(scene, photo=replace(scene.photo, place=Place(48.123456, 2.5, 90)))
+    holders = [
+        p.name for p in write_outputs(placed, tmp_path, outputs) if b"48.123456" in p.read_bytes()
+    ]
+    assert holders == (["facades.json", "scene.json"] if outputs == "facades" else [])
+
+
 def test_the_file_is_strict_json_with_the_documented_names(scene, tmp_path):
     unsure = replace(scene.surfaces[0], normal_sigma_deg=np.inf, normal=np.full(3, np.nan))
     replace(scene, surfaces=(unsure, *scene.surfaces[1:])).save(tmp_path)

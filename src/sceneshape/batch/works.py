@@ -33,7 +33,8 @@ def reconstruct_photo(task: Task, folder: Path) -> Views:
         from sceneshape.pipeline import run
 
         scene = run(photo, read_options(photo, task.photo.with_name(photo.name), arguments))
-        write_outputs(scene, folder / view, task.outputs, rerun=task.rerun)
+        given = "latitude" in task.arguments
+        write_outputs(scene, folder / view, task.outputs, position=given, rerun=task.rerun)
         if "report" in task.outputs:
             write_files({THUMBNAIL: thumbnail(photo)}, folder / view)
         views[view] = list(scene.warnings)
@@ -56,9 +57,11 @@ def _views(task: Task) -> Iterator[tuple[str, Photo, dict[str, Any]]]:
     given = dict(task.arguments)
     picture, coverage = read_picture(task.photo, given.pop("projection", "auto"))
     place = {field.name: given.pop(field.name) for field in fields(Place) if field.name in given}
-    picture = replace(picture, place=replace(picture.place, **place))
+    if "heading_deg" in place:
+        place.setdefault("heading_magnetic", False)
+    picture = replace(picture, place=replace(picture.place, **place).true_north())
     if ratio := given.pop("focal_ratio", None):
-        given["focal_px"] = ratio * max(picture.size)
+        given["focal_px"] = ratio * max(picture.content_size)
     if coverage is None:
         yield "", picture, given
         return

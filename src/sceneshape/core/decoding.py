@@ -7,13 +7,14 @@ import os
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 
 import cv2
 import numpy as np
 from PIL import Image, ImageCms, UnidentifiedImageError
+from PIL.ExifTags import IFD
 from pillow_heif import register_heif_opener
 
 from sceneshape.core.arrays import Array
@@ -105,6 +106,10 @@ def loaded(image: Image.Image, name: object) -> Image.Image:
     """A Pillow image with its pixels decoded, unless it is too large."""
     check_size(*image.size, name)
     with _decoding(name):
+        if image.format == "TIFF":  # these directories lie in the file, which loading may close
+            with suppress(Exception):
+                for directory in (IFD.Exif, IFD.GPSInfo):
+                    image.getexif().get_ifd(directory)
         image.load()
     return image
 

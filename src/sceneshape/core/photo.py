@@ -12,10 +12,12 @@ import numpy as np
 from PIL import Image
 
 from sceneshape.core.arrays import Array
+from sceneshape.core.bars import content_box
 from sceneshape.core.choices import Projection, check_choice
 from sceneshape.core.decoding import array_pixels, image_pixels, loaded, open_image
 from sceneshape.core.errors import InputError
-from sceneshape.core.exif import Coverage, Place, Tags
+from sceneshape.core.exif import CUT_SIGMA, TAG_SIGMA, Coverage, Tags
+from sceneshape.core.place import Place
 
 __all__ = ["Photo", "PhotoSource", "Place", "open_image", "read_photo", "read_picture"]
 
@@ -42,13 +44,31 @@ class Photo:
     name: str = "photo"  # the file's, with its extension
     exif_focal_px: float | None = None
     place: Place = field(default_factory=Place)
-    exact_focal_px: float | None = None  # of a view that was cut from a panorama
+    exact_focal_px: float | None = None  # of a panorama's view, which is centred and undistorted
     warnings: tuple[str, ...] = ()
+    exif_focal_sigma: float = TAG_SIGMA  # of its logarithm; wider where the tags cannot tell
+    up: tuple[float, ...] | None = None  # against gravity in the camera frame, by the metadata
+    up_sigma_deg: float = 0.0
 
     @property
     def size(self) -> tuple[int, int]:
         """Width and height."""
         return self.pixels.shape[1], self.pixels.shape[0]
+
+    @property
+    def tagged_focal_px(self) -> float | None:
+        """The EXIF focal length, unless it is so uncertain that it is only a guess."""
+        return self.exif_focal_px if self.exif_focal_sigma <= CUT_SIGMA else None
+
+    @cached_property
+    def content(self) -> tuple[int, int, int, int]:
+        """The box x0, y0, x1, y1 inside any plain bars, which are no evidence and no surface."""
+        return (0, 0, *self.size) if self.exact_focal_px else content_box(self.pixels)
+
+    @property
+    def content_size(self) -> tuple[int, int]:
+        x0, y0, x1, y1 = self.content
+        return x1 - x0, y1 - y0
 
     def resized(self, width: int, height: int) -> Array:
         """The pixels at another size, without aliasing."""
@@ -138,7 +158,9 @@ def _decode(source: object) -> tuple[Photo, Tags]:
         raise InputError(
             f"{label}: {width}x{height} pixels is too small: each side needs at least {MIN_SIDE}"
         )
-    return Photo(pixels, name, tags.focal_px(width, height), tags.place), tags
+    photo = Photo(pixels, name, place=tags.place)
+    focal, sigma = tags.focal(*photo.content_size)
+    return replace(photo, exif_focal_px=focal, exif_focal_sigma=sigma), tags
 
 
 def _has_shape(photo: Photo, coverage: Coverage) -> bool:

@@ -19,7 +19,7 @@ def caveats(scene: Scene) -> Iterator[str]:
         yield "Nothing repeats in this photo, so the scene rests on lines and regions alone."
     if not measured:
         yield "No surface could be measured: all shapes and distances are assumed."
-    if scene.photo.exif_focal_px and camera.focal_source in ("estimated", "assumed"):
+    if scene.photo.tagged_focal_px and camera.focal_source in ("estimated", "assumed"):
         yield (
             f"The EXIF focal length ({scene.photo.exif_focal_px:.0f} px) does not fit the photo, "
             "which may be cropped, and was not used."

@@ -9,6 +9,7 @@ import numpy as np
 
 from sceneshape.core.arrays import Array
 from sceneshape.core.camera import Camera, FocalSource
+from sceneshape.core.exif import TAG_SIGMA
 from sceneshape.estimation import ground_terms, wall_terms
 from sceneshape.estimation.calibration import Calibration, observe_verticals
 from sceneshape.estimation.car_terms import observe_cars
@@ -107,7 +108,8 @@ def _fit_directions(model: Model, seen: Observations, calibration: Calibration) 
     # pinned next, and the priors on distances would drag it along.
     usual, found = np.log(seen.prior.camera.focal), problem.values[model.lens[FOCAL]]
     focal = usual + (found - usual) / (1 + (focal_sigma / HALF_TRUSTED_FOCAL) ** 4)
-    problem.hold(model.lens[FOCAL], np.log(seen.prior.exif_focal or 1) if exif else focal)
+    sure = exif and seen.prior.exif_sigma <= TAG_SIGMA
+    problem.hold(model.lens[FOCAL], np.log(seen.prior.exif_focal or 1) if sure else focal)
     problem.solve(2)
     suppose_angles(problem, model.lens, azimuths, tied)
     problem.solve(2)

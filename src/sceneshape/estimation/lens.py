@@ -9,6 +9,7 @@ import numpy as np
 from sceneshape.core.arrays import Array
 from sceneshape.core.camera import Camera, level_rows, undistortion, up_from_angles
 from sceneshape.core.errors import InputError
+from sceneshape.core.exif import TAG_SIGMA
 from sceneshape.core.photo import Photo
 from sceneshape.estimation.solver import GAUSSIAN, Problem
 from sceneshape.options import Options
@@ -33,6 +34,7 @@ class CameraPrior:
     sigmas: Array  # (6,)
     exif_focal: float | None = None  # still to be checked against the photo
     cropped: bool = False  # whether the photo has a shape that no sensor has
+    exif_sigma: float = TAG_SIGMA
 
     def add_to(self, problem: Problem, start: Camera) -> Array:
         """Add the six unknowns, and return their indices."""
@@ -69,10 +71,23 @@ def camera_prior(
     `focal` is a focal length from other evidence, and its sigma as a share.
     """
     width, height = photo.size
-    cropped = bool(abs(SENSOR_SHAPES * min(photo.size) / max(photo.size) - 1).min() > 0.015)
-    centre_sigma = CROPPED_CENTRE_SIGMA if cropped else CENTRE_SIGMA
-    sigmas = np.array([FOCAL_SIGMA, PITCH_SIGMA, ROLL_SIGMA, centre_sigma, centre_sigma, K1_SIGMA])
-    camera = Camera.from_angles(width, height, COMMON_FOCAL * float(np.hypot(width, height)))
+    (x0, y0, x1, y1), inner = photo.content, photo.content_size
+    cropped = bool(abs(SENSOR_SHAPES * min(inner) / max(inner) - 1).min() > 0.015)
+    centre_sigmas = (CROPPED_CENTRE_SIGMA if cropped else CENTRE_SIGMA) * np.divide(
+        inner, photo.size
+    )
+    sigmas = np.array([FOCAL_SIGMA, PITCH_SIGMA, ROLL_SIGMA, *centre_sigmas, K1_SIGMA])
+    common = COMMON_FOCAL * float(np.hypot(*inner))
+    if photo.exif_focal_px and not photo.tagged_focal_px:  # a guess, weighed with the common lens
+        share = FOCAL_SIGMA**2 / (FOCAL_SIGMA**2 + photo.exif_focal_sigma**2)
+        common *= (photo.exif_focal_px / common) ** share
+        sigmas[FOCAL] *= np.sqrt(1 - share)
+    camera = Camera(width, height, common, ((x0 + x1) / 2, (y0 + y1) / 2))
+    if photo.up:
+        camera = replace(camera, up=np.array(photo.up))
+        sigmas[[PITCH, ROLL]] = np.radians(photo.up_sigma_deg)
+    if photo.exact_focal_px:
+        sigmas[[CENTRE_X, CENTRE_Y]] = 0
     if options.like:  # away from streets, too few lines are level to say anything of these
         sigmas[[CENTRE_X, CENTRE_Y, K1]] = 0
     if focal:
@@ -88,11 +103,12 @@ def camera_prior(
         sigmas[[FOCAL, CENTRE_X, CENTRE_Y, K1]] = 0
         sigmas[[PITCH, ROLL]] *= not known.knows_up
     if options.focal_px or options.fov:
-        given = options.focal_px or width / 2 / np.tan(np.radians(options.fov or 0) / 2)
+        given = options.focal_px or inner[0] / 2 / np.tan(np.radians(options.fov or 0) / 2)
         camera, sigmas[FOCAL] = replace(camera, focal=float(given)), 0
     if options.k1 is not None:
         camera, sigmas[K1] = replace(camera, k1=options.k1), 0
-    return CameraPrior(camera, sigmas, photo.exif_focal_px if sigmas[FOCAL] else None, cropped)
+    tagged = photo.tagged_focal_px if sigmas[FOCAL] else None
+    return CameraPrior(camera, sigmas, tagged, cropped, photo.exif_focal_sigma)
 
 
 def parameters(camera: Camera) -> Array:

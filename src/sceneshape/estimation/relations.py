@@ -6,7 +6,6 @@ from sceneshape.core.arrays import Array
 from sceneshape.estimation.lens import FOCAL, CameraPrior
 from sceneshape.estimation.solver import Problem, Relation
 
-EXIF_SIGMA = 0.04  # the tag is rounded to a millimetre, and lenses breathe
 EXIF_TRUE, CROPPED_EXIF_TRUE = 0.95, 0.3
 SQUARE_SIGMA, PARALLEL_SIGMA, LIKELY = np.radians(1.0), np.radians(0.7), 0.7
 TRUSTED_EDGES = 6  # a direction with fewer may be chance
@@ -19,7 +18,8 @@ def suppose_exif(problem: Problem, lens: Array, prior: CameraPrior) -> bool:
         return False
     tagged = np.log(prior.exif_focal)
     likely = CROPPED_EXIF_TRUE if prior.cropped else EXIF_TRUE
-    return problem.suppose(Relation(lambda f: f - tagged, EXIF_SIGMA, likely, 1.0), [lens[FOCAL]])
+    relation = Relation(lambda f: f - tagged, prior.exif_sigma, likely, 1.0)
+    return problem.suppose(relation, [lens[FOCAL]])
 
 
 def suppose_squares(problem: Problem, azimuths: Array) -> list[int]:

@@ -30,6 +30,7 @@ EXACT_PHOTO = "scene-photo.png"
 class Output:
     encoder: str  # "module:function" from a scene to `Files`, imported at first use
     files: tuple[str, ...]  # glob patterns of all that it can write
+    uses_position: bool = False  # without such an output, the photo's position is stored nowhere
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,9 @@ OUTPUTS = {
         ("colmap/cameras.txt", "colmap/images.txt", "colmap/points3D.txt", "colmap/images/*.jpg"),
     ),
     "coco": Output("coco:coco_files", ("coco.json",)),
-    "facades": Output("facades:facades_files", (FACADES_FILE, "facade-[0-9][0-9]*.jpg")),
+    "facades": Output(
+        "facades:facades_files", (FACADES_FILE, "facade-[0-9][0-9]*.jpg"), uses_position=True
+    ),
 }
 DEFAULT_OUTPUTS = ("maps", "glb", "report")
 ALWAYS_WRITTEN = (SCENE_FILE, COMPACT_PHOTO, EXACT_PHOTO)  # with one of the two photos
@@ -76,21 +79,24 @@ def write_outputs(
     outputs: Iterable[str] | str = DEFAULT_OUTPUTS,
     *,
     exact: bool = False,
+    position: bool = False,
     rerun: Command | None = None,
 ) -> list[Path]:
     """Write the scene and the named outputs into a folder, and return the paths.
 
-    Unless `exact`, the photo is stored as a JPEG and detections are rounded. `rerun` is the command
-    that gives this result, for the report to show. ``scene.json`` comes last, so a new folder that
-    has it is complete.
+    Unless `exact`, the photo is stored as a JPEG, detections are rounded, and the photo's position
+    is left out if neither `position` nor an output asks for it. `rerun` is the command that gives
+    this result, for the report to show. ``scene.json`` comes last, so a new folder that has it is
+    complete.
     """
     from sceneshape.exports.scene_json import scene_files
 
     written: list[Path] = []
     for name in check_outputs(outputs):
+        position |= OUTPUTS[name].uses_position
         encode: Callable[..., Files] = resolve_name(f"{__name__}.{OUTPUTS[name].encoder}")
         written += write_files(encode(scene, rerun) if name == "report" else encode(scene), folder)
-    written += write_files(scene_files(scene, exact), folder)
+    written += write_files(scene_files(scene, exact, position or exact), folder)
     return list(dict.fromkeys(written))
 
 

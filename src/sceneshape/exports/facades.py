@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from sceneshape.core.arrays import Array
-from sceneshape.core.photo import Place
+from sceneshape.core.place import Place, wrapped_longitude
 from sceneshape.derived.facades.measure import Facade
 from sceneshape.exports import FACADES_FILE, Files
 from sceneshape.exports.images import jpeg
@@ -61,6 +61,7 @@ def _on_the_map(place: Place, plan: Array, azimuth_deg: float) -> Record:
         "camera_latitude": place.latitude,
         "camera_longitude": place.longitude,
         "camera_heading_deg": place.heading_deg,
+        "heading_magnetic": place.heading_magnetic,
         **dict.fromkeys(("bearing_deg", "facade_latitude", "facade_longitude")),
         "map_line": [],
     }
@@ -75,5 +76,7 @@ def _on_the_map(place: Place, plan: Array, azimuth_deg: float) -> Record:
     radii = [np.cos(latitude), (1 - WGS84_ECCENTRICITY_SQUARED) / flattening]
     steps = np.degrees(east_north * np.sqrt(flattening) / WGS84_RADIUS / radii)
     line = np.add(steps, (place.longitude, place.latitude))
-    row["facade_longitude"], row["facade_latitude"] = (line[0] + line[-1]) / 2
+    middle, row["facade_latitude"] = (line[0] + line[-1]) / 2
+    row["facade_longitude"] = wrapped_longitude(middle)
+    line[:, 0] += row["facade_longitude"] - middle  # a line that crosses 180° stays in one piece
     return row | {"map_line": line}

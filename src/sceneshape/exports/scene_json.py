@@ -42,10 +42,12 @@ Record = dict[str, Any]
 T = TypeVar("T", Detections, SceneObject)
 
 
-def scene_files(scene: Scene, exact: bool = False) -> Files:
+def scene_files(scene: Scene, exact: bool = False, position: bool = False) -> Files:
     name, encode = (EXACT_PHOTO, png) if exact else (COMPACT_PHOTO, jpeg)
     record = scene_record(scene if exact else _compact(scene))
     record["image"]["file"] = name
+    if not position:
+        record["image"]["place"] |= {"latitude": None, "longitude": None}
     return {name: encode(scene.photo.pixels), SCENE_FILE: json_lines(record)}
 
 

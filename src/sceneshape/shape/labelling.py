@@ -79,9 +79,9 @@ def label_shape(
 def measuring_camera(photo: Photo, focal_px: float | None) -> Camera:
     """A centred camera with the given focal length, else EXIF's, else the photo's long side."""
     known = focal_px or photo.exact_focal_px
-    camera = Camera.from_angles(*photo.size, known or photo.exif_focal_px or max(photo.size))
+    camera = Camera.from_angles(*photo.size, known or photo.tagged_focal_px or max(photo.size))
     return replace(
-        camera, focal_source="given" if known else "exif" if photo.exif_focal_px else "assumed"
+        camera, focal_source="given" if known else "exif" if photo.tagged_focal_px else "assumed"
     )
 
 
