@@ -1,0 +1,1 @@
+"""What a reconstruction is, as plain data. `sceneshape.estimation` finds it."""

@@ -1,0 +1,55 @@
+"""What a wall carries: windows and doors in it, and balconies and dormers on it.
+
+A box is (left, bottom, right, top): metres along the wall from its start, and metres above the
+building's foot.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from sceneshape.core.evidence import Evidence
+
+Box = tuple[float, float, float, float]
+
+
+@dataclass(frozen=True)
+class Opening:
+    id: int  # unique in the site; the index in ``scene.objects`` if it was detected
+    kind: Literal["window", "door"]
+    box: Box
+    evidence: Evidence = Evidence.MEASURED  # INFERRED where a row goes on behind something
+    reveal: float = 0.15  # metres that it lies behind the wall's face; always assumed
+    type: int | None = None  # shared, within a building, by openings of one kind and size
+    cut: bool = False  # by the photo's frame, so that it is larger than its box
+
+    @property
+    def width(self) -> float:
+        return self.box[2] - self.box[0]
+
+    @property
+    def height(self) -> float:
+        return self.box[3] - self.box[1]
+
+    def scaled(self, factor: float) -> Opening:
+        return replace(self, box=_scaled(self.box, factor), reveal=self.reveal * factor)
+
+
+@dataclass(frozen=True)
+class Installation:
+    """A balcony or a dormer, by its front. It reaches back to the wall, or into the roof."""
+
+    id: int  # as for an opening
+    kind: Literal["balcony", "dormer"]
+    box: Box
+    offset: float  # metres that its front stands before the wall; negative for a dormer
+    evidence: Evidence = Evidence.INFERRED
+
+    def scaled(self, factor: float) -> Installation:
+        return replace(self, box=_scaled(self.box, factor), offset=self.offset * factor)
+
+
+def _scaled(box: Box, factor: float) -> Box:
+    left, bottom, right, top = (side * factor for side in box)
+    return left, bottom, right, top

@@ -1,0 +1,36 @@
+"""Everything that was reconstructed, in one world frame. One photo is a site with one view."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from sceneshape.core.pose import Similarity
+from sceneshape.model.building import Building
+from sceneshape.model.ground import GROUND_ID, Ground
+from sceneshape.model.surface import Surface
+from sceneshape.model.thing import Thing
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    """The ground, walls, roofs and free surfaces share one range of ids."""
+
+    buildings: tuple[Building, ...] = ()
+    ground: Ground | None = None
+    things: tuple[Thing, ...] = ()
+    free_surfaces: tuple[Surface, ...] = ()  # what no solid explains: a hedge, a spire, far hills
+
+    @property
+    def next_surface_id(self) -> int:
+        blocks = [block for building in self.buildings for block in building.blocks]
+        ids = [part.id for block in blocks for part in (*block.walls, block.roof)]
+        return 1 + max([GROUND_ID, *ids, *(each.id for each in self.free_surfaces)])
+
+    def moved(self, move: Similarity) -> Site:
+        """The site in another frame. Move its views alike."""
+        return Site(
+            tuple(building.moved(move) for building in self.buildings),
+            self.ground and self.ground.moved(move),
+            tuple(thing.moved(move) for thing in self.things),
+            tuple(replace(s, geometry=s.geometry.scaled(move.scale)) for s in self.free_surfaces),
+        )
