@@ -135,11 +135,7 @@ def draw_car(stage: Stage, rng: Generator, place: Array, heading: Array) -> None
     shape, paint = pick(rng, BODIES), tint(rng, PAINTS)
     usual = [CAR_LENGTH * shape[5], CAR_WIDTH, HEIGHTS["car"].metres * shape[6]]
     size = usual * rng.lognormal(rng.normal(0, 0.025), 0.02, 3)
-    aside = np.array([-heading[1], heading[0]])
-    foot, *around = stage.terrain.lift(place + np.array([0 * aside, heading, aside]))
-    forward = unit(around[0] - foot)
-    up = unit(np.cross(forward, around[1] - foot))
-    axes = np.array([forward, np.cross(up, forward), up])
+    foot, axes = stage.terrain.stance(place, heading)
 
     quads, materials = _loft(shape)
     body = quads * size @ axes + foot
@@ -160,7 +156,7 @@ def draw_car(stage: Stage, rng: Generator, place: Array, heading: Array) -> None
     corners = CAR_PARTS * size @ axes + foot
     hull = np.vstack([body.reshape(-1, 3)[::4], fittings[tyres].reshape(-1, 3)])
     owner = stage.add(Body(Region.CAR, stage.upright(_near_side(corners[:4, :2]), smooth=False)))
-    _darken_beneath(stage, corners[:4])
+    darken_beneath(stage, corners[:4])
     stage.shadows.cast_blobs([hull], foot[2] + 0.55)
     polygons = [group for group in (far, body[order], fittings[facing]) if len(group)]
     samples = stage.canvas.draw_solid(polygons, colours, owner)
@@ -181,7 +177,7 @@ def _near_side(corners: Array) -> Array:
     return np.roll(corners, -first, axis=0)[: seen.sum() + 1]
 
 
-def _darken_beneath(stage: Stage, corners: Array) -> None:
+def darken_beneath(stage: Stage, corners: Array) -> None:
     """The soft shade that a car throws on the road whatever the weather."""
     canvas, middle = stage.canvas, corners.mean(axis=0)
     outlines = canvas.project(

@@ -11,9 +11,11 @@ from sceneshape.core.sizes import HEIGHTS
 from sceneshape.perception.percept import Region
 from sceneshape.synthetic.paint import Colour, Sheet, dim, noise, tint
 from sceneshape.synthetic.raster import Picture
-from sceneshape.synthetic.stage import Body, Stage, Thing
+from sceneshape.synthetic.stage import UP, Stage, Thing
 
 GROUPS = {"tree": -2, "person": -3}
+REGIONS = {"person": Region.PERSON, "thing": Region.THING}
+SPREADS = {"round": 1, "wide": 1.5, "slender": 0.45, "conifer": 0.75, "bare": 1}  # relative widths
 LEAVES = (
     (92, 132, 52),
     (72, 112, 50),
@@ -27,11 +29,16 @@ HAIRS = ((34, 28, 24), (34, 28, 24), (86, 58, 36), (176, 146, 92), (160, 158, 15
 TOPS = ((36, 38, 46), (170, 44, 44), (52, 78, 132), (224, 222, 214), (96, 108, 76), (190, 156, 96))
 TROUSERS = ((44, 58, 88), (30, 30, 34), (70, 92, 128), (140, 126, 102), (74, 74, 78))
 BUSH_HEIGHT = 2.5  # metres up to which a plant is a bush: it has no trunk, and is no object
-UP = np.array([0.0, 0.0, 1.0])
 
 
 def _paint_tree(
-    rng: Generator, width: float, height: float, density: float, leaf: Colour, sun: float
+    rng: Generator,
+    width: float,
+    height: float,
+    density: float,
+    leaf: Colour,
+    sun: float,
+    conifer: bool = False,
 ) -> Array:
     """A tree or a bush, lit from the right (`sun` 1) or the left (-1)."""
     bark = (*tint(rng, [(84, 70, 56)]), 255)
@@ -41,6 +48,9 @@ def _paint_tree(
     radii = np.array([width, height - clear]) / 2
     clumps = unit(rng.normal(size=(46, 3))) * rng.uniform(0.3, 1, (46, 1)) ** 0.4 * 0.76
     clumps[:, 0] *= 1 - 0.25 * clumps[:, 1]
+    if conifer:
+        clumps[:, 1] = np.linspace(-0.95, 0.8, len(clumps))
+        clumps[:, 0] = rng.uniform(-0.44, 0.44, len(clumps)) * (0.8 - clumps[:, 1])
     fork, girth = np.array([width / 2 + rng.normal(0, 0.06), clear]), 0.036 * height
     sheet.line(np.array([(width / 2, 0), fork]), girth, bark)
     sheet.line(
@@ -68,6 +78,24 @@ def _paint_tree(
     x, y = (spots[:, None] + blot).reshape(-1, 2).clip(0, (columns - 1, rows - 1)).T
     packed = colours[order].astype(np.uint8).view(np.uint32)
     sheet.image.view(np.uint32)[y, x] = packed.repeat(len(blot), axis=0)
+    return sheet.image
+
+
+def _paint_bare_tree(rng: Generator, height: float, density: float) -> Array:
+    """Boughs that fork into ever thinner twigs."""
+    bark = tint(rng, [(74, 62, 52), (52, 46, 42), (120, 108, 92)])
+    sheet = Sheet(1.1 * height, height, density, (*bark, 0))
+    tips, angles = np.array([[sheet.width / 2, 0.0]]), np.zeros(1)
+    length, girth, spread = height * rng.uniform(0.22, 0.3), 0.036 * height, rng.uniform(0.3, 0.55)
+    for level in range(8):
+        steps = length * rng.uniform(0.7, 1.15, (len(tips), 1))
+        ends = tips + steps * np.stack([np.sin(angles), np.cos(angles)], axis=1)
+        if girth * density > 0.12:
+            sheet.lines(np.stack([tips, ends], axis=1), girth, (*dim(bark, 1 + 0.06 * level), 255))
+        forks = rng.choice([2, 2, 3], len(tips))
+        tips, angles = ends.repeat(forks, axis=0), 0.88 * angles.repeat(forks)
+        angles += spread * (rng.normal(0, 0.5, len(tips)) + (-1) ** np.arange(len(tips)))
+        length, girth = length * 0.73, girth * 0.6
     return sheet.image
 
 
@@ -119,7 +147,7 @@ def _paint_person(rng: Generator, density: float) -> Array:
     return sheet.image
 
 
-def _stand(stage: Stage, name: str, image: Array, foot: Array, height: float) -> None:
+def stand(stage: Stage, name: str, image: Array, foot: Array, height: float) -> None:
     """Draw a cut-out, scaled so that it stands on `foot` and its top is at `height`."""
     outline = cv2.convexHull(cv2.findNonZero(image[..., 3])).reshape(-1, 2) + 0.5
     normal = -unit(foot * (1, 1, 0))
@@ -130,8 +158,7 @@ def _stand(stage: Stage, name: str, image: Array, foot: Array, height: float) ->
         right * columns,
         -rows * texel * UP,
     )
-    region = Region.PERSON if name == "person" else Region.VEGETATION
-    owner = stage.add(Body(region, stage.plane(foot, normal)))
+    owner = stage.add_flat(REGIONS.get(name, Region.VEGETATION), foot, normal)
     polygon = origin + np.array([down, down + across, across, 0 * down])
     light = stage.weather.skylight + 0.62 * stage.weather.sunlight
     samples = stage.canvas.draw(polygon, owner, Picture(lambda: image, origin, across, down), light)
@@ -144,15 +171,33 @@ def _stand(stage: Stage, name: str, image: Array, foot: Array, height: float) ->
     )
 
 
-def draw_tree(stage: Stage, rng: Generator, place: Array, height: float, leaf: Colour) -> None:
-    foot, width = stage.terrain.lift(place), height * rng.uniform(0.55, 0.78)
+def draw_tree(
+    stage: Stage, rng: Generator, place: Array, height: float, leaf: Colour, kind: str = "round"
+) -> None:
+    """Draw a tree of a kind: one of `SPREADS`."""
+    foot, width = stage.terrain.lift(place), height * rng.uniform(0.55, 0.78) * SPREADS[kind]
     clumps = unit(rng.normal(size=(30, 1, 3))) * (0.36 * width, 0.36 * width, 0.26 * height)
     blobs = foot + 0.64 * height * UP + clumps + rng.normal(0, 0.045 * width, (30, 8, 3))
     trunk = foot + np.array([[0.1, 0, 0], [-0.1, 0.1, 0], [0, 0, height / 2]])
-    stage.shadows.cast_blobs([trunk, *blobs], foot[2] + 0.42 * height)
+    stage.shadows.cast_blobs(
+        [trunk] if kind == "bare" else [trunk, *blobs], foot[2] + 0.42 * height
+    )
     density = min(1.6 * stage.camera.focal / np.linalg.norm(place), 600 / height)
     sun = float(np.sign(stage.weather.sun[0]))
-    _stand(stage, "tree", _paint_tree(rng, width, height, density, leaf, sun), foot, height)
+    if kind == "bare":
+        image = _paint_bare_tree(rng, height, density)
+    else:
+        image = _paint_tree(rng, width, height, density, leaf, sun, kind == "conifer")
+    stand(stage, "tree", image, foot, height)
+
+
+def draw_woods(stage: Stage, rng: Generator, places: Array, leaf: Colour) -> None:
+    """Draw masses of trees, too far away to be told apart, at places (N, 2)."""
+    images = [_paint_tree(rng, width, 2, 45, tint(rng, [leaf]), 1) for width in (4.5, 7)]
+    heights = rng.uniform(6, 18, len(places))
+    for number, (foot, height) in enumerate(zip(stage.terrain.lift(places), heights, strict=True)):
+        if foot[1] > 40 and stage.canvas.in_view(foot + np.array([[-20, 0, 0], [20, 0, height]])):
+            stand(stage, "wood", images[number % 2], foot, height)
 
 
 def draw_bush(stage: Stage, rng: Generator, place: Array) -> None:
@@ -162,7 +207,7 @@ def draw_bush(stage: Stage, rng: Generator, place: Array) -> None:
     image = _paint_tree(
         rng, height * rng.uniform(1.4, 2.6), height, density, tint(rng, LEAVES), sun
     )
-    _stand(stage, "bush", image, stage.terrain.lift(place), height)
+    stand(stage, "bush", image, stage.terrain.lift(place), height)
 
 
 def draw_person(stage: Stage, rng: Generator, place: Array) -> None:
@@ -170,4 +215,4 @@ def draw_person(stage: Stage, rng: Generator, place: Array) -> None:
     column = np.array([(x, y, z) for x in (-0.13, 0.13) for y in (-0.1, 0.1) for z in (0, height)])
     stage.shadows.cast_blobs([foot + column], foot[2] + 0.45)
     density = np.clip(2 * height * stage.camera.focal / np.linalg.norm(place), 90, 500)
-    _stand(stage, "person", _paint_person(rng, density), foot, height)
+    stand(stage, "person", _paint_person(rng, density), foot, height)

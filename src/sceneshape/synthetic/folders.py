@@ -41,6 +41,8 @@ def street_files(streets: Mapping[str, RenderedStreet]) -> Iterator[tuple[str, b
         found = street.objects.detections
         clear = (street.objects.visible >= CLEAR_SHARE) & (found.sizes.min(axis=1) >= CLEAR_PIXELS)
         for row, box in enumerate(np.c_[found.boxes[:, :2], found.sizes].round(2).tolist()):
+            if found.classes[row] not in CLASSES:
+                continue
             category = CLASSES.index(found.classes[row]) + 1
             mark = {"id": len(marks) + 1, "image_id": len(images), "category_id": category}
             marks.append(

@@ -1,4 +1,4 @@
-"""The design of a house front, where its openings lie, and its picture.
+"""The picture of a house front.
 
 A front is measured in metres from its bottom left corner. Recesses, sills and balconies are
 painted with the parallax and shadows of the view, so that each opening lies exactly in the wall.
@@ -8,132 +8,21 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from sceneshape.core.arrays import Array
-from sceneshape.core.sizes import HEIGHTS, STOREY
+from sceneshape.synthetic.design import PAINTS, Design, Opening
 from sceneshape.synthetic.paint import Colour, Sheet, courses, dim, noise, pick, shaded, tint
 
-GRID = 0.05  # metres: openings lie on this grid, and so on the borders of texels
-PLASTERS = (
-    (232, 218, 186), (226, 196, 140), (222, 222, 214), (216, 166, 134), (176, 194, 200),
-    (236, 230, 214), (190, 200, 172), (208, 150, 128), (186, 182, 174), (228, 204, 176),
-)  # fmt: skip
-MATERIALS = {
-    "plaster": PLASTERS,
-    "brick": ((158, 88, 66), (134, 76, 62), (178, 116, 82), (190, 164, 120), (104, 72, 62)),
-    "stone": ((208, 194, 166), (176, 170, 158), (196, 172, 138), (150, 146, 140)),
-    "glass": ((150, 156, 162), (62, 68, 76), (204, 206, 204)),
-}
-TRIMS = ((240, 238, 230), (232, 224, 204), (206, 200, 188))
-FRAMES = ((240, 240, 236),) * 4 + ((84, 58, 40), (52, 54, 58), (170, 172, 174))
-PAINTS = ((52, 92, 70), (62, 86, 124), (120, 44, 40), (96, 66, 44), (44, 46, 52), (150, 160, 160))
 CURTAINS = ((206, 202, 190), (170, 168, 164), (190, 172, 140), (132, 130, 128))
 LAMPS = ((255, 226, 150), (255, 240, 200), (240, 190, 110))
 IRON = (38, 38, 42)
+GARAGE = 2.2  # metres: a wider door is a garage's
 
 Parallax = Callable[[float, float], tuple[float, float]]
-
-
-class Opening(NamedTuple):
-    kind: str  # "window", "shop" or "door"
-    x0: float
-    y0: float
-    x1: float
-    y1: float
-    storey: int
-
-
-def snap(metres: float) -> float:
-    return round(metres / GRID) * GRID
-
-
-@dataclass(frozen=True)
-class Design:
-    """What the fronts of one house share."""
-
-    material: str
-    wall: Colour
-    trim: Colour
-    frame: Colour
-    paint: Colour  # of doors, shutters and signs
-    storey: float  # metres
-    ground_storey: float
-    bay: float
-    window: tuple[float, float]  # width and height
-    sill: float
-    door: float  # its height
-    panes: tuple[int, int]  # across and up
-    recess: float
-    surround: float  # the width of the trim around a window
-    features: frozenset[str]
-
-    @classmethod
-    def draw(cls, rng: Generator) -> Design:
-        material = pick(rng, ("plaster",) * 7 + ("brick",) * 3 + ("stone",) * 3 + ("glass",))
-        storey = snap(np.clip(STOREY.metres * rng.lognormal(0, 0.11), 2.7, 4.4))
-        height = np.clip(
-            HEIGHTS["window"].metres * rng.lognormal(0, 0.14) * storey / 3.2, 1, storey - 1
-        )
-        width = np.clip(height * rng.lognormal(-0.42, 0.22), 0.75, 2.3)
-        chances = {"arches": 0.15, "shutters": 0.3 * (width < 1.3), "balconies": 0.22, "shops": 0.4}
-        chances |= {"bands": 0.55, "lintels": 0.4, "rustication": 0.4, "pipe": 0.5}
-        features = frozenset(name for name, chance in chances.items() if rng.random() < chance)
-        bay = max(width + rng.uniform(0.9, 1.9), 2.2 * width * ("shutters" in features))
-        sill, recess = min(0.95, storey - height - 0.55), rng.uniform(0.06, 0.24)
-        surround = pick(rng, (0, 0, 0.1, 0.15, 0.2))
-        panes = pick(rng, ((2, 1), (2, 2), (2, 2), (2, 3), (1, 2), (3, 2), (1, 1), (3, 4)))
-        if material == "glass":
-            bay, features, panes = rng.uniform(1.5, 2.8), features & {"shops"}, (1, 1)
-            width, height, sill, recess, surround = bay - 0.25, storey - 0.9, 0.6, 0.04, 0
-        ground = snap(storey + rng.uniform(0.1, 0.5) + 0.4 * ("shops" in features))
-        door = snap(np.clip(HEIGHTS["door"].metres * rng.lognormal(0, 0.1), 2, ground - 0.5))
-        wall, trim, frame, paint = (
-            tint(rng, palette, 0.05) for palette in (MATERIALS[material], TRIMS, FRAMES, PAINTS)
-        )
-        window = snap(width), snap(height)
-        return cls(
-            material, wall, trim, frame, paint, storey, ground, snap(bay), window, snap(sill),
-            door, panes, recess, surround, features,
-        )  # fmt: skip
-
-    def floor(self, storey: int) -> float:
-        """The height of a storey's floor above the ground floor."""
-        return self.ground_storey + (storey - 1) * self.storey if storey else 0.0
-
-    def openings(
-        self,
-        rng: Generator,
-        width: float,
-        storeys: int,
-        floor: float,
-        ground: Callable[[float], float],
-    ) -> list[Opening]:
-        """The openings of a front, given the heights of its floor and of the ground along it."""
-        bays = int((width - 0.3) / self.bay)
-        wide, high = self.window
-        entrance = int(rng.integers(6))
-        found = []
-        for bay in range(bays):
-            middle = width / 2 + (bay - (bays - 1) / 2) * self.bay
-            for storey in range(storeys):
-                kind, w, y, h = "window", wide, floor + self.floor(storey) + self.sill, high
-                if storey == 0 and bay % 6 == entrance % bays:
-                    kind, w, y, h = (
-                        "door",
-                        snap(self.door / 2),
-                        snap(ground(middle) + 0.1),
-                        self.door,
-                    )
-                elif storey == 0 and "shops" in self.features:
-                    kind, w, y, h = "shop", self.bay - 0.5, floor + 0.5, self.ground_storey - 1.5
-                x = snap(middle - w / 2)
-                found.append(Opening(kind, x, y, x + w, y + h, storey))
-        return found
 
 
 def paint_wall(
@@ -142,6 +31,7 @@ def paint_wall(
     """Bare masonry or plaster."""
     sheet = Sheet(width, height, density, design.wall)
     blocks = {"brick": (0.08, 0.24, 1.2, 0.09), "stone": (0.4, 0.9, 0.8, 0.04)}
+    blocks |= {"boards": (0.18, 4, 0.72, 0.03), "panels": (1.4, 2.8, 0.75, 0.025)}
     if design.material in blocks:
         high, wide, joint, spread = blocks[design.material]
         block = round(high * density), round(wide * density)
@@ -169,7 +59,7 @@ class FrontPainter:
 
     def paint(self, openings: list[Opening], floor: float, storeys: int) -> None:
         """Paint a front whose ground floor lies at the height `floor`."""
-        design, sheet, rng = self.design, self.sheet, self.rng
+        design, sheet = self.design, self.sheet
         if "rustication" in design.features and openings:
             sheet.box(0, 0, sheet.width, floor + design.ground_storey, dim(design.trim, 0.82))
             for y in np.arange(floor, floor + design.ground_storey, 0.42).tolist():
@@ -182,18 +72,33 @@ class FrontPainter:
         shops = [opening for opening in openings if opening.kind == "shop"]
         if shops:
             self._sign(shops[0].x0 - 0.15, shops[0].y1 + 0.15, shops[-1].x1 + 0.15)
-        cells = (sheet.height / 2.5, sheet.width / 2.5)
-        blotches = noise(rng, (int(cells[0] * 16) + 2, int(cells[1] * 16) + 2), cells, 4)
-        gloss = 0.55 if design.material == "glass" else rng.uniform(0.08, 0.36)
-        share = np.clip(
-            gloss + 0.11 * blotches + np.linspace(0.08, -0.1, len(blotches))[:, None], 0, 1
-        )
-        glass = cv2.convertScaleAbs(16 + share[..., None] * np.array(self.sky, np.float32))
-        mirror = cv2.resize(glass, sheet.image.shape[1::-1])
+        mirror = self._mirror(16)
         for opening in openings:
             self._opening(opening, mirror)
         if "pipe" in design.features:
             sheet.box(0.1, 0, 0.2, floor + design.floor(storeys), (104, 106, 108))
+
+    def sketch(self, openings: list[Opening]) -> None:
+        """Paint the openings alone, for a front too far away to show more."""
+        mirror = self._mirror(2)
+        gains = self.rng.choice([1, 1, 0.8, 1.3], len(openings)).tolist()
+        for opening, gain in zip(openings, gains, strict=True):
+            inside = self.sheet.window(*opening[1:5])
+            if mirror[inside].size:
+                cv2.convertScaleAbs(mirror[inside], self.sheet.image[inside], gain)
+
+    def _mirror(self, detail: int) -> Array:
+        """What glass would show all over the front, with `detail` samples to a blotch."""
+        design, sheet, rng = self.design, self.sheet, self.rng
+        cells = (sheet.height / 2.5, sheet.width / 2.5)
+        blotches = noise(rng, (int(cells[0] * detail) + 2, int(cells[1] * detail) + 2), cells, 4)
+        gloss = design.gloss or (0.55 if design.material == "glass" else rng.uniform(0.08, 0.36))
+        share = np.clip(
+            gloss + 0.11 * blotches + np.linspace(0.08, -0.1, len(blotches))[:, None], 0, 1
+        )
+        sky = np.multiply(self.sky, design.glass).astype(np.float32)
+        glass = cv2.convertScaleAbs(16 + share[..., None] * sky)
+        return cv2.resize(glass, sheet.image.shape[1::-1])
 
     def _ledge(self, x0: float, y: float, x1: float, thickness: float, reach: float) -> None:
         drop = min(max(-self.sun[1], 0.5), 2.0) * reach
@@ -264,7 +169,12 @@ class FrontPainter:
         sheet.image[inside] = mirror[inside]
         across, up, frame = *design.panes, design.frame
         chance = rng.random()
-        if kind == "door":
+        if "ribbons" in design.features:
+            across = max(round(width / 1.3), 1)
+        if kind == "door" and width > GARAGE:
+            box(0, 0, 1, 1, design.paint)
+            across, up, frame = 1, 5, dim(design.paint, 0.75)
+        elif kind == "door":
             box(0, 0, 1, 0.82, design.paint)
             for u, v in ((0.12, 0.08), (0.58, 0.08), (0.12, 0.44), (0.58, 0.44)):
                 box(u, v, u + 0.3, v + 0.3, dim(design.paint, 0.72))

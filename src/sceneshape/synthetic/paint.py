@@ -95,8 +95,12 @@ class Sheet:
         cv2.fillPoly(self.image, [self._texels(points)], colour, shift=SHIFT)
 
     def line(self, points: ArrayLike, width: float, colour: Colour) -> None:
+        self.lines(np.asarray(points)[None], width, colour)
+
+    def lines(self, points: Array, width: float, colour: Colour) -> None:
+        """Paint polylines (N, K, 2)."""
         thickness = max(round(width * self.density), 1)
-        cv2.polylines(self.image, [self._texels(points)], False, colour, thickness, shift=SHIFT)
+        cv2.polylines(self.image, [*self._texels(points)], False, colour, thickness, shift=SHIFT)
 
     def oval(self, x: float, y: float, rx: float, ry: float, colour: Colour) -> None:
         turn = np.linspace(0, 2 * np.pi, 20)

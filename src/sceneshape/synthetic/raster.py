@@ -85,12 +85,17 @@ class Canvas:
         pixels = cv2.merge([*np.meshgrid(x, y)])
         return np.asarray(cv2.transform(pixels, np.linalg.inv(self.pinhole)))
 
+    def in_view(self, points: Array) -> bool:
+        """False if the hull of points (K, 3) lies wholly beyond one side of the frame."""
+        return bool((points @ self.matrix.T @ self.frustum.T > 0).any(axis=0).all())
+
     def draw(
         self, polygon: Array, owner: int, picture: Picture | None = None, light: Array | None = None
     ) -> int:
         """Draw a convex polygon (K, 3) if it faces the camera.
 
-        `light` (3,) multiplies its picture. Returns how many samples it covers, hidden or not.
+        `light` (3,) multiplies its picture, or is its colour if it has none. Returns how many
+        samples it covers, hidden or not.
         """
         normal = polygon_normals(polygon)
         if normal @ polygon[0] > -1e-6:
@@ -182,6 +187,9 @@ class Canvas:
                 covered &= colours[..., 3] > 127
                 seen &= covered
                 colours = cv2.cvtColor(colours, cv2.COLOR_RGBA2RGB)
+        elif light is not None:
+            colours = np.empty((*seen.shape, 3), np.uint8)
+            cv2.rectangle(colours, (0, 0), seen.shape[::-1], light.tolist(), cv2.FILLED)
         self._write(window, seen, nearness, len(self.planes) - 1, colours)
         return int(np.count_nonzero(covered))
 

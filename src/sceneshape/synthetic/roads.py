@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
@@ -19,7 +19,7 @@ from sceneshape.synthetic.figures import LEAVES, draw_bush, draw_person, draw_tr
 from sceneshape.synthetic.paint import Colour, dim, noise, shaded, tint
 from sceneshape.synthetic.plan import Plot
 from sceneshape.synthetic.raster import SHIFT, SKY, fixed_point, polygon_normals
-from sceneshape.synthetic.stage import GROUND, Body, Stage
+from sceneshape.synthetic.stage import EXTENT, GROUND, Body, Stage
 
 ASPHALTS = ((92, 92, 95), (112, 110, 108), (78, 79, 84), (124, 118, 110))
 PAVINGS = ((164, 160, 152), (150, 148, 146), (176, 164, 146), (150, 128, 116))
@@ -29,6 +29,8 @@ CLEARANCE = {
     "tree": 9.0,
     "bush": 8.0,
     "person": 4.0,
+    "thing": 2.5,
+    "lorry": 8.0,
 }  # metres of depth that the camera keeps free
 MAX_DISTANCE = 85.0  # metres beyond which nothing is placed, for a focal length of one image side
 
@@ -36,7 +38,8 @@ MAX_DISTANCE = 85.0  # metres beyond which nothing is placed, for a focal length
 class Street:
     """The open space between the houses."""
 
-    def __init__(self, stage: Stage, rng: Generator, plots: list[Plot]) -> None:
+    def __init__(self, stage: Stage, rng: Generator, plots: Sequence[Plot]) -> None:
+        """`plots` are in the world frame, and all else in the level frame."""
         self.stage = stage
         self.pavement = rng.uniform(2.2, 3.6)
         self.road = rng.uniform(8.5, 13)
@@ -48,26 +51,34 @@ class Street:
             for p in plots
             if p.garden
         ]
-        self.blocks = shapely.union_all([closed, *gardens]).simplify(0.02)
+        self._world_blocks = shapely.union_all([closed, *gardens]).simplify(0.02)
+        self.blocks = shapely.transform(self._world_blocks, stage.terrain.to_level)
+        self.patches: list[tuple[shapely.Geometry, Colour]] = []  # painted over all the rest
         self.taken: list[tuple[Array, float]] = []
 
     def along(self, offset: float, step: float) -> Iterator[tuple[Array, Array]]:
         """Places (2,) and directions (2,), `step` apart on the line `offset` from the houses."""
-        for ring in shapely.get_rings(shapely.get_parts(self.blocks.buffer(offset, quad_segs=6))):
+        for ring in shapely.get_rings(
+            shapely.get_parts(self._world_blocks.buffer(offset, quad_segs=6))
+        ):
             stations = np.arange(0, ring.length - step, step)
             before, after = (
                 shapely.get_coordinates(shapely.line_interpolate_point(ring, stations + shift))
                 for shift in (0, 0.2)
             )
+            before, after = map(self.stage.terrain.to_level, (before, after))
             yield from zip(before, unit(after - before), strict=True)
 
     def draw_ground(self, rng: Generator) -> None:
         """Draw the ground, which must come before anything else."""
         stage, canvas, profile = self.stage, self.stage.canvas, self.stage.terrain.profile
-        left, right = (np.insert(profile, 0, x, axis=1) for x in (-900, 900))
+        left, right = (np.insert(profile, 0, x, axis=1) for x in (-EXTENT, EXTENT))
+        for edge in (left, right):
+            edge[:, :2] = stage.terrain.to_level(edge[:, :2])
         strips = np.stack([left[:-1], right[:-1], right[1:], left[1:]], axis=1)
         normals = polygon_normals(strips)
-        seen = int(np.cumprod((normals * strips[:, 0]).sum(axis=1) < 0).sum())
+        facing = np.flatnonzero((normals * strips[:, 0]).sum(axis=1) < 0)
+        first, seen = facing[0], facing[-1] + 1
         form: Form = stage.plane(left[0], normals[0])
         if seen > 1:
             points = stage.terrain.lift(np.outer([7.9, *profile[1 : seen + 1, 0]], (0, 1)))
@@ -76,16 +87,22 @@ class Street:
         stage.add(
             Body(Region.GROUND, form, "flat" if seen < 2 else "ridge" if bend > 0 else "valley")
         )
-        for strip in strips[:seen]:
+        for strip in strips[first:seen]:
             canvas.draw(strip, GROUND)
         on_ground = canvas.faces != SKY
         if not on_ground.any():
             return
-        plan = canvas.rays()[..., :2] / canvas.reduce(canvas.nearness)[..., None]
-        near = 0.9 * plan[..., 1].min(initial=100, where=canvas.reduce(on_ground))
-        picture = self._markings(rng, shapely.box(-300, near, 300, profile[seen, 0]), normals[0])
+        plan: Array = canvas.rays()[..., :2] / canvas.reduce(canvas.nearness)[..., None]
+        near = plan[..., 1].min(initial=100, where=canvas.reduce(on_ground))
+        ahead = shapely.box(-300, min(0.9 * near, 1.1 * near), 300, EXTENT)
+        unhidden = shapely.Polygon(
+            np.array([left[first], right[first], right[seen], left[seen]])[:, :2]
+        )
+        picture = self._markings(rng, ahead & unhidden, normals[0])
+        grain = 5 / np.maximum(plan[..., 1], 4)
+        plan = cv2.transform(plan, np.c_[stage.terrain.turn, stage.terrain.position])
         wear = np.zeros(plan.shape[:2], np.float32)
-        for cells, gain in ((plan * 9, 1.0), (plan * 70, 5 / np.maximum(plan[..., 1], 4))):
+        for cells, gain in ((plan * 9, 1.0), (plan * 70, grain)):
             field = noise(rng, (256, 256), (6, 6), 6) + 0.6 * noise(rng, (256, 256), (256, 256), 1)
             x, y = cv2.split(cells)
             wear += gain * cv2.remap(field, x, y, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
@@ -100,6 +117,8 @@ class Street:
         def lay(shape: shapely.Geometry, colour: Colour, lift: float = 0.0) -> None:
             clipped = shapely.clip_by_rect(shape, *seen.bounds)
             if stage.terrain.crest_percent:
+                if stage.terrain.heading_deg:
+                    clipped = shapely.make_valid(clipped, method="structure") & seen
                 clipped = shapely.segmentize(clipped, 2)
             plan, ring = shapely.get_coordinates(
                 shapely.get_rings(shapely.get_parts(clipped)), return_index=True
@@ -146,6 +165,7 @@ class Street:
             )
             for angle in (0, 90):
                 grid = shapely.affinity.rotate(joints, angle)
+                grid = shapely.transform(grid, stage.terrain.to_level)
                 lay(beyond.buffer(-0.18).intersection(grid), dim(paving, 0.86), 0.1)
         lay(self.blocks.buffer(kerb + 0.3), dim(asphalt, 0.86))
         lay(self.blocks.buffer(kerb), dim(paving, 0.6))
@@ -153,9 +173,19 @@ class Street:
         lay(self.blocks.buffer(kerb - 0.18), paving, 0.1)
         lay(dashes(kerb / 2, 1.2, 0.015, kerb, 25), dim(paving, 0.86), 0.1)
         lay(self.blocks.buffer(0.25), dim(paving, 0.8))
+        for shape, colour in self.patches:
+            lay(shape, colour)
         return picture
 
-    def populate(self, rng: Generator, cars: float, trees: float, people: float) -> None:
+    def populate(
+        self,
+        rng: Generator,
+        cars: float,
+        trees: float,
+        people: float,
+        species: str = "round",
+        tallness: float = 1,
+    ) -> None:
         """Fill those shares of the places for parked cars, trees and people."""
         stage, kerb = self.stage, self.pavement
         lanes = (1.15, 5.7, cars), (3.6, 9, cars / 6), (self.road - 1.2, 9, cars / 6)
@@ -163,24 +193,25 @@ class Street:
             for place, direction in self.along(kerb + offset, step):
                 (own,) = rng.spawn(1)
                 place = place + direction * own.uniform(-0.35, 0.35)
-                if own.random() < share and self._claim("car", place, 1.2):
+                if own.random() < share and self.claim("car", place, 1.2):
                     draw_car(stage, own, place, unit(direction + own.normal(0, 0.015, 2)))
-        height, leaf = HEIGHTS["tree"].metres * rng.lognormal(0, 0.2), tint(rng, LEAVES)
+        height, leaf = HEIGHTS["tree"].metres * rng.lognormal(0, 0.2) * tallness, tint(rng, LEAVES)
         for place, _ in self.along(kerb - 0.4, rng.uniform(9, 14)):
             (own,) = rng.spawn(1)
-            if own.random() < trees and self._claim("tree", place, 0.4):
-                draw_tree(stage, own, place, height * own.lognormal(0, 0.1), tint(own, [leaf]))
+            if own.random() < trees and self.claim("tree", place, 0.4):
+                own_height = height * own.lognormal(0, 0.1)
+                draw_tree(stage, own, place, own_height, tint(own, [leaf]), species)
         for place, _ in (*self.along(0.5, 3), *self.along(kerb + self.road + 3, 4)):
             (own,) = rng.spawn(1)
-            if own.random() < 0.12 * trees * self.lawn and self._claim("bush", place, 0.8):
+            if own.random() < 0.12 * trees * self.lawn and self.claim("bush", place, 0.8):
                 draw_bush(stage, own, place)
         for place, _ in (*self.along(kerb / 2, 2), *self.along(kerb + self.road + 1, 7)):
             (own,) = rng.spawn(1)
             place = place + own.uniform(-0.5, 0.5, 2)
-            if own.random() < people and self._claim("person", place, 0.3):
+            if own.random() < people and self.claim("person", place, 0.3):
                 draw_person(stage, own, place)
 
-    def _claim(self, name: str, place: Array, radius: float) -> bool:
+    def claim(self, name: str, place: Array, radius: float) -> bool:
         """Take a place, if it is free, in view and not behind the houses."""
         stage, camera = self.stage, self.stage.camera
         x, _, depth = stage.terrain.lift(place) @ camera.level

@@ -11,14 +11,15 @@ from shapely import MultiPolygon
 from sceneshape.core.arrays import Array, unit
 from sceneshape.core.camera import Camera
 from sceneshape.core.detections import ON_WALLS, Detections
-from sceneshape.core.forms import FAR, Extrusion
+from sceneshape.core.forms import FAR, Extrusion, Plane
 from sceneshape.core.outlines import trace
 from sceneshape.core.photo import Photo
 from sceneshape.maps import Evidence
 from sceneshape.perception.percept import Region
 from sceneshape.scene import Scene, SceneObject, Surface, SurfaceKind, Texture
+from sceneshape.synthetic.buildings import Building
 from sceneshape.synthetic.raster import SAMPLES, SKY
-from sceneshape.synthetic.stage import GROUND, Stage
+from sceneshape.synthetic.stage import GROUND, Stage, Thing
 
 MIN_VISIBLE = 0.25  # an object of which less is seen is left out of `scene` and of textures
 MIN_FACING = 0.02  # cosine below which an opening is edge-on or turned away
@@ -66,6 +67,7 @@ class RenderedStreet:
     layout: str
     _stage: Stage
     _bare: Array  # the face at each pixel before any free object was drawn
+    buildings: tuple[Building, ...]  # by id, in the world frame, whether seen or not
 
     @property
     def camera(self) -> Camera:
@@ -79,6 +81,14 @@ class RenderedStreet:
     def gradient_percent(self) -> float:
         """The ground's rise away from the camera, before any crest."""
         return self._stage.terrain.gradient_percent
+
+    @property
+    def world_from_camera(self) -> Array:
+        """The (4, 4) pose of the camera in the world, whose Z is up."""
+        terrain, pose = self._stage.terrain, np.eye(4)
+        pose[:3] = np.c_[self.camera.level, [*terrain.position, terrain.eye]]
+        pose[:2, :3] = terrain.turn @ pose[:2, :3]
+        return pose
 
     @cached_property
     def photo(self) -> Photo:
@@ -95,6 +105,24 @@ class RenderedStreet:
         return np.array([body.region for body in self._stage.bodies], np.uint8).take(self.owners)
 
     @cached_property
+    def building_map(self) -> Array:
+        """(H, W) int32: the id + 1 of the building that is seen, else 0."""
+        numbers = np.zeros(len(self._stage.canvas.owners), np.int32)
+        for building, faces in self._stage.building_faces.items():
+            numbers[faces] = building + 1
+        return numbers.take(self._faces)
+
+    @cached_property
+    def plane_map(self) -> Array:
+        """(H, W) int32: the number of the wall's plane or curve, with its balconies; else 0.
+
+        Neighbours whose fronts are flush share a number.
+        """
+        bodies = enumerate(self._stage.bodies)
+        numbers = [(body.host or n) * (body.region == Region.WALL) for n, body in bodies]
+        return np.array(numbers, np.int32).take(self.owners)
+
+    @cached_property
     def depth(self) -> Array:
         """(H, W) float32 z-depth in metres; NaN for sky."""
         canvas = self._stage.canvas
@@ -108,8 +136,13 @@ class RenderedStreet:
 
     @cached_property
     def normals(self) -> Array:
-        """(H, W, 3) float32 camera-frame normals; NaN for sky."""
-        normals = -unit(self._planes).take(self._faces, axis=0)
+        """(H, W, 3) float32 camera-frame normals; NaN for sky. A balcony has its wall's."""
+        bodies, normals = self._stage.bodies, -unit(self._planes)
+        for face, owner in enumerate(self._stage.canvas.owners):
+            body = bodies[owner]
+            if body.host and body.region == Region.WALL and isinstance(body.form, Plane):
+                normals[face] = body.form.normal
+        normals = normals.take(self._faces, axis=0)
         for owner, body in enumerate(self._stage.bodies):
             if isinstance(body.form, Extrusion) and body.form.smooth:
                 own = self.owners == owner
@@ -139,7 +172,7 @@ class RenderedStreet:
             replace(whole, boxes=boxes, poses=poses, parts=parts),
             visible,
             textures,
-            np.array([t.owner if t.class_name in ON_WALLS else GROUND for t in things], int),
+            np.array([self._host(thing) for thing in things], int),
             np.reshape([thing.position for thing in things], (-1, 3)) @ self.camera.level,
             np.reshape([thing.normal for thing in things], (-1, 3)) @ self.camera.level,
             np.reshape([thing.size for thing in things], (-1, 2)),
@@ -207,6 +240,10 @@ class RenderedStreet:
             owner, kind, body.form, outline, normal, 0.0, Evidence.MEASURED, outline,
             shape=body.shape, porous=porous, gradient_percent=gradient,
         )  # fmt: skip
+
+    def _host(self, thing: Thing) -> int:
+        body = self._stage.bodies[thing.owner]
+        return body.host or (thing.owner if thing.class_name in ON_WALLS else GROUND)
 
     def _outline(self, mask: Array) -> MultiPolygon:
         return trace(mask, (0, 0, *self.photo.size))

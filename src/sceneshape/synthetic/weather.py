@@ -20,11 +20,13 @@ WEATHERS = ("sunny", "sunny", "sunny", "sunny", "overcast", "overcast", "overcas
 LIGHTS = {  # the gains of the sun and of the sky, and the cloud cover
     "sunny": ((0.58, 0.52, 0.40), (0.62, 0.65, 0.72), 0.35),
     "overcast": ((0.1, 0.1, 0.09), (0.86, 0.87, 0.9), 0.8),
+    "hazy": ((0.14, 0.13, 0.11), (0.9, 0.91, 0.93), 0.9),
     "dusk": ((0.2, 0.12, 0.05), (0.4, 0.41, 0.5), 0.3),
 }
 SKIES = {  # the colours of the zenith, the horizon and the clouds
     "sunny": ((72, 128, 205), (196, 217, 236), (246, 247, 250)),
     "overcast": ((190, 200, 215), (230, 233, 236), (236, 237, 240)),
+    "hazy": ((222, 227, 233), (232, 234, 236), (234, 235, 238)),
     "dusk": ((44, 62, 112), (226, 176, 140), (150, 128, 140)),
 }
 
@@ -53,7 +55,8 @@ class Weather:
         sunlit, skylit, top, bottom, clouds = colours
         cover += rng.uniform(-0.25, 0.25)
         lit = 0.4 if kind == "dusk" else 0.01
-        return cls(sun, sunlit, skylit, top, bottom, clouds, cover, rng.uniform(450, 2000), lit)
+        visibility = rng.uniform(450, 2000) * (0.3 if kind == "hazy" else 1)
+        return cls(sun, sunlit, skylit, top, bottom, clouds, cover, visibility, lit)
 
     def light(self, normals: Array) -> Array:
         """The gains (..., 3) of unshadowed surfaces with normals (..., 3)."""
