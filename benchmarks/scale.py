@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,6 @@ from benchmarks.timing import COMMAND, heading, measure, parser, row, run_parts,
 from sceneshape.batch.finding import find_photos
 from sceneshape.batch.jobs import Job
 from sceneshape.batch.plan import Plan
-from sceneshape.batch.records import Record
 from sceneshape.batch.works import reconstruct_photo
 
 DISTINCT = 20  # photos, which a run repeats, so that each stretch of it has the same work
@@ -92,7 +92,7 @@ def planning(settings, folder: Path) -> None:
         for name in RESULT_FILES:
             os.link(item.photo.absolute, f"{out}/{item.folder}/{name}")
         files = {name: ["0-00000000"] for name in RESULT_FILES}
-        record = Record(item.photo.absolute, item.key, ["report"], {"": []}, files)
+        record = replace(item.record, views={"": []}, files=files)
         record.write(out / item.folder, job.command)
     cost = measure([*COMMAND, job.command, photos, "-o", out, "--outputs", "report"], 1)
     name = "the command, all finished: resume, table and index"

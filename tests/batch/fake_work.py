@@ -39,7 +39,7 @@ def work(task, folder):
         return {"": [*(os.environ[name] for name in names), str(cv2.getNumThreads())]}
     if text == "pid":
         return {"": [str(os.getpid())]}
-    extras = ["scene-photo.jpg", *(f"{name}/data" for name in task.outputs)]
+    extras = ["scene-photo.jpg", *(f"{name}/data" for name in task.record.outputs)]
     write_files(dict.fromkeys(extras if main == "scene.json" else [], text.encode()), folder)
     return {"": []}
 

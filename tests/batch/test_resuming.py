@@ -37,13 +37,15 @@ def test_only_what_has_changed_is_done_again(survey, tmp_path, monkeypatch):
         assert [redone(survey, **settings), redone(survey, **settings)] == [both, []]
 
 
-def test_outputs_add_up_until_the_scene_changes(survey):
+def test_outputs_add_up_and_are_all_redone(survey):
     survey.add("a.jpg")
     survey.run(outputs=("glb",))
     assert [redone(survey, outputs=(name,)) for name in ("obj", "glb")] == [["a.jpg"], []]
     assert {"a/glb/data", "a/obj/data"} < survey.results().keys()
     survey.run(outputs=("glb",), arguments={"fov": 50.0})
-    assert not (survey.out / "a/obj").exists()
+    survey.add("a.jpg", text="edited")
+    survey.run(outputs=("maps",))
+    assert {survey.results()[f"a/{name}/data"] for name in ("glb", "obj", "maps")} == {b"edited"}
 
 
 def test_two_runs_at_once_keep_each_others_outputs(survey, monkeypatch):
@@ -70,7 +72,10 @@ def test_failures_leave_no_folder_and_stop_nothing(survey, capsys):
     assert [path.name for path in survey.out.iterdir() if path.is_dir()] == ["good"]
     assert capsys.readouterr().err.count("error: ") == 4
     with (survey.out / "photos.csv").open(encoding="utf-8-sig") as file:
-        assert {row["photo"]: row["cause"] for row in csv.DictReader(file)} == causes
+        listed = {row["photo"]: row["cause"] for row in csv.DictReader(file)}
+    assert listed == causes | {
+        "full.jpg": f"cannot write {Path('out/full')}: no space left on device"
+    }
 
 
 def test_commands_and_users_share_a_folder(survey):
@@ -143,7 +148,7 @@ def test_a_live_runs_workspace_is_left_alone(survey):
 def test_a_newer_record_is_refused(survey):
     survey.add("a.jpg")
     survey.run()
-    (survey.out / "a/.sceneshape-reconstruct.json").write_text('{"format": 2}')
+    (survey.out / "a/.sceneshape-reconstruct.json").write_text('{"format": 3}')
     with pytest.raises(InputError, match="newer"):
         survey.run()
 

@@ -6,6 +6,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from types import SimpleNamespace
+from unittest import mock
 
 import psutil
 import pytest
@@ -118,9 +119,42 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(survey, scheduler
     survey.run(jobs=1)
     assert survey.results() == remote
 
-    monkeypatch.setattr(cluster, "package_key", lambda: "older")
-    survey.add("new.jpg")
-    assert "another version" in survey.run("new.jpg", scheduler=scheduler)["new.jpg"].outcome.cause
+
+def test_an_unfit_worker_is_set_aside_by_name(survey, scheduler, monkeypatch, capsys):
+    def age(dask_worker):
+        import sceneshape.batch.cluster
+
+        sceneshape.batch.cluster.package_key = lambda: "older"
+        return dask_worker.name
+
+    survey.add(*(f"{number:02d}.jpg" for number in range(20)))
+    with pytest.importorskip("distributed").Client(scheduler, set_as_default=False) as client:
+        [name] = client.run(age, workers=[*client.nthreads()][:1]).values()
+        assert list(survey.statuses(scheduler=scheduler).values()) == ["done"] * 20
+        assert f"worker {name} is set aside: it has another version" in capsys.readouterr().err
+        client.run(age)
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 2)
+    with pytest.raises(SceneshapeError, match=r"no worker can .* another version"):
+        survey.run(scheduler=scheduler, arguments={"fov": 50.0})
+
+
+def test_a_worker_must_see_the_shared_folders(tmp_path):
+    assert not cluster._fault(cluster.package_key(), [tmp_path])
+    assert "cannot see" in cluster._fault(cluster.package_key(), [tmp_path, tmp_path / "photos"])
+
+
+def test_windows_gets_no_more_workers_than_it_can_wait_for(monkeypatch):
+    started = []
+
+    def worker(threads):
+        started.append(mock.Mock(pipe=object()))
+        return started[-1]
+
+    monkeypatch.setattr(workers, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(workers, "_Worker", worker)
+    monkeypatch.setattr(workers, "wait", lambda pipes: pipes)
+    assert len(list(workers.run_in_workers(range(1, 201), 128))) == 200
+    assert len(started) == 61
 
 
 def test_a_scheduler_that_is_not_there(survey, monkeypatch):

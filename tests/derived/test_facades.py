@@ -160,8 +160,8 @@ def test_a_runs_table_and_map(tmp_path):
     places = {"=1+1.jpg": Place(60, 10, 90), "b.jpg": Place(-33.5, -70), "c.jpg": Place()}
     for name, place in places.items():
         replace(scene, photo=replace(scene.photo, place=place)).save(tmp_path / name, "facades")
-    own = {"street": "@home", "storeys": "7", "offset": "-1.5"}
-    photos = [(name, tmp_path / name, own) for name in [*places, "failed.jpg"]]
+    own = {"street": "@home", "storeys": "7", "offset": "-1.5", "postcode": "0150"}
+    photos = [(name, tmp_path / name, own, name == "b.jpg") for name in [*places, "failed.jpg"]]
     write_files(facade_table_files(tmp_path, photos), tmp_path)
     with (tmp_path / "facades.csv").open(encoding="utf-8-sig", newline="") as file:
         first, second, third = csv.DictReader(file)
@@ -183,7 +183,18 @@ def test_a_runs_table_and_map(tmp_path):
     start = line["geometry"]["coordinates"][0]
     np.testing.assert_allclose(start, [10 + 20 / 55800, 60 + 8 / 111412], rtol=0, atol=1e-7)
     assert point["geometry"] == {"type": "Point", "coordinates": [-70, -33.5]}
+    copied = [point["properties"][key] for key in ("offset", "metadata_storeys", "postcode")]
+    assert copied == [-1.5, 7, "0150"]
+    assert (first["outdated"], second["outdated"]) == ("False", "True")
     assert list(facade_table_files(tmp_path, [])) == ["facades.csv"]
+
+
+def test_longitudes_wrap_at_180_degrees(tmp_path):
+    scene = house(grid())
+    replace(scene, photo=replace(scene.photo, place=Place(-17, 180, 90))).save(tmp_path, "facades")
+    [row] = json.loads((tmp_path / "facades.json").read_bytes())["facades"]
+    for longitude in (row["facade_longitude"], *(point[0] for point in row["map_line"])):
+        assert -180 < longitude < -179.999
 
 
 def test_a_shop_front_that_is_in_no_texture_counts_as_glazing():

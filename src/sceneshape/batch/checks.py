@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import os
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from pkgutil import resolve_name
 
 from sceneshape.batch.finding import Found
 from sceneshape.batch.jobs import Job
+from sceneshape.batch.plan import Plan
 from sceneshape.core.errors import InputError
 from sceneshape.inputs.coco import read_coco
-from sceneshape.inputs.hints import read_hints
+from sceneshape.inputs.hints import read_hints, unused_hints
 from sceneshape.inputs.masks import read_mask
 from sceneshape.inputs.metadata import Row, match_rows, read_metadata
 
@@ -53,6 +56,27 @@ def metadata_rows(path: Path, photos: Sequence[Found], note: Note) -> dict[str, 
     bare = [photo.label for photo in photos if photo.absolute not in matched]
     _list(f"{path}: photos without a row", bare, note)
     return matched
+
+
+def name_unused_hints(plan: Plan, note: Note) -> None:
+    """Report the hints files beside the photos, or among their results, that are not applied."""
+    if plan.job.command != "reconstruct":
+        return
+    given, folders = plan.job.arguments.get("hints"), defaultdict(list)
+    unused: list[Path] = []
+    for item in plan.items:
+        folder, name = os.path.split(item.photo.path)
+        folders[folder].append(name)
+        if result := plan.results.get(item.folder):
+            unused += [plan.out / item.folder / name for name in result.hints]
+    for folder, names in folders.items():
+        unused += unused_hints(Path(folder), names if given else [])
+    names = [str(path) for path in unused if not (given and path.resolve() == given.resolve())]
+    _list(
+        "hints that are not used (a photo takes --hints, or one PHOTO.hints.json beside it)",
+        names,
+        note,
+    )
 
 
 def _list(what: str, names: Sequence[str], note: Note) -> None:

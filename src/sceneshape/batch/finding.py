@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import fnmatch
 import os
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from sceneshape.batch.records import COMMANDS, read_record, record_name
 from sceneshape.core.decoding import PHOTO_SUFFIXES, RAW_SUFFIXES, pixel_count
 from sceneshape.core.errors import InputError
-from sceneshape.exports import COMPACT_PHOTO, EXACT_PHOTO, SCENE_FILE
+from sceneshape.exports import ALWAYS_WRITTEN, OUTPUTS, SCENE_FILE
 
 NOT_PHOTOS = (".json", ".txt", ".xmp", ".xml", ".csv", ".npy", ".pfm", ".thm", *RAW_SUFFIXES)
 HIDDEN = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information")
-RESULTS = ({SCENE_FILE, COMPACT_PHOTO}, {SCENE_FILE, EXACT_PHOTO}, {"shape.json", "shape.png"})
+RESULTS = {  # by the file that marks a saved result: the patterns of what may belong to it
+    SCENE_FILE: (*ALWAYS_WRITTEN, "thumbnail.jpg", *(f for o in OUTPUTS.values() for f in o.files)),
+    "shape.json": ("shape.png", "shape-*"),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +28,7 @@ class Found:
     path: str  # as the user would write it
     absolute: str
     label: str  # its path below the input, with "/" between folders
+    input: str  # the absolute path of the file or folder that the user named
 
 
 def find_photos(inputs: Sequence[Path], but: Collection[Path] = ()) -> list[Found]:
@@ -36,7 +42,7 @@ def find_photos(inputs: Sequence[Path], but: Collection[Path] = ()) -> list[Foun
     found: dict[str, Found] = {}
     for given in inputs:
         absolute = os.path.abspath(given)  # a link keeps its own name
-        root = Found(str(given), absolute, "" if given.is_dir() else given.name)
+        root = Found(str(given), absolute, "" if given.is_dir() else given.name, absolute)
         for photo in [root] if root.label else _walk(root, seen):
             found.setdefault(photo.absolute, photo)
     if not found:
@@ -55,14 +61,27 @@ def _walk(folder: Found, seen: set[str]) -> Iterator[Found]:
     except OSError:
         yield replace(folder, label=folder.label or Path(real).name)  # so that it is reported
         return
-    if any(signs <= entries.keys() for signs in RESULTS):
-        return
+    for name in _results(folder.path, entries):
+        entries.pop(name, None)
     for name, entry in sorted(entries.items()):
         is_folder = entry.is_dir()
         if is_folder or (_is_photo(entry) and f"{real}{os.sep}{name}" not in seen):
             label = f"{folder.label}/{name}" if folder.label else name
-            child = Found(entry.path, os.path.join(folder.absolute, name), label)
+            child = Found(entry.path, os.path.join(folder.absolute, name), label, folder.input)
             yield from _walk(child, seen) if is_folder else [child]
+
+
+def _results(folder: str, names: Collection[str]) -> set[str]:
+    """The files and subfolders that sceneshape wrote into a folder, which may hold photos too."""
+    records = (
+        read_record(folder, each)
+        for each in COMMANDS
+        if os.path.exists(f"{folder}/{record_name(each)}")
+    )
+    recorded = [name for record in records if record for name in record.files]
+    patterns = [pattern for sign, own in RESULTS.items() if sign in names for pattern in own]
+    matched = (fnmatch.filter(names, pattern.partition("/")[0]) for pattern in patterns)
+    return {name.partition("/")[0] for name in recorded}.union(*matched)
 
 
 def _is_photo(entry: os.DirEntry[str]) -> bool:

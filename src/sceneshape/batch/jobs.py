@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import traceback
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -36,9 +36,9 @@ class Task:
     photo: Path  # absolute, since a worker may have another working folder
     folder: Path  # absolute
     workspace: Path
-    key: str
+    record: Record  # what the folder is to record, with the outputs to write
+    replaces: bool  # whether the folder is known to be this photo's
     arguments: Mapping[str, Any]  # the job's, and this photo's own
-    outputs: tuple[str, ...]
     rerun: Command
 
 
@@ -54,8 +54,8 @@ def perform(task: Task) -> Outcome:
     try:
         with staging(task.workspace) as staged:
             views = task.job.work(task, staged)
-            record = Record(str(task.photo), task.key, list(task.outputs), views)
-            publish(staged, task.folder, task.job.command, record)
+            record = replace(task.record, views=views)
+            publish(staged, task.folder, task.job.command, record, task.replaces)
         return Outcome("done", views=views)
     except Exception as error:
         if os.environ.get(DEBUG_VARIABLE):

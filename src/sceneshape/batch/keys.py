@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
 from sceneshape.batch.finding import Found
-from sceneshape.batch.records import checksum
+from sceneshape.batch.records import checksum, digest
 from sceneshape.core.errors import InputError
+from sceneshape.inputs.cameras import camera_files
 from sceneshape.inputs.depth import NUMPY_SUFFIXES
 from sceneshape.inputs.files import reading
 from sceneshape.inputs.hints import SUFFIX
@@ -23,8 +23,24 @@ MAPS = ("depth", "normals", "mask", "ignore")  # each may name a folder with a f
 MAP_SUFFIXES = (*NUMPY_SUFFIXES, ".png", ".tif", ".tiff", ".pfm", ".jpg", ".jpeg")
 
 
-def digest(*parts: object) -> str:
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:24]
+def photo_marks(photo: str, out: str) -> list[str]:
+    """Digests by which a photo is known again, the surest first. None of them tells its path.
+
+    One stays when the file is moved, one when it is edited, and one when it is copied together
+    with the output folder. A copy or a namesake elsewhere shares none.
+    """
+    folder, name = os.path.split(photo)
+    with suppress(OSError):
+        status = os.lstat(photo)
+        marks = [digest(name, status.st_ino, status.st_size, status.st_mtime_ns), digest(photo)]
+        return [*marks, digest(_way(folder, out), name, status.st_size)]
+    return [digest(photo)]
+
+
+@lru_cache(maxsize=1)
+def _way(folder: str, out: str) -> str:
+    same_drive = os.path.splitdrive(folder)[0].lower() == os.path.splitdrive(out)[0].lower()
+    return os.path.relpath(folder, out) if same_drive else folder
 
 
 @cache
@@ -71,8 +87,9 @@ class SideFiles:
 
 
 def _content_key(path: Path) -> str:
+    """Of a file, or of those that are read with it or in it."""
     with reading(path):
-        return _files_key(path.rglob("*")) if path.is_dir() else digest(path.name, checksum(path))
+        return _files_key([path, *camera_files(path)])
 
 
 def _by_prefix(folder: str, suffixes: str | tuple[str, ...]) -> dict[str, list[Path]]:

@@ -1,52 +1,73 @@
-"""Which folder each photo's results go to. No two photos ever share one."""
+"""Which folder each photo's results go to: the one that it has, or else the first free name."""
 
 from __future__ import annotations
 
-import filecmp
 import os
 import posixpath
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import count, takewhile
 from pathlib import Path
 
 from sceneshape.batch.finding import Found
-from sceneshape.batch.records import Record, read_record
-from sceneshape.inputs.metadata import folded
+from sceneshape.batch.results import Result
+from sceneshape.inputs.files import folded
 
-COMMANDS = ("reconstruct", "shape")
 RUN_FILES = ("index.html", "photos.csv", "shapes.csv", "facades.csv", "facades.geojson")
 
 
 def assign_folders(
-    photos: Sequence[Found], out: Path, command: str
-) -> Iterator[tuple[Found, str, Record | None]]:
-    """Each photo, its folder's path below `out`, and what `command` has recorded there.
+    photos: Sequence[Found], marks: Sequence[list[str]], out: Path, results: Mapping[str, Result]
+) -> list[str]:
+    """Each photo's folder below `out`, given the `photo_marks` of each. No two share one.
 
     Names that differ only in case or in Unicode form count as one, as on Windows and macOS.
     """
-    photos = _told_apart(photos)
-    stems = Counter(folded(_stem(photo.label)) for photo in photos)
-    taken = set(RUN_FILES)
+    folders = _own_folders(photos, marks, results)
+    stems = Counter(folded(posixpath.splitext(photo.label)[0]) for photo in photos)
+    taken = {*RUN_FILES, *map(folded, results)}
     for parent in {posixpath.dirname(photo.label) for photo in photos}:
         while parent:
             taken.add(folded(parent))
             parent = posixpath.dirname(parent)
-    for photo in photos:
-        for name in _names(photo, out, stems):
-            if folded(name) in taken:
-                continue
-            folder = f"{out}/{name}"
-            records = {each: read_record(folder, each) for each in COMMANDS}
-            known = [record for record in records.values() if record]
-            if not (any(_of_another(r, photo) for r in known) if known else _is_file(folder)):
-                taken.add(folded(name))
-                yield photo, name, records[command]
-                break
+    for number, photo in enumerate(photos):
+        if number not in folders:
+            names = (name for name in _names(photo.label, stems) if folded(name) not in taken)
+            folders[number] = next(name for name in names if not _is_file(f"{out}/{name}"))
+            taken.add(folded(folders[number]))
+    return [folders[number] for number in range(len(photos))]
 
 
-def _told_apart(photos: Sequence[Found]) -> list[Found]:
+def _own_folders(
+    photos: Sequence[Found], marks: Sequence[list[str]], results: Mapping[str, Result]
+) -> dict[int, str]:
+    """The folders that photos have from earlier runs. Those that share most marks pair first."""
+    marked = defaultdict(list)
+    for folder, result in results.items():
+        for mark in result.marks:
+            marked[mark].append(folder)
+    pairs = []
+    for number, photo in enumerate(photos):
+        parent, name = posixpath.split(photo.label)
+        for folder in {folder for mark in marks[number] for folder in marked.get(mark, ())}:
+            above, own = posixpath.split(folder)
+            # A folder that the user has renamed is theirs to keep.
+            named = own in (posixpath.splitext(name)[0], name) or re.sub(r"-\d+$", "", own) == name
+            if named and (above == parent or results[folder].listed):
+                differ = [mark not in results[folder].marks for mark in marks[number]]
+                pairs.append((differ, above != parent, number, folder))
+    folders: dict[int, str] = {}
+    claimed = set()
+    for *_, number, folder in sorted(pairs):
+        if number not in folders and folder not in claimed:
+            folders[number] = folder
+            claimed.add(folder)
+    return folders
+
+
+def told_apart(photos: Sequence[Found]) -> list[Found]:
     """Photos from different inputs that have one label get the folders in which they differ."""
     alike = defaultdict(list)
     for photo in photos:
@@ -61,35 +82,14 @@ def _told_apart(photos: Sequence[Found]) -> list[Found]:
     return [renamed.get(photo.absolute, photo) for photo in photos]
 
 
-def _stem(label: str) -> str:
-    return posixpath.splitext(label)[0]
-
-
-def _names(photo: Found, out: Path, stems: Counter[str]) -> Iterator[str]:
+def _names(label: str, stems: Counter[str]) -> Iterator[str]:
     """The stem, then the whole name, then numbered names."""
-    stem = _stem(photo.label)
-    keeps_whole_name = os.path.isdir(f"{out}/{photo.label}") and any(
-        (record := read_record(out / photo.label, each)) and record.photo == photo.absolute
-        for each in COMMANDS
-    )
-    # Windows drops a dot or a space at the end of a name.
-    if stems[folded(stem)] == 1 and not stem.endswith((".", " ")) and not keeps_whole_name:
+    stem = posixpath.splitext(label)[0]
+    if stems[folded(stem)] == 1 and not stem.endswith((".", " ")):  # Windows drops those
         yield stem
-    yield photo.label
-    yield from (f"{photo.label}-{number}" for number in count(2))
+    yield label
+    yield from (f"{label}-{number}" for number in count(2))
 
 
 def _is_file(path: str) -> bool:
-    return os.path.lexists(path) and not Path(path).is_dir()
-
-
-def _of_another(record: Record, photo: Found) -> bool:
-    """Whether results are those of a photo that still exists, and is not this one or its copy."""
-    if record.photo == photo.absolute:
-        return False
-    other = Path(record.photo)
-    try:
-        copy = other.name == Path(photo.path).name and filecmp.cmp(other, photo.path)
-        return not copy and other.is_file()
-    except OSError:
-        return other.is_file()
+    return os.path.lexists(path) and not os.path.isdir(path)

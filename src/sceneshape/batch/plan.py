@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,8 +11,11 @@ from typing import Any
 
 from sceneshape.batch.finding import Found
 from sceneshape.batch.jobs import Job, Outcome, Task
-from sceneshape.batch.keys import SideFiles
-from sceneshape.batch.naming import assign_folders
+from sceneshape.batch.keys import SideFiles, photo_marks
+from sceneshape.batch.naming import assign_folders, told_apart
+from sceneshape.batch.privacy import typed
+from sceneshape.batch.records import Record
+from sceneshape.batch.results import read_results
 from sceneshape.core.errors import InputError
 from sceneshape.exports import Command
 from sceneshape.inputs.metadata import Row
@@ -26,28 +31,40 @@ class Item:
     photo: Found
     folder: str  # below the run's output folder
     row: Row | None
+    marks: list[str]
+    outputs: tuple[str, ...]
     key: str = ""
-    outputs: tuple[str, ...] = ()
     outcome: Outcome | None = None  # None: still to do
+
+    @property
+    def record(self) -> Record:
+        """What its folder is to record, apart from the results."""
+        name = posixpath.join(posixpath.dirname(self.folder), posixpath.basename(self.photo.label))
+        copied = self.row.others if self.row else {}
+        return Record(name, self.key, list(self.outputs), marks=self.marks, copied=copied)
 
 
 class Plan:
     def __init__(self, job: Job, photos: Sequence[Found], out: Path, rows: Mapping[str, Row]):
         self.job, self.out = job, out
+        self.results = read_results(out, job.command)
         self.items: list[Item] = []
         self._files = SideFiles(job.arguments)
-        for photo, folder, record in assign_folders(photos, out, job.command):
-            item = Item(photo, folder, rows.get(photo.absolute), outputs=job.outputs)
-            self.items.append(item)
+        photos, whole = told_apart(photos), os.path.abspath(out)
+        marks = [photo_marks(photo.absolute, whole) for photo in photos]
+        folders = assign_folders(photos, marks, out, self.results)
+        for photo, folder, own in zip(photos, folders, marks, strict=True):
+            result = self.results.get(folder)
+            old = (result and result.record) or Record()
+            outputs = tuple(dict.fromkeys([*old.outputs, *job.outputs]))
+            self.items.append(item := Item(photo, folder, rows.get(photo.absolute), own, outputs))
             try:
                 item.key = self._files.key(photo, self._arguments(item))
             except InputError as error:
                 item.outcome = Outcome("failed", str(error))
                 continue
-            if record and record.key == item.key:  # the outputs that it has stay valid
-                item.outputs = tuple(dict.fromkeys([*record.outputs, *job.outputs]))
-                if len(item.outputs) == len(record.outputs) and record.is_whole(f"{out}/{folder}"):
-                    item.outcome = Outcome("skipped", views=record.views)
+            if result and not result.missing and (old.key, *old.outputs) == (item.key, *outputs):
+                item.outcome = Outcome("skipped", views=old.views)
 
     def tasks(self, workspace: Path, inputs: Sequence[Path]) -> Iterator[Task]:
         """A task for each photo that is left, made only when a worker is free for it."""
@@ -59,20 +76,20 @@ class Plan:
                     photo=Path(item.photo.absolute),
                     folder=(self.out / item.folder).absolute(),
                     workspace=workspace,
-                    key=item.key,
+                    record=item.record,
+                    replaces=item.folder in self.results,
                     arguments=self._arguments(item),
-                    outputs=item.outputs,
                     rerun=self._rerun(item, inputs),
                 )
 
     def _rerun(self, item: Item, inputs: Sequence[Path]) -> Command:
-        """A survey is repeated whole, since a run of one photo would replace its tables."""
-        photo, out, beside = item.photo.path, self.out, None
-        if len(self.items) > 1 and len(inputs) <= MOST_INPUTS and "hints" not in self.job.arguments:
-            named, beside = [*map(_argument, inputs)], str(Path(photo).parent)
+        """A survey is repeated whole, so that its hints lie where every later run finds them."""
+        whole = len(self.items) > 1 and len(inputs) <= MOST_INPUTS
+        if whole and "hints" not in self.job.arguments:
+            named, beside = [*map(typed, inputs)], typed(Path(item.photo.path).parent)
         else:
-            named, out = [_argument(photo)], (out / item.folder).parent
-        words = "sceneshape", self.job.command, *named, "-o", _argument(out), *self.job.flags
+            named, beside = [typed(item.photo.path)], None
+        words = "sceneshape", self.job.command, *named, "-o", typed(self.out), *self.job.flags
         return Command(words, beside)
 
     def _arguments(self, item: Item) -> dict[str, Any]:
@@ -85,7 +102,3 @@ class Plan:
         own = {"focal_px" if name == "focal_ratio" else name for name in item.row.values}
         overruled = {name for group in EXCLUSIVE.values() if own & set(group) for name in group}
         return {n: value for n, value in arguments.items() if n not in overruled} | item.row.values
-
-
-def _argument(path: object) -> str:
-    return f"./{path}" if str(path).startswith("-") else str(path)

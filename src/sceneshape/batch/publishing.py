@@ -14,7 +14,9 @@ from pathlib import Path
 from filelock import FileLock
 
 from sceneshape.batch.records import Record, checksum, read_record
+from sceneshape.core.atomic import write_atomically
 from sceneshape.core.errors import InputError, SceneshapeError
+from sceneshape.exports import Files
 
 WORKSPACE = ".sceneshape-partial-"
 
@@ -67,14 +69,16 @@ def staging(space: Path) -> Iterator[Path]:
         shutil.rmtree(staged, ignore_errors=True)
 
 
-def publish(staged: Path, folder: Path, command: str, record: Record) -> None:
+def publish(staged: Path, folder: Path, command: str, record: Record, replaces: bool) -> None:
     """Make the staged files `command`'s results in `folder`.
 
     A new folder appears in one rename. An existing one may hold the user's files and another
     command's, so it stays where it is: the old results all leave before the new ones enter, and
-    the record says "finished" only after that.
+    the record says "finished" only after that. Unless it `replaces`, it must be no other photo's.
     """
-    record = replace(record, files=_checksums(staged))
+    files = sorted(filter(Path.is_file, staged.rglob("*")))
+    sums = {path.relative_to(staged).as_posix(): [checksum(path)] for path in files}
+    record = replace(record, files=sums)
     record.write(staged, command)
     folder.parent.mkdir(parents=True, exist_ok=True)
     if not folder.exists():
@@ -82,6 +86,8 @@ def publish(staged: Path, folder: Path, command: str, record: Record) -> None:
             staged.rename(folder)
             return
     old = read_record(folder, command) or Record()
+    if old.marks and not replaces and set(old.marks).isdisjoint(record.marks):
+        raise SceneshapeError(f"another run has given {folder} to another photo: run this again")
     kept: dict[str, list[str]] = {}
     if old.key == record.key and (more := [n for n in old.outputs if n not in record.outputs]):
         # Another run has meanwhile written other outputs of the same scene.
@@ -113,28 +119,35 @@ def _is_description(name: str) -> bool:
     return name.endswith(".json")
 
 
-def publish_beside(staged: Path, out: Path, command: str) -> list[Path]:
-    """Move a run's own files into `out`. Where a name is the user's, take the next free one."""
+def publish_beside(files: Files, out: Path, command: str) -> list[Path]:
+    """Make these a run's own files in `out`, in the place of the last run's.
+
+    Where a name is the user's, or its file is held open as by Excel, take the next free one.
+    """
     owner = f"{command}-run"
     record = read_record(out, owner) or Record()
-    published, staged_sums = [], _checksums(staged)
-    # A table's other forms, such as an earlier run's GeoJSON, would contradict the new one.
-    for name in record.files.keys() - staged_sums:
-        if Path(name).stem in {Path(new).stem for new in staged_sums} and record.owns(out, name):
-            (out / name).unlink()
-    for name, sums in staged_sums.items():
-        path = Path(name)
-        names = (name if n == 1 else f"{path.stem}-{n}{path.suffix}" for n in count(1))
-        free = next(n for n in names if not os.path.lexists(out / n) or record.owns(out, n))
-        before = [checksum(out / free)] if (out / free).exists() else []
-        if before != sums:  # an unchanged file keeps its time
-            record.files[free] = before + sums
-            record.write(out, owner)
-            (staged / name).replace(out / free)
+    published = []
+    for name, content in files.items():
+        stem, suffix = os.path.splitext(name)
+        for free in (name if n == 1 else f"{stem}-{n}{suffix}" for n in count(1)):
+            if not os.path.lexists(out / free) or record.owns(out, free):
+                try:
+                    _replace(out / free, content, record, owner)
+                    break
+                except PermissionError:
+                    if not (out / free).exists():
+                        raise
         published.append(out / free)
+    for name in record.files:
+        if out / name not in published and record.owns(out, name):
+            with suppress(PermissionError):
+                (out / name).unlink()
     return published
 
 
-def _checksums(folder: Path) -> dict[str, list[str]]:
-    files = sorted(filter(Path.is_file, folder.rglob("*")))
-    return {path.relative_to(folder).as_posix(): [checksum(path)] for path in files}
+def _replace(path: Path, content: bytes, record: Record, owner: str) -> None:
+    before, now = [checksum(path)] if path.exists() else [], checksum(content)
+    if before != [now]:  # an unchanged file keeps its time
+        record.files[path.name] = [*before, now]
+        record.write(path.parent, owner)
+        write_atomically(path, content)

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from sceneshape.batch.checks import check_side_files, metadata_rows
+from sceneshape.batch.checks import check_side_files, metadata_rows, name_unused_hints
 from sceneshape.batch.finding import find_photos
 from sceneshape.batch.jobs import Job, Outcome, Task
+from sceneshape.batch.listing import list_photos
 from sceneshape.batch.plan import Item, Plan
-from sceneshape.batch.publishing import publish_beside, staging, unwritable, workspace
-from sceneshape.batch.tables import write_tables
+from sceneshape.batch.publishing import publish_beside, unwritable, workspace
+from sceneshape.batch.tables import table_files
 from sceneshape.batch.workers import helpful_workers, run_here, run_in_workers
 from sceneshape.core.errors import InputError
 
@@ -43,6 +44,7 @@ def run_job(job: Job, run: Run, observer: Observer) -> tuple[list[Item], list[Pa
     rows = metadata_rows(run.metadata, photos, observer.note) if run.metadata else {}
     with workspace(run.out) as space:
         plan = Plan(job, photos, run.out, rows)
+        name_unused_hints(plan, observer.note)
         for item in plan.items:
             if item.outcome and item.outcome.status == "failed":
                 observer.finished(item)
@@ -53,9 +55,8 @@ def run_job(job: Job, run: Run, observer: Observer) -> tuple[list[Item], list[Pa
                     plan.items[task.number].outcome = outcome
                     observer.finished(plan.items[task.number])
         try:
-            with staging(space) as staged:
-                write_tables(plan, staged)
-                return plan.items, publish_beside(staged, run.out, job.command)
+            tables = table_files(list_photos(plan, run.inputs), run.out, job.command, job.outputs)
+            return plan.items, publish_beside(tables, run.out, job.command)
         except OSError as error:
             raise unwritable(run.out, error) from error
 

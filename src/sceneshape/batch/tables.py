@@ -1,71 +1,97 @@
-"""The files that cover a whole run: the table of photos, the index page and the facades table."""
+"""The files that describe a whole output folder: its photos, their index and their facades."""
 
 from __future__ import annotations
 
+import csv
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from posixpath import join
 
-from sceneshape.batch.jobs import Outcome
-from sceneshape.batch.plan import Item, Plan
-from sceneshape.exports import write_files
+from sceneshape.batch.records import Record, Views
+from sceneshape.exports import Files
 from sceneshape.exports.table import csv_bytes
 
 THUMBNAIL = "thumbnail.jpg"
 COLUMNS = ("photo", "status", "cause", "folder", "warnings")
-NOT_REACHED = Outcome("failed", "the run ended before it")
+KEPT = "The result shown is that of an earlier run."
 
 
-def write_tables(plan: Plan, folder: Path) -> None:
-    """Write them into `folder`, with links as from the run's output folder."""
-    name = "shapes.csv" if plan.job.command == "shape" else "photos.csv"
-    passed = next((item.row.others for item in plan.items if item.row and item.row.others), {})
-    columns = [*COLUMNS, *(_unused(heading) for heading in passed)]
-    write_files({name: csv_bytes(map(_row, plan.items), columns)}, folder)
-    if "report" in plan.job.outputs:
-        write_files({"index.html": _index(plan).encode("utf-8", "replace")}, folder)
-    if "facades" in plan.job.outputs:
+@dataclass(frozen=True, slots=True)
+class Listed:
+    """A photo of the output folder."""
+
+    record: Record
+    folder: str = ""  # empty if it has never had a result
+    skipped: bool = False  # by this run
+    missing: tuple[str, ...] = ()  # its files that have been removed
+
+
+def table_files(photos: list[Listed], out: Path, command: str, asked: tuple[str, ...]) -> Files:
+    """The tables for the outputs that any photo has, or that this run `asked` for."""
+    name = "shapes.csv" if command == "shape" else "photos.csv"
+    photos = _with_copied_columns(photos, out / name)
+    rows = [_row(photo) for photo in photos]
+    files = {name: csv_bytes(rows, [*dict.fromkeys([*COLUMNS, *(c for r in rows for c in r)])])}
+    outputs = {*asked, *(output for photo in photos for output in photo.record.outputs)}
+    if "report" in outputs:
+        files["index.html"] = _index(photos).encode("utf-8", "replace")
+    if "facades" in outputs:
         from sceneshape.exports.facade_table import facade_table_files
 
-        photos = (
-            (label, plan.out / below, item.row.others if item.row else {})
-            for item in plan.items
-            for label, below, _ in views(item)
+        folders = (
+            (label, out / below, photo.record.copied or {}, bool(photo.record.cause))
+            for photo in photos
+            for label, below, _ in views(photo.record.photo, photo.folder, photo.record.views)
         )
-        write_files(facade_table_files(plan.out, photos), folder)
+        files |= facade_table_files(out, folders)
+    return files
 
 
-def views(item: Item) -> Iterator[tuple[str, str, list[str]]]:
-    """The name, the folder and the warnings of a finished photo, or of each view of a panorama."""
-    for view, warnings in (item.outcome or NOT_REACHED).views.items():
-        label, folder = (join(path, view).rstrip("/") for path in (item.photo.label, item.folder))
-        yield label, folder, warnings
+def views(label: str, folder: str, warnings: Views) -> Iterator[tuple[str, str, list[str]]]:
+    """The name, the folder and the warnings of a photo, or of each view of a panorama."""
+    for view, own in warnings.items():
+        yield join(label, view).rstrip("/"), join(folder, view).rstrip("/"), own
 
 
-def _unused(heading: str) -> str:
-    return f"metadata_{heading}" if heading in COLUMNS else heading
+def _with_copied_columns(photos: list[Listed], table: Path) -> list[Listed]:
+    """Records of format 1 lack the user's own columns, which only the table then holds."""
+    rows = {}
+    if any(photo.record.copied is None for photo in photos):
+        with suppress(OSError, ValueError, csv.Error), open(table, encoding="utf-8-sig") as file:
+            rows = {row.get("folder"): row for row in csv.DictReader(file, restkey="photo")}
+    for number, photo in enumerate(photos):
+        if photo.record.copied is None:
+            copied = {k: v for k, v in rows.get(photo.folder, {}).items() if k not in COLUMNS}
+            photos[number] = replace(photo, record=replace(photo.record, copied=copied))
+    return photos
 
 
-def _row(item: Item) -> dict[str, str]:
-    outcome = item.outcome or NOT_REACHED
-    warnings = " ".join(dict.fromkeys(text for each in outcome.views.values() for text in each))
-    folder = item.folder if outcome.views else ""
-    own = zip(
-        COLUMNS, (item.photo.label, outcome.status, outcome.cause, folder, warnings), strict=True
-    )
-    passed = item.row.others if item.row else {}
-    return dict(own) | {_unused(heading): cell for heading, cell in passed.items()}
+def _row(photo: Listed) -> dict[str, str]:
+    record = photo.record
+    status = "failed" if record.cause else "skipped" if photo.skipped else "done"
+    warnings = dict.fromkeys(text for each in record.views.values() for text in each)
+    kept = [KEPT] if record.cause and photo.folder else []
+    own = record.photo, status, record.cause, photo.folder, " ".join([*kept, *warnings])
+    copied = {f"metadata_{k}" if k in COLUMNS else k: v for k, v in (record.copied or {}).items()}
+    return dict(zip(COLUMNS, own, strict=True)) | copied
 
 
-def _index(plan: Plan) -> str:
+def _index(photos: list[Listed]) -> str:
     from sceneshape.app.index import Entry, render_index
 
     entries = []
-    for item in plan.items:
-        outcome = item.outcome or NOT_REACHED
-        if outcome.status == "failed":
-            entries.append(Entry(item.photo.label, "failed", outcome.cause))
-        for label, folder, warnings in views(item):
+    for photo in photos:
+        record = photo.record
+        if not photo.folder:
+            entries.append(Entry(record.photo, "failed", record.cause))
+        gone = {f"{photo.folder}/{name}" for name in photo.missing}
+        for label, folder, warnings in views(record.photo, photo.folder, record.views):
             links = f"{folder}/report.html", f"{folder}/{THUMBNAIL}"
-            entries.append(Entry(label, "done", " ".join(warnings), *links))
+            live = (
+                link if "report" in record.outputs and link not in gone else None for link in links
+            )
+            notes = f"{record.cause}. {KEPT}" if record.cause else " ".join(warnings)
+            entries.append(Entry(label, "failed" if record.cause else "done", notes, *live))
     return render_index(entries)

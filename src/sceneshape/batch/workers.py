@@ -5,6 +5,7 @@ from __future__ import annotations
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import suppress
@@ -18,6 +19,7 @@ from sceneshape.perception.runtime import available_cores
 
 WORKER_BYTES, BYTES_PER_PIXEL = 5e8, 30  # a worker's peak of memory
 SAMPLED_PHOTOS = 30
+MOST_ON_WINDOWS = 61  # it waits on at most 63 handles
 ATTEMPTS = 2  # a worker may be killed for another's fault, such as the memory that it took
 CRASHED = "its worker process crashed or was killed, perhaps for lack of memory"
 
@@ -44,6 +46,7 @@ def run_in_workers(tasks: Iterable[Task], count: int) -> Generator[tuple[Task, O
     A pool of `concurrent.futures` would break as a whole when one of its processes dies.
     """
     limit_blas()
+    count = min(count, MOST_ON_WINDOWS) if sys.platform == "win32" else count
     threads = max(available_cores() // count, 1)
     waiting = iter(tasks)
     busy: dict[Any, _Worker] = {}

@@ -34,8 +34,8 @@ def reconstruct_photo(task: Task, folder: Path) -> Views:
 
         scene = run(photo, read_options(photo, task.photo.with_name(photo.name), arguments))
         given = "latitude" in task.arguments
-        write_outputs(scene, folder / view, task.outputs, position=given, rerun=task.rerun)
-        if "report" in task.outputs:
+        write_outputs(scene, folder / view, task.record.outputs, position=given, rerun=task.rerun)
+        if "report" in task.record.outputs:
             write_files({THUMBNAIL: thumbnail(photo)}, folder / view)
         views[view] = list(scene.warnings)
     return views

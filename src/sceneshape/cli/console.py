@@ -77,7 +77,8 @@ class Console(ExitStack):
 
         self.close()
         for item in items if len(items) <= LISTED else ():
-            for label, folder, warnings in views(item):
+            found = item.outcome.views if item.outcome else {}
+            for label, folder, warnings in views(item.photo.label, item.folder, found):
                 files = (out / folder / name for name in MAIN_FILES[command])
                 say(f"{label} -> {next(filter(Path.exists, files), out / folder)}")
                 for warning in warnings:

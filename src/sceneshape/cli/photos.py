@@ -10,7 +10,7 @@ import typer
 from sceneshape.batch.threads import limit_blas
 from sceneshape.cli.console import Console
 from sceneshape.core.choices import DepthKind, Projection, Superpixels
-from sceneshape.exports import DEFAULT_OUTPUTS, OUTPUTS, check_outputs, write_files
+from sceneshape.exports import DEFAULT_OUTPUTS, OUTPUTS, check_outputs
 
 OUT = Path("out")
 DEMO_PHOTO = "demo.jpg"
@@ -47,14 +47,15 @@ Backbone = Annotated[
 def demo(out: Out = OUT, backbone: Backbone = None) -> None:
     """Render a street, reconstruct it, and name the report."""
     limit_blas()
-    from sceneshape.batch.publishing import publish_beside, staging, unwritable, workspace
+    from sceneshape.batch.publishing import publish_beside, unwritable, workspace
     from sceneshape.exports.images import jpeg
     from sceneshape.synthetic.street import demo_street
 
     try:
-        with workspace(out) as space, staging(space) as staged:
-            write_files({DEMO_PHOTO: jpeg(demo_street().pixels, DEMO_QUALITY)}, staged)
-            photo = publish_beside(staged, out, "demo")
+        with workspace(out):
+            photo = publish_beside(
+                {DEMO_PHOTO: jpeg(demo_street().pixels, DEMO_QUALITY)}, out, "demo"
+            )
     except OSError as error:
         raise unwritable(out, error) from error
     reconstruct(photo, out, backbone=backbone)
@@ -138,6 +139,7 @@ def _run(
     prepare: Callable[[], object] | None,
 ) -> None:
     from sceneshape.batch.jobs import Job
+    from sceneshape.batch.privacy import typed
     from sceneshape.batch.run import Run, run_job
     from sceneshape.options import checked_values
 
@@ -145,7 +147,7 @@ def _run(
     where = {name: given.pop(name) for name in ("inputs", "out", "jobs", "scheduler")}
     run = Run(**where, metadata=given.get("metadata"))
     flags = tuple(
-        f"--{name.replace('_', '-')}={value}"
+        f"--{name.replace('_', '-')}={typed(value) if isinstance(value, Path) else value}"
         for name, value in given.items()
         if value is not None and name != "hints"  # the report adds the hints that it makes
     )

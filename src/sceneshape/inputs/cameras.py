@@ -20,6 +20,12 @@ SCENE_FORMAT = 1
 UPRIGHT_DEG = 60.0  # a project whose Z is further from the photo's top may have another axis up
 
 
+def camera_files(path: Path) -> list[Path]:
+    """The files that `read_camera` may read for a path."""
+    model = colmap_files(path)
+    return [path / "scene.json", *([model, model.with_stem("images")] if model else [])]
+
+
 def read_camera(path: str | os.PathLike[str], name: str, size: tuple[int, int]) -> KnownCamera:
     """The camera for a photo of `size` (width, height), which may be a resized copy.
 

@@ -16,8 +16,7 @@ from sceneshape.core.arrays import Array
 from sceneshape.core.decoding import PHOTO_SUFFIXES
 from sceneshape.core.detections import CLASSES, Detections
 from sceneshape.core.errors import InputError
-from sceneshape.inputs.files import parse_json, reading, require_proportions
-from sceneshape.inputs.metadata import folded
+from sceneshape.inputs.files import folded, parse_json, reading, require_proportions
 
 ANNOTATIONS = "annotations.json"  # a COCO folder's file
 OTHER_NAMES = {

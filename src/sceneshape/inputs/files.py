@@ -1,6 +1,7 @@
 """What the readers share: errors that name the file, JSON, and the check of a size."""
 
 import json
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -32,6 +33,11 @@ def parse_json(text: bytes) -> Any:
         return dict(pairs)
 
     return json.loads(text, object_pairs_hook=unique)
+
+
+def folded(name: str) -> str:
+    """A name as a file system that ignores case and Unicode form compares it."""
+    return name.lower() if name.isascii() else unicodedata.normalize("NFD", name).casefold()
 
 
 def same_proportions(size: Sequence[float], other: Sequence[float]) -> bool:

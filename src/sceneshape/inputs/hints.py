@@ -1,6 +1,9 @@
 """The hints file: JSON with a ``format`` and one key for each field of `Hints`."""
 
 import os
+import re
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import fields
 from difflib import get_close_matches
 from pathlib import Path
@@ -8,7 +11,7 @@ from typing import Any
 
 from sceneshape.core.errors import InputError
 from sceneshape.hints import Hints
-from sceneshape.inputs.files import parse_json, reading
+from sceneshape.inputs.files import folded, parse_json, reading
 
 FORMAT = 1
 SUFFIX = ".hints.json"
@@ -25,6 +28,29 @@ def hints_beside(photo: Path) -> Path | None:
     """The photo's own hints file, if it has one: ``a.jpg.hints.json``, or else ``a.hints.json``."""
     paths = (photo.with_name(name + SUFFIX) for name in (photo.name, photo.stem))
     return next((path for path in paths if path.is_file()), None)
+
+
+def looks_like_hints(name: str) -> bool:
+    """Whether a file may be meant as hints, even as a browser or an editor has renamed it."""
+    return "hints" in (name := name.lower()) and name.endswith((".json", ".json.txt"))
+
+
+def unused_hints(folder: Path, overruled: Collection[str] = ()) -> list[Path]:
+    """The files in a folder that look like hints, and that `hints_beside` gives to no photo.
+
+    The `overruled` photos are those that take their hints from elsewhere.
+    """
+    names = []
+    with suppress(OSError):
+        names = [name for name in os.listdir(folder) if not name.startswith(".")]  # noqa: PTH208
+    files = {name for name in names if looks_like_hints(name)}
+    stems = {folded(name.partition(".")[0]) for name in files}
+    views = {"", *(view for name in files for view in re.findall(r"\.view-\d+", name))}
+    others = set(names) - files - set(overruled) if files else ()
+    photos = [folder / name for name in others if folded(name.partition(".")[0]) in stems]
+    found = (hints_beside(photo.with_stem(photo.stem + view)) for photo in photos for view in views)
+    used = {folded(path.name) for path in found if path}
+    return [folder / name for name in sorted(files) if folded(name) not in used]
 
 
 def hints_from_json(value: Any) -> Hints:

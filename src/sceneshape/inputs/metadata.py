@@ -16,7 +16,7 @@ from posixpath import splitext
 from typing import Any
 
 from sceneshape.core.errors import InputError
-from sceneshape.inputs.files import reading
+from sceneshape.inputs.files import folded, reading
 from sceneshape.options import checked_values, in_range
 
 # Each column's headings, by preference, in lower case and without spaces or punctuation.
@@ -59,11 +59,6 @@ class Row:
     values: dict[str, Any]  # by the names in `COLUMNS`
     others: dict[str, str]  # the cells of the other columns, by heading
     fault: str = ""  # why the row cannot be used
-
-
-def folded(name: str) -> str:
-    """A name as a file system that ignores case and Unicode form compares it."""
-    return name.lower() if name.isascii() else unicodedata.normalize("NFD", name).casefold()
 
 
 def read_metadata(path: Path) -> list[Row]:
