@@ -5,10 +5,9 @@ Messages name a hint by its kind and its place in that list, counted from 1: "ve
 
 from __future__ import annotations
 
-import unicodedata
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
-from itertools import combinations, product
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ import shapely
 from shapely import LineString
 
 from sceneshape.core.arrays import Array, unit
-from sceneshape.core.detections import CLASSES
+from sceneshape.core.detections import class_name
 from sceneshape.core.errors import InputError
 from sceneshape.core.outlines import polygons
 
@@ -28,6 +27,8 @@ NEAR = 0.005  # share of the photo's long side within which two points are the s
 SAME_LENGTH = 0.05  # share by which two statements of one length may differ
 VERTICALS_AGREE_DEG = 8.0  # generous: it allows for lens distortion and a shaky hand
 ENDS = 0.15  # share of a line, at each end, where meeting another is a corner and no crossing
+MOST_HINTS = 1000  # of each kind
+PAIRED = 24  # vertical hints whose crossings are tried as the point where all meet
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,10 @@ class Hints:
             hints = getattr(self, kind)
             if not isinstance(hints, list | tuple | np.ndarray):
                 raise InputError(f"{kind} must be a list of hints, not {hints!r:.60}")
+            if len(hints) > MOST_HINTS:
+                raise InputError(
+                    f"{len(hints):,} {kind} hints are too many: the limit is {MOST_HINTS:,}"
+                )
             converted = tuple(convert(hint, _name(kind, i)) for i, hint in enumerate(hints))
             object.__setattr__(self, kind, converted)
         if self.origin is not None:
@@ -146,16 +151,13 @@ def _length(value: Any, name: str) -> Length:
 
 
 def _added(value: Any, name: str) -> AddedObject:
-    class_name, box = _parts(value, AddedObject, name)
-    if not (isinstance(class_name, str) and class_name.strip()):
-        raise InputError(f'{name} needs a class, such as "window", not {class_name!r:.60}')
+    word, box = _parts(value, AddedObject, name)
+    if not (isinstance(word, str) and word.strip()):
+        raise InputError(f'{name} needs a class, such as "window", not {word!r:.60}')
     (x0, y0), (x1, y1) = _points(box, name, "a box [x0, y0, x1, y1]", 2)
     if min(x1 - x0, y1 - y0) < SHORTEST_PX:
         raise InputError(f"{name} must run from the top left corner to the bottom right, in pixels")
-    # Any class is allowed, so "Windows" must not quietly become a new one.
-    word = unicodedata.normalize("NFKC", class_name).casefold().strip(" .")
-    singular = word.removesuffix("s")
-    return AddedObject(singular if singular in CLASSES else word, (x0, y0, x1, y1))
+    return AddedObject(class_name(word.casefold().strip(" .")), (x0, y0, x1, y1))
 
 
 _LISTS: dict[str, Callable[[Any, str], Any]] = {
@@ -196,34 +198,52 @@ def _misplaced(hints: Hints, width: int, height: int, near: float) -> Iterator[s
 
 def _contradictions(hints: Hints, near: float) -> Iterator[str]:
     """A message for each set of hints that cannot all be true."""
-    for (i, a), (j, b) in product(enumerate(hints.vertical), enumerate(hints.horizontal)):
-        shorter, longer = sorted((LineString(a), LineString(b)), key=lambda line: line.length)
+    vertical, horizontal, split, join = (
+        [*map(LineString, getattr(hints, kind))]
+        for kind in ("vertical", "horizontal", "split", "join")
+    )
+    uprights, levels = shapely.buffer(vertical, near), shapely.buffer(horizontal, near)
+    for i, j in _pairs(uprights, horizontal, "covers") + _pairs(vertical, levels, "covered_by"):
+        shorter, longer = sorted((vertical[i], horizontal[j]), key=lambda line: line.length)
         if longer.buffer(min(near, shorter.length / 4)).covers(shorter):
             yield f"{_name('vertical', i)} and {_name('horizontal', j)} are the same line"
     for kind in ("vertical", "horizontal"):
-        for (i, a), (j, b) in combinations(enumerate(getattr(hints, kind)), 2):
-            middles = _middle(a), _middle(b)
-            if middles[0].crosses(middles[1]) and _angle_deg(a, b) > VERTICALS_AGREE_DEG:
+        lines = getattr(hints, kind)
+        middles = [*map(_middle, lines)]
+        for i, j in _pairs(middles, middles, "crosses"):
+            if i < j and _angle_deg(lines[i], lines[j]) > VERTICALS_AGREE_DEG:
                 yield f"{kind} hints {i + 1} and {j + 1} cross, so they cannot both be {kind}"
-    if len(hints.vertical) > 2 and _spread_deg(hints.vertical) > VERTICALS_AGREE_DEG:
-        lines = hints.vertical
-        rest = [_spread_deg(lines[:i] + lines[i + 1 :]) for i in range(len(lines))]
-        odd = (
-            _name("vertical", int(np.argmin(rest))) if rest[3:] else "one of vertical hints 1 to 3"
-        )
-        yield f"{odd} does not aim at the point where the other vertical hints meet"
-    for (i, p), (j, q) in combinations(enumerate(hints.lengths), 2):
-        same = LineString(p.line).hausdorff_distance(LineString(q.line)) < SHORTEST_PX
-        if same and abs(np.log(p.metres / q.metres)) > SAME_LENGTH:
-            yield f"length hints {i + 1} and {j + 1} give one line {p.metres:g} and {q.metres:g} m"
-    for i, pair in enumerate(hints.join):
-        # Two splits may enclose a bay or a porch, with one wall on both sides of it.
-        between = [j for j, s in enumerate(hints.split) if LineString(s).crosses(LineString(pair))]
-        if len(between) == 1:
-            yield f"{_name('join', i)} joins the walls that {_name('split', between[0])} separates"
-    for (i, added), (j, corners) in product(enumerate(hints.add), enumerate(hints.ignore)):
-        if _region(corners).covers(shapely.box(*added.box)):
-            yield f"{_name('add', i)} lies inside the region of {_name('ignore', j)}"
+    if (
+        len(vertical) > 2
+        and (misses := _misses_deg(hints.vertical)).max(axis=1).min() > VERTICALS_AGREE_DEG
+    ):
+        odd = int(misses[np.sort(misses)[:, -2].argmin()].argmax())  # where all but one meet best
+        which = _name("vertical", odd) if vertical[3:] else "one of vertical hints 1 to 3"
+        yield f"{which} does not aim at the point where the other vertical hints meet"
+    lengths = [LineString(length.line) for length in hints.lengths]
+    for i, j in _pairs(shapely.buffer(lengths, SHORTEST_PX), lengths, "covers"):
+        p, q = hints.lengths[i].metres, hints.lengths[j].metres
+        if (
+            i < j
+            and abs(np.log(p / q)) > SAME_LENGTH
+            and lengths[i].hausdorff_distance(lengths[j]) < SHORTEST_PX
+        ):
+            yield f"length hints {i + 1} and {j + 1} give one line {p:g} and {q:g} m"
+    crossed = _pairs(join, split, "crosses")
+    counts = Counter(i for i, _ in crossed)
+    for i, j in crossed:
+        if counts[i] == 1:  # two splits may enclose a porch, with one wall on both sides of it
+            yield f"{_name('join', i)} joins the walls that {_name('split', j)} separates"
+    boxes = [shapely.box(*added.box) for added in hints.add]
+    for i, j in _pairs(boxes, [*map(_region, hints.ignore)], "covered_by"):
+        yield f"{_name('add', i)} lies inside the region of {_name('ignore', j)}"
+
+
+def _pairs(these: Any, those: Any, predicate: str) -> list[list[int]]:
+    """The indices of the pairs of shapes for which a predicate holds, in order."""
+    if not (len(these) and len(those)):
+        return []
+    return sorted(shapely.STRtree(those).query(these, predicate).T.tolist())
 
 
 def _middle(line: Line) -> LineString:
@@ -236,13 +256,14 @@ def _angle_deg(a: Line, b: Line) -> float:
     return float(np.degrees(np.arccos(np.minimum(abs(cosine), 1))))
 
 
-def _spread_deg(lines: tuple[Line, ...]) -> float:
-    """How far the worst line misses the best of the points in which two of the lines meet."""
+def _misses_deg(lines: tuple[Line, ...]) -> Array:
+    """(M, N) how far each of the lines misses each of some points in which two of them meet."""
     ends: Array = np.concatenate([lines, np.ones((len(lines), 2, 1))], axis=-1)
-    equations = np.cross(ends[:, 0], ends[:, 1])
-    first, second = np.triu_indices(len(lines), 1)
+    spread = np.argsort(ends[..., 0].sum(axis=1))[:: -(-len(lines) // PAIRED)]
+    equations = np.cross(ends[spread, 0], ends[spread, 1])
+    first, second = np.triu_indices(len(spread), 1)
     meetings = np.cross(equations[first], equations[second])[:, None]
     toward = unit(meetings[..., :2] - meetings[..., 2:] * ends[..., :2].mean(axis=1))
     along = unit(ends[:, 1, :2] - ends[:, 0, :2])
     sines = abs(toward[..., 0] * along[:, 1] - toward[..., 1] * along[:, 0])
-    return float(np.degrees(np.arcsin(min(sines.max(axis=1).min(), 1.0))))
+    return np.asarray(np.degrees(np.arcsin(np.minimum(sines, 1.0))))

@@ -16,6 +16,7 @@ from sceneshape.estimation.caveats import caveats
 from sceneshape.estimation.freeform import add_free_textures, focal_of_copies
 from sceneshape.estimation.scale import with_given_scale
 from sceneshape.inputs.arguments import Arguments, read_arguments
+from sceneshape.inputs.plausibility import check_camera_height
 from sceneshape.options import Options
 from sceneshape.perception.corrections import added_objects, allowed, corrected
 from sceneshape.perception.lines import detect_lines
@@ -45,7 +46,9 @@ def run(photo: Photo, options: Options) -> Scene:
     options.hints.check(*photo.size)
     with one_blas_thread(), ThreadPoolExecutor(1) as beside:  # step 1
         lines = beside.submit(detect_lines, photo)
-        return interpret(photo, perceive(photo, options.model), lines.result(), options)
+        scene = interpret(photo, perceive(photo, options.model), lines.result(), options)
+    check_camera_height(scene, options.camera_height)
+    return scene
 
 
 def interpret(

@@ -7,6 +7,7 @@ import pytest
 from sceneshape.core.camera import Camera
 from sceneshape.core.errors import InputError
 from sceneshape.inputs.cameras import read_camera
+from sceneshape.inputs.colmap import MODELS
 
 CAMERAS = """# Camera list
 1 PINHOLE 800 600 700 700 390 310
@@ -20,7 +21,10 @@ NAMES = ["left/a.jpg", "right/a.jpg", "b.jpg", "fish.jpg"]
 @pytest.fixture(params=["text", "binary"])
 def model(request, tmp_path):
     (tmp_path / "cameras.txt").write_text(CAMERAS)
-    images = (f"{i} 1 0 0 0 0 0 0 {i} {name}\n5.5 6.5 -1\n" for i, name in enumerate(NAMES, 1))
+    images = (
+        f"{i} 1 0 0 0 0 0 0 {i} {name}\n{'5.5 6.5 -1 ' * (i + 2)}\n"
+        for i, name in enumerate(NAMES, 1)
+    )
     (tmp_path / "images.txt").write_text("".join(images))
     (tmp_path / "points3D.txt").touch()
     if request.param == "text":
@@ -65,6 +69,31 @@ def test_colmap_never_guesses(model, name, size, message):
         read_camera(model, name, size)
 
 
+def test_every_model_of_colmap_4_is_read_or_refused_alone(tmp_path):
+    pycolmap = pytest.importorskip("pycolmap")
+    model = pycolmap.Reconstruction()
+    for number, name in enumerate(MODELS):
+        kind = pycolmap.CameraModelId(number)
+        assert kind.name == name
+        camera = pycolmap.Camera.create_from_model_id(number + 1, kind, 700.0, 800, 600)
+        if "DIVISION" in name:
+            camera.params = [*camera.params[:-1], -0.05]
+        model.add_camera_with_trivial_rig(camera)
+        image = pycolmap.Image(name=f"{name}.00{number}", camera_id=number + 1, image_id=number + 1)
+        model.add_image_with_trivial_frame(image, pycolmap.Rigid3d())
+    points = np.array([[0.5, 0.3, 1], [-0.2, 0.1, 1]])
+    for write in (model.write_text, model.write_binary):
+        write(tmp_path)
+        for number, (name, parameters) in enumerate(MODELS.items()):
+            if isinstance(parameters, str):
+                ours = read_camera(tmp_path, f"{name}.00{number}", (800, 600)).camera
+                theirs = model.cameras[number + 1].img_from_cam(points)
+                assert ours.project(points) == pytest.approx(theirs, abs=0.3)
+            else:
+                with pytest.raises(InputError, match=f"{name} is not supported"):
+                    read_camera(tmp_path, f"{name}.00{number}", (800, 600))
+
+
 def fspy(solved):
     text = json.dumps({"cameraParameters": solved}).encode()
     return b"fspy" + struct.pack("<III", 1, len(text), 3) + text + b"jpg"
@@ -103,9 +132,11 @@ def test_an_earlier_scene_by_its_file_or_folder(tmp_path):
     [
         ("a.fspy", b"PK", "not an fSpy project"),
         ("a.fspy", fspy(None), "finish the calibration"),
+        ("a.fspy", fspy({"cameraTransform": None}), "finish the calibration"),
+        ("a.fspy", b"fspy" + struct.pack("<III", 1, 2, 0) + b"{}", "finish the calibration"),
         ("a.json", b"{}", "'image' is missing"),
         ("a.json", b"[]", "malformed"),
-        ("a.json", b'{"format": 2, "image": {}, "camera": {}}', "format 2"),
+        ("a.json", b'{"format": 9, "image": {}, "camera": {}}', "format 9"),
         ("a.xml", b"", "not a .fspy project"),
         ("cameras.txt", b"1 PINHOLE 800", "line 1 is not"),
         ("cameras.txt", b"1 PINHOLE 800 600 700 400 300", "needs the parameters"),

@@ -59,6 +59,32 @@ def test_boxes_follow_a_resized_photo_but_not_a_turned_one(write):
         read_detections(path, "a.jpg", (100, 200))
 
 
+def test_a_size_that_is_listed_before_exifs_turn(write):
+    stored = [{"id": 7, "file_name": "a.jpg", "width": 100, "height": 200}]
+    for bbox, orientation in (
+        ([150, 20, 30, 40], 6),
+        ([20, 120, 40, 30], 8),
+        ([20, 120, 40, 30], 6),
+    ):
+        path = write(annotations(MARK | {"bbox": bbox}, images=stored), f"{bbox}.json")
+        drawn = np.zeros((200, 100) if bbox[0] == 20 else (100, 200), bool)
+        drawn[bbox[1] : bbox[1] + bbox[3], bbox[0] : bbox[0] + bbox[2]] = True
+        y, x = np.nonzero(np.rot90(drawn, orientation - 7) if bbox[0] == 20 else drawn)
+        found = read_detections(path, "a.jpg", SIZE, orientation)
+        assert found.boxes.tolist() == [[x.min(), y.min(), x.max() + 1, y.max() + 1]]
+
+
+def test_an_empty_box_is_passed_over_with_a_note(write):
+    coco = read_coco(write(annotations(MARK, MARK | {"bbox": [1, 2, 0, 40]})))
+    assert len(coco.detections_for("a.jpg", *SIZE)) == 1
+    assert "empty boxes are passed over: 1, from annotation 2" in coco.warnings[0]
+
+
+def test_annotations_without_categories_say_what_to_add(write):
+    with pytest.raises(InputError, match='add "categories"'):
+        read_coco(write({"images": IMAGES, "annotations": [MARK]}))
+
+
 def test_results_take_their_names_from_the_annotations_beside_them(write):
     write(annotations(), "annotations.json")
     found = read_detections(write([MARK | {"score": 0.5}]), "a.jpg", SIZE)

@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 from sceneshape.core.errors import InputError
 from sceneshape.inputs.depth import read_depth
@@ -16,6 +17,10 @@ DEPTH = np.arange(1000, 49000, 1000, dtype=np.float32).reshape(6, 8)
         ("a.tiff", lambda path: cv2.imwrite(path, DEPTH)),
         ("a.pfm", lambda path: cv2.imwrite(path, DEPTH)),
         ("a.png", lambda path: cv2.imwrite(path, DEPTH.astype(np.uint16))),
+        ("a.tiff", lambda path: cv2.imwrite(path, DEPTH.astype(float))),
+        ("a.tiff", lambda path: Image.fromarray(DEPTH.astype(np.int32)).save(path)),
+        ("a.pfm", lambda path: cv2.imwrite(path, np.dstack([DEPTH] * 3))),
+        ("a.png", lambda path: cv2.imwrite(path, np.dstack([DEPTH] * 3).astype(np.uint16))),
     ],
 )
 def test_formats_keep_their_values(tmp_path, name, write):

@@ -1,5 +1,6 @@
 import json
 import re
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -55,6 +56,10 @@ def test_the_file_beside_a_photo(tmp_path):
     ("text", "message"),
     [
         ('{"vertical": [],\n}', "not valid JSON at line 2"),
+        ('{"vertical": ' + "[" * 45 + "]" * 45 + "}", "vertical hint 1 must be a line"),
+        ("[" * 100_000, "nested too deep"),
+        (json.dumps({"remove": [[1, 2]] * 1001}), "the limit is 1,000"),
+        (" " * 3_000_000, "the limit is 2 MB"),
         ("[]", "must be an object"),
         ('{"format": 2}', "format 2"),
         ('{"verticals": []}', "did you mean vertical?"),
@@ -71,6 +76,7 @@ def test_the_file_beside_a_photo(tmp_path):
         ('{"add": [{"class": "car", "box": [50, 50, 20, 30]}]}', "add hint 1 must run from"),
         ('{"origin": [true, 2]}', "the origin hint must be a point"),
     ],
+    ids=lambda value: value[:40],
 )
 def test_a_malformed_hint_is_named(tmp_path, text, message):
     path = tmp_path / "a.hints.json"
@@ -120,3 +126,21 @@ def test_hints_that_only_look_contradictory_are_kept(hints):
 def test_a_known_class_is_recognised_however_it_is_typed():
     added = Hints(add=[(name, (0, 0, 9, 9)) for name in ("Windows", " door.", "bus")]).add
     assert [each.class_name for each in added] == ["window", "door", "bus"]
+
+
+def test_a_file_in_another_encoding_says_so(tmp_path):
+    (tmp_path / "a.json").write_text('{"add": [{"class": "fenêtre"}]}', encoding="cp1252")
+    with pytest.raises(InputError, match="another encoding: save it as UTF-8"):
+        read_hints(tmp_path / "a.json")
+
+
+def test_a_thousand_hints_are_checked_in_little_memory():
+    lines = [(x, 50, x, 400) for x in np.linspace(10, 600, 999)]
+    tracemalloc.start()
+    try:
+        Hints(vertical=lines).check(640, 480)
+        assert tracemalloc.get_traced_memory()[1] < 50e6
+    finally:
+        tracemalloc.stop()
+    with pytest.raises(InputError, match="vertical hint 1000 does not aim"):
+        Hints(vertical=[*lines, (610, 420, 630, 470)]).check(640, 480)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -13,6 +14,7 @@ from sceneshape.batch.jobs import Job
 from sceneshape.batch.plan import Plan
 from sceneshape.core.errors import InputError
 from sceneshape.inputs.coco import read_coco
+from sceneshape.inputs.files import OTHER_ENCODING
 from sceneshape.inputs.hints import read_hints, unused_hints
 from sceneshape.inputs.masks import read_mask
 from sceneshape.inputs.metadata import Row, match_rows, read_metadata
@@ -49,10 +51,17 @@ def check_side_files(job: Job, photos: Sequence[Found], note: Note) -> None:
 def metadata_rows(path: Path, photos: Sequence[Found], note: Note) -> dict[str, Row]:
     """Each photo's row of a table, by absolute path. What does not pair up is reported."""
     rows = read_metadata(path)
-    matched, unmatched = match_rows(rows, [(photo.absolute, photo.label) for photo in photos])
-    _list(f"{path}: only copied to the tables", list(rows[0].others) if rows else [], note)
+    names = [(photo.absolute, photo.label) for photo in photos]
+    matched, unmatched = match_rows(rows, names)
+    if rows and not matched and "FileName" in rows[0].others:  # moved since exiftool listed them
+        matched, unmatched = match_rows(
+            [replace(r, photo=r.others["FileName"]) for r in rows], names
+        )
+    _list(f"{path}: only copied to the tables", rows[0].unread if rows else [], note)
     lines = [f"line {row.line} ({row.photo})" for row in unmatched]
     _list(f"{path}: rows that match no photo", lines, note)
+    if not all(line.isascii() for line in lines):
+        note(f"{path}: if those names look garbled, it is {OTHER_ENCODING}")
     bare = [photo.label for photo in photos if photo.absolute not in matched]
     _list(f"{path}: photos without a row", bare, note)
     return matched

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sceneshape.batch.records import COMMANDS, read_record, record_name
-from sceneshape.core.decoding import PHOTO_SUFFIXES, RAW_SUFFIXES, pixel_count
+from sceneshape.core.decoding import PHOTO_SUFFIXES, RAW_SUFFIXES, picture_size
 from sceneshape.core.errors import InputError
 from sceneshape.exports import ALWAYS_WRITTEN, OUTPUTS, SCENE_FILE
 
@@ -89,4 +89,4 @@ def _is_photo(entry: os.DirEntry[str]) -> bool:
     name = entry.name.lower()
     if name.endswith(PHOTO_SUFFIXES):
         return entry.is_file() or entry.is_symlink()
-    return not name.endswith(NOT_PHOTOS) and entry.is_file() and pixel_count(entry.path) > 0
+    return not name.endswith(NOT_PHOTOS) and entry.is_file() and all(picture_size(entry.path))

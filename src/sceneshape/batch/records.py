@@ -56,7 +56,7 @@ def read_record(folder: Path | str, command: str) -> Record | None:
             values |= {"photo": Path(photo).as_posix(), "marks": [digest(photo)]}
         if version <= FORMAT:
             return Record(**values)
-    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+    except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
         return None
     raise InputError(f"{folder} was written by a newer sceneshape: upgrade, or write elsewhere")
 

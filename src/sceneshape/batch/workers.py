@@ -14,7 +14,7 @@ from typing import Any
 
 from sceneshape.batch.jobs import Outcome, Task, perform
 from sceneshape.batch.threads import limit_blas, limit_threads
-from sceneshape.core.decoding import pixel_count
+from sceneshape.core.decoding import picture_size
 from sceneshape.perception.runtime import available_cores
 
 WORKER_BYTES, BYTES_PER_PIXEL = 5e8, 30  # a worker's peak of memory
@@ -29,7 +29,7 @@ def helpful_workers(photos: Sequence[str]) -> int:
     import psutil
 
     sample = photos[:: max(len(photos) // SAMPLED_PHOTOS, 1)]
-    needed = WORKER_BYTES + BYTES_PER_PIXEL * max(map(pixel_count, sample))
+    needed = WORKER_BYTES + BYTES_PER_PIXEL * max(w * h for w, h in map(picture_size, sample))
     return max(min(available_cores(), int(psutil.virtual_memory().available / needed)), 1)
 
 

@@ -6,7 +6,6 @@ The stages are imported only once the photo has been read, so that a bad one is 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +14,9 @@ from sceneshape.batch.records import Views
 from sceneshape.batch.tables import THUMBNAIL
 from sceneshape.core.errors import InputError
 from sceneshape.core.panorama import Panorama, view_name
-from sceneshape.core.photo import Photo, Place, read_picture
+from sceneshape.core.photo import Photo, read_picture
 from sceneshape.exports import write_files, write_outputs
+from sceneshape.inputs.columns import with_row
 from sceneshape.inputs.hints import hints_beside
 from sceneshape.inputs.masks import fit_mask, read_mask
 
@@ -56,12 +56,7 @@ def _views(task: Task) -> Iterator[tuple[str, Photo, dict[str, Any]]]:
     """The subfolder, the photo and the arguments: of the photo, or of each view of a panorama."""
     given = dict(task.arguments)
     picture, coverage = read_picture(task.photo, given.pop("projection", "auto"))
-    place = {field.name: given.pop(field.name) for field in fields(Place) if field.name in given}
-    if "heading_deg" in place:
-        place.setdefault("heading_magnetic", False)
-    picture = replace(picture, place=replace(picture.place, **place).true_north())
-    if ratio := given.pop("focal_ratio", None):
-        given["focal_px"] = ratio * max(picture.content_size)
+    picture, given = with_row(picture, given)
     if coverage is None:
         yield "", picture, given
         return

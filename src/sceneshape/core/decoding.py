@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -41,7 +42,7 @@ BAND_PIXELS = 1 << 17  # converted at once: they stay in the processor's cache
 SAME_COLOUR = 2  # levels of 255 by which a profile may differ from sRGB and be taken for it
 
 # By EXIF orientation: whether to transpose, and then OpenCV's flip code.
-TURNS: dict[object, tuple[bool, int | None]] = {
+TURNS: dict[Any, tuple[bool, int | None]] = {
     2: (False, 1),
     3: (False, -1),
     4: (False, 0),
@@ -80,14 +81,14 @@ def _decoding(name: object) -> Iterator[None]:
         raise InputError(f"{name}: {cause[0].lower()}{cause[1:]}") from error
 
 
-def pixel_count(path: str | os.PathLike[str]) -> int:
-    """What a file's header says; 0 if it is not that of a format that `open_image` reads."""
+def picture_size(path: str | os.PathLike[str]) -> tuple[int, int]:
+    """What a file's header says; zeros if it is not that of a format that `open_image` reads."""
     register_heif_opener()
     try:
         with _decoding(path), Image.open(path, formats=FORMATS) as image:
-            return image.width * image.height
+            return image.size
     except InputError:
-        return 0
+        return 0, 0
 
 
 def open_image(path: str | os.PathLike[str]) -> Image.Image:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
@@ -14,6 +15,10 @@ CLASSES = ("window", "car", "tree", "person", "door")
 ON_WALLS = ("window", "door")
 ON_GROUND = ("car", "tree", "person")
 CAR_POSES = 6
+OTHER_NAMES = {
+    **{name + ending: name for name in CLASSES for ending in ("", "s")},
+    **dict.fromkeys(("people", "pedestrian", "pedestrians"), "person"),
+}
 
 # The 8 parts of anything but a car, in a unit square with y down: corners at the even indices,
 # clockwise from the top left, and edge midpoints between them.
@@ -49,7 +54,8 @@ class Detections:
         boxes = np.asarray(boxes, float).reshape(-1, 4)
         parts = boxes[:, None, :2] + FLAT_PARTS * (boxes[:, None, 2:] - boxes[:, None, :2])
         scores = np.zeros(len(boxes)) + np.asarray(scores, float)
-        return cls(np.asarray(classes, str), boxes, scores, np.full(len(boxes), -1), parts)
+        names = np.vectorize(class_name, [object])(classes).astype(str)
+        return cls(names, boxes, scores, np.full(len(boxes), -1), parts)
 
     @classmethod
     def empty(cls) -> Detections:
@@ -83,6 +89,12 @@ class Labelling:
     detections: Detections  # with the scores after scene reasoning
     accepted: Array  # (N,) bool: part of the scene
     textures: Array  # (N,) int: the texture's number, or -1 for none
+
+
+def class_name(name: object) -> str:
+    """Our name for a class that we know, however it is typed, and any other as it is."""
+    word = unicodedata.normalize("NFKC", str(name)).casefold().strip(" .")
+    return OTHER_NAMES.get(word, str(name).strip())
 
 
 def box_overlaps(a: Array, b: Array) -> Array:

@@ -182,6 +182,11 @@ class Tags:
         )
 
 
+def equivalent_focal(millimetres: float, width: int, height: int) -> tuple[float | None, float]:
+    """`Tags.focal` of a photo of which only the 35 mm equivalent is known."""
+    return Tags({Base.FocalLengthIn35mmFilm: millimetres}, {}, {}).focal(width, height)
+
+
 def _close(a: float, b: float) -> bool:
     return math.isclose(a, b, rel_tol=0.025)
 

@@ -14,7 +14,7 @@ from PIL import Image
 from sceneshape.core.arrays import Array
 from sceneshape.core.bars import content_box
 from sceneshape.core.choices import Projection, check_choice
-from sceneshape.core.decoding import array_pixels, image_pixels, loaded, open_image
+from sceneshape.core.decoding import TURNS, array_pixels, image_pixels, loaded, open_image
 from sceneshape.core.errors import InputError
 from sceneshape.core.exif import CUT_SIGMA, TAG_SIGMA, Coverage, Tags
 from sceneshape.core.place import Place
@@ -49,6 +49,7 @@ class Photo:
     exif_focal_sigma: float = TAG_SIGMA  # of its logarithm; wider where the tags cannot tell
     up: tuple[float, ...] | None = None  # against gravity in the camera frame, by the metadata
     up_sigma_deg: float = 0.0
+    exif_orientation: int = 1  # the turn that made the pixels upright
 
     @property
     def size(self) -> tuple[int, int]:
@@ -158,7 +159,8 @@ def _decode(source: object) -> tuple[Photo, Tags]:
         raise InputError(
             f"{label}: {width}x{height} pixels is too small: each side needs at least {MIN_SIDE}"
         )
-    photo = Photo(pixels, name, place=tags.place)
+    turn = next((turn for turn in TURNS if turn == tags.orientation), 1)
+    photo = Photo(pixels, name, place=tags.place, exif_orientation=turn)
     focal, sigma = tags.focal(*photo.content_size)
     return replace(photo, exif_focal_px=focal, exif_focal_sigma=sigma), tags
 

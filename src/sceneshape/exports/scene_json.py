@@ -156,7 +156,7 @@ def read_record(path: Path) -> Record:
         record = json.loads(path.read_bytes())
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
-    except ValueError as error:
+    except (RecursionError, ValueError) as error:
         raise InputError(f"{path} is not valid JSON: {error}") from error
     if not isinstance(record, dict) or not isinstance(record.get("format"), int):
         raise InputError(f"{path} was not written by sceneshape: it has no format number")

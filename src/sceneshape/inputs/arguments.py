@@ -68,7 +68,9 @@ def read_options(photo: Photo, path: Path | None, arguments: dict[str, Any]) -> 
         given["hints"] = beside
     readers = {
         "camera": lambda file: read_camera(file, name, photo.size),
-        "detections": lambda file: read_detections(Path(file), path, photo.size),
+        "detections": lambda file: read_detections(
+            Path(file), path, photo.size, photo.exif_orientation
+        ),
         "hints": read_hints,
         "ignore": read_mask,
         "depth": read_depth,

@@ -11,12 +11,13 @@ from sceneshape.core.arrays import unit
 from sceneshape.core.camera import Camera
 from sceneshape.core.errors import InputError
 from sceneshape.inputs.colmap import colmap_camera, colmap_files
-from sceneshape.inputs.files import parse_json, reading, require_proportions
+from sceneshape.inputs.files import parse_json, read_limited, reading, require_proportions
 from sceneshape.options import KnownCamera
 
 FSPY_HEADER = struct.Struct("<4sIII")  # "fspy", version, JSON bytes, image bytes
 FSPY_VERSION = 1
-SCENE_FORMAT = 1
+SCENE_FORMATS = (1, 2)
+MOST_MEGABYTES = 500
 UPRIGHT_DEG = 60.0  # a project whose Z is further from the photo's top may have another axis up
 
 
@@ -40,15 +41,15 @@ def read_camera(path: str | os.PathLike[str], name: str, size: tuple[int, int]) 
             if model:
                 known = KnownCamera(colmap_camera(model, name, size), knows_up=False)
             elif path.suffix.lower() == ".fspy":
-                known = _from_fspy(path.read_bytes())
+                known = _from_fspy(read_limited(path, MOST_MEGABYTES))
             elif path.suffix.lower() == ".json":
-                known = _from_scene(parse_json(path.read_bytes()))
+                known = _from_scene(parse_json(read_limited(path, MOST_MEGABYTES)))
             else:
                 path.stat()
                 raise InputError("not a .fspy project, a COLMAP model or a scene.json")
         except KeyError as error:
             raise InputError(f"no camera in it: {error} is missing") from error
-        except (TypeError, IndexError, ZeroDivisionError) as error:
+        except (AttributeError, TypeError, IndexError, ZeroDivisionError) as error:
             raise InputError("its camera is malformed") from error
         camera = known.camera
         numbers = [camera.focal, camera.k1, *camera.centre, *camera.up]
@@ -66,8 +67,8 @@ def _from_fspy(data: bytes) -> KnownCamera:
     _, version, length, _ = FSPY_HEADER.unpack_from(data)
     if version != FSPY_VERSION:
         raise InputError(f"an fSpy project of version {version}; only {FSPY_VERSION} is known")
-    solved = parse_json(data[FSPY_HEADER.size :][:length])["cameraParameters"]
-    if solved is None:
+    solved = parse_json(data[FSPY_HEADER.size :][:length]).get("cameraParameters")
+    if not solved or None in (solved.get("horizontalFieldOfView"), solved.get("cameraTransform")):
         raise InputError("fSpy found no camera; finish the calibration and save again")
     width, height, point = solved["imageWidth"], solved["imageHeight"], solved["principalPoint"]
     half = max(width, height) / 2
@@ -81,8 +82,8 @@ def _from_fspy(data: bytes) -> KnownCamera:
 
 def _from_scene(scene: Any) -> KnownCamera:
     size, camera = scene["image"], scene["camera"]
-    if (version := scene.get("format", SCENE_FORMAT)) != SCENE_FORMAT:
-        raise InputError(f"a scene of format {version!r}; this sceneshape reads {SCENE_FORMAT}")
+    if (version := scene.get("format", 1)) not in SCENE_FORMATS:
+        raise InputError(f"a scene of format {version!r}; upgrade sceneshape to read it")
     K, up = np.array(camera["K"], float), np.array(camera.get("up") or [0, -1, 0], float)
     if K.shape != (3, 3) or up.shape != (3,) or not up.any():
         raise InputError('its camera needs a 3 x 3 "K" and a direction "up" of three numbers')

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -13,16 +13,21 @@ from typing import Any
 import numpy as np
 
 from sceneshape.core.arrays import Array
-from sceneshape.core.decoding import PHOTO_SUFFIXES
-from sceneshape.core.detections import CLASSES, Detections
+from sceneshape.core.decoding import PHOTO_SUFFIXES, TURNS
+from sceneshape.core.detections import Detections, class_name
 from sceneshape.core.errors import InputError
-from sceneshape.inputs.files import folded, parse_json, reading, require_proportions
+from sceneshape.inputs.files import (
+    folded,
+    parse_json,
+    read_limited,
+    reading,
+    require_proportions,
+    same_proportions,
+)
 
 ANNOTATIONS = "annotations.json"  # a COCO folder's file
-OTHER_NAMES = {
-    **{name + ending: name for name in CLASSES for ending in ("", "s")},
-    **dict.fromkeys(("people", "pedestrian", "pedestrians"), "person"),
-}
+MOST_MEGABYTES = 1000
+NO_CATEGORIES = 'it names no classes: add "categories", such as [{"id": 1, "name": "window"}]'
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,11 +42,21 @@ class CocoImage:
     crowd_outlines: tuple[tuple[Array, ...], ...]
     labelled: tuple[str, ...]  # the classes that are boxed throughout; by default, all
 
-    def detections(self, width: int, height: int) -> Detections:
-        """The objects in a photo of this size, which may be a resized copy of the listed one."""
-        size = self.size or (width, height)
+    def detections(self, width: int, height: int, orientation: int = 1) -> Detections:
+        """The objects in an upright photo of this size, which may be a resized copy.
+
+        If the listed size is that before the photo's EXIF `orientation`, so may the boxes be. They
+        are taken as upright, which is how labelling tools show a photo, unless they fit only so.
+        """
+        size, boxes = self.size or (width, height), self.objects.boxes
+        transposed, flip = TURNS.get(orientation, (False, None))
+        if transposed and not same_proportions(size, (width, height)):
+            size, stored = size[::-1], boxes[:, [1, 0, 3, 2]]
+            if (stored[:, 2:] > np.add(size, 1)).sum() < (boxes[:, 2:] > np.add(size, 1)).sum():
+                mirrored = np.tile([flip in (1, -1), flip in (0, -1)], 2)
+                boxes = np.where(mirrored, np.tile(size, 2) - stored[:, [2, 3, 0, 1]], stored)
         require_proportions(f'the COCO image "{self.name}"', size, (width, height))
-        boxes = self.objects.boxes * np.tile(np.divide((width, height), size), 2)
+        boxes = boxes * np.tile(np.divide((width, height), size), 2)
         inside = boxes.clip(0, (width, height) * 2)
         for box in self.objects.boxes[(inside[:, 2:] <= inside[:, :2]).any(axis=1)]:
             bbox = ", ".join(f"{value:g}" for value in (*box[:2], *(box[2:] - box[:2])))
@@ -83,7 +98,9 @@ class Coco:
                 return None
         return ranked[0] if ranked else None
 
-    def detections_for(self, photo: Path | str | None, width: int, height: int) -> Detections:
+    def detections_for(
+        self, photo: Path | str | None, width: int, height: int, orientation: int = 1
+    ) -> Detections:
         """A photo's detections. A photo without a name takes those of the file's only image."""
         if photo is None and len(self.images) > 1:
             raise InputError(f"{self.path}: has {len(self.images)} images; give the photo's path")
@@ -91,7 +108,7 @@ class Coco:
         if image is None and self.lists_images:
             raise InputError(f"{self.path}: lists no image {Path(photo or '').name}")
         with reading(self.path):
-            return image.detections(width, height) if image else Detections.empty()
+            return image.detections(width, height, orientation) if image else Detections.empty()
 
     def unmatched(self, photos: Iterable[Path]) -> list[str]:
         """The names of the file's images that are none of these photos."""
@@ -99,13 +116,15 @@ class Coco:
         return [image.name for image in self.images if image not in matched]
 
 
-def read_detections(path: Path, photo: Path | str | None, size: tuple[int, int]) -> Detections:
+def read_detections(
+    path: Path, photo: Path | str | None, size: tuple[int, int], orientation: int = 1
+) -> Detections:
     """One photo's detections, for its width and height. A process parses the file once."""
     folder = Path(photo).parent if photo else None
     with reading(path):
         modified = path.stat().st_mtime_ns
     index = folder if folder and (folder / ANNOTATIONS).exists() else None
-    return _cached(path, index, modified).detections_for(photo, *size)
+    return _cached(path, index, modified).detections_for(photo, *size, orientation)
 
 
 @lru_cache(maxsize=2)
@@ -121,26 +140,27 @@ def read_coco(path: Path, photo_folder: Path | None = None) -> Coco:
     is its row's ``category_name``.
     """
     with reading(path):
-        content = parse_json(path.read_bytes())
-    if isinstance(content, list):
+        content = parse_json(read_limited(path, MOST_MEGABYTES))
+    if bare := isinstance(content, list):
         indexes = [folder / ANNOTATIONS for folder in (path.parent, photo_folder) if folder]
         index = next((p for p in indexes if p.is_file() and not p.samefile(path)), None)
         names: Any = {}
         if index:
             with reading(index):
-                names = parse_json(index.read_bytes())
+                names = parse_json(read_limited(index, MOST_MEGABYTES))
         content = (names if isinstance(names, dict) else {}) | {"annotations": content}
     with reading(path):
-        return _read(path, content)
+        return _read(path, content, bare)
 
 
-def _read(path: Path, content: Any) -> Coco:
+def _read(path: Path, content: Any, bare: bool) -> Coco:
     if not isinstance(content, dict) or "annotations" not in content:
         raise InputError('neither a list of COCO results nor an object with "annotations"')
-    categories = {k: _class(row["name"]) for k, row in _table(content, "categories", "name")}
+    categories = {k: class_name(row["name"]) for k, row in _table(content, "categories", "name")}
     listed = dict(_table(content, "images", "file_name"))
     marks: dict[str, list[_Mark]] = {key: [] for key in listed}
     by_name = {_key(str(row["file_name"])): key for key, row in listed.items()}
+    empty = []
     for number, row in enumerate(_rows(content, "annotations", "bbox"), start=1):
         image = str(row.get("image_id", row.get("file_name", "")))
         try:
@@ -151,23 +171,34 @@ def _read(path: Path, content: Any) -> Coco:
                 image = by_name[_key(image)]
             if not image:
                 raise InputError('it has no "image_id"')
-            marks.setdefault(image, []).append(_mark(row, categories))
+            mark = _mark(row, categories)
+            if all(row["bbox"][2:]):
+                marks.setdefault(image, []).append(mark)
+            else:
+                empty.append(number)
         except InputError as error:
             raise InputError(f'annotation {number} (image "{image}"): {error}') from error
 
     used = (mark.name for own in marks.values() for mark in own)
     classes = tuple(dict.fromkeys([*categories.values(), *used]))
     images = [_image(listed.get(k, {"file_name": k}), own, classes) for k, own in marks.items()]
-    coco = Coco(path, tuple(images), classes, bool(listed))
+    warnings = []
+    if empty:
+        warnings.append(
+            f"{path.name}: empty boxes are passed over: {len(empty)}, from annotation {empty[0]} on"
+        )
     if not categories and any(name.startswith("category ") for name in classes):
+        if not bare:
+            raise InputError(NO_CATEGORIES)
         advice = f"put an {ANNOTATIONS} with their names beside it"
-        warning = f"{path.name} does not name its classes, so no size is known for them: {advice}"
-        return replace(coco, warnings=(warning,))
-    return coco
+        warnings.append(
+            f"{path.name} does not name its classes, so no size is known for them: {advice}"
+        )
+    return Coco(path, tuple(images), classes, bool(listed), tuple(warnings))
 
 
 def _rows(content: dict[str, Any], name: str, *needed: str) -> list[dict[str, Any]]:
-    rows = content.get(name, [])
+    rows = [] if content.get(name) is None else content[name]
     if not isinstance(rows, list):
         raise InputError(f'"{name}" is not a list')
     for number, row in enumerate(rows, start=1):
@@ -196,17 +227,19 @@ class _Mark:
 
 def _mark(row: dict[str, Any], categories: dict[str, str]) -> _Mark:
     bbox, score, category = row["bbox"], row.get("score", 1.0), row.get("category_id")
-    if not _are_numbers(bbox) or len(bbox) != 4 or min(bbox[2:]) <= 0:
+    if not _are_numbers(bbox) or len(bbox) != 4 or min(bbox[2:]) < 0:
         raise InputError(f"the bbox {bbox} is not [x, y, width, height] with sides above 0")
     if not _are_numbers([score]) or not 0 <= score <= 1:
         raise InputError(f"the score {score} is not a number from 0 to 1")
     if row.get("category_name"):
-        name = _class(row["category_name"])
+        name = class_name(row["category_name"])
     elif str(category) in categories:
         name = categories[str(category)]
     elif isinstance(category, str):
-        name = _class(category)
-    elif categories or category is None:
+        name = class_name(category)
+    elif category is None:
+        raise InputError('it has no class: give it a "category_id" or a "category_name"')
+    elif categories:
         raise InputError(f"the category {category} is not listed")
     else:
         name = f"category {category}"
@@ -229,7 +262,7 @@ def _image(row: dict[str, Any], marks: list[_Mark], classes: tuple[str, ...]) ->
     labelled = row.get("labelled", classes)
     if not isinstance(labelled, list | tuple):
         raise InputError(f'"labelled" of "{row["file_name"]}" is not a list of classes')
-    names = tuple(map(_class, labelled))
+    names = tuple(map(class_name, labelled))
     return CocoImage(str(row["file_name"]), size, *boxes(False), *boxes(True), names)
 
 
@@ -237,11 +270,6 @@ def _are_numbers(values: Any) -> bool:
     return isinstance(values, list) and all(
         type(value) in (int, float) and math.isfinite(value) for value in values
     )
-
-
-def _class(name: Any) -> str:
-    """Our name for a class that we know, and any other as it is."""
-    return OTHER_NAMES.get(str(name).strip().lower(), str(name).strip())
 
 
 def _path(name: str) -> PurePosixPath:

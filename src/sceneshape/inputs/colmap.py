@@ -1,6 +1,8 @@
 """The lenses of a COLMAP model, text or binary. Its poses say nothing of gravity or metres."""
 
+import re
 import struct
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
@@ -12,7 +14,7 @@ from sceneshape.core.camera import Camera
 from sceneshape.core.errors import InputError
 from sceneshape.inputs.files import same_proportions
 
-# The models in the order of their binary ids, with their parameters. Fisheyes have a count only.
+# The models in the order of their binary ids, with their parameters. Wide lenses have a count only.
 MODELS: dict[str, str | int] = {
     "SIMPLE_PINHOLE": "f cx cy",
     "PINHOLE": "f fy cx cy",
@@ -26,9 +28,16 @@ MODELS: dict[str, str | int] = {
     "RADIAL_FISHEYE": 5,
     "THIN_PRISM_FISHEYE": 12,
     "RAD_TAN_THIN_PRISM_FISHEYE": 16,
+    "SIMPLE_DIVISION": "f cx cy division",
+    "DIVISION": "f fy cx cy division",
+    "SIMPLE_FISHEYE": 3,
+    "FISHEYE": 4,
+    "EUCM": 6,
+    "EQUIRECTANGULAR": 2,
 }
 SQUARE_PIXELS = 0.02  # share by which the two focal lengths may differ
 CENTRED = 0.01  # share of the long side within which a principal point counts as the centre
+POINT = re.compile(r"([-+.\de]+\s+){2}-?\d+(\s|$)")  # X Y ID in images.txt
 POINT_BYTES = 24  # of each image point in images.bin
 
 
@@ -75,7 +84,7 @@ def _matches(lens_ids: dict[str, int], name: str) -> set[int]:
 
     def backward(text: str) -> list[str]:
         path = PurePosixPath(text.replace("\\", "/").replace(" ", "_"))
-        return [path.stem, *reversed(path.parent.parts)]
+        return [path.name if path.suffix[1:].isdigit() else path.stem, *reversed(path.parent.parts)]
 
     wanted, shared = backward(name), {}
     for image in lens_ids:
@@ -90,20 +99,26 @@ def _camera(lens: _Lens) -> Camera:
         raise InputError(f"the lens model {lens.model} is not supported; undistort the photo first")
     if len(lens.parameters) != len(names.split()):
         raise InputError(f"a {lens.model} camera needs the parameters {names}")
-    p = dict.fromkeys(("k1", "k2", "k3", "k4", "k5", "k6"), 0.0)
-    p |= dict(zip(names.split(), lens.parameters, strict=True))
+    p = dict(zip(names.split(), lens.parameters, strict=True))
     fx, fy = p["f"], p.get("fy", p["f"])
     if not (fx > 0 and abs(fy / fx - 1) <= SQUARE_PIXELS):
         raise InputError(f"the focal lengths {fx:g} and {fy:g} must be positive and about equal")
-    # One radial term and the focal length stand in for the whole curve, out to the corners.
-    focal, corner = (fx + fy) / 2, np.hypot(lens.width, lens.height) / (fx + fy)
+    gain, k1 = one_radial_term(np.hypot(lens.width, lens.height) / (fx + fy), p)
+    return Camera(lens.width, lens.height, (fx + fy) / 2 * gain, (p["cx"], p["cy"]), k1=k1)
+
+
+def one_radial_term(corner: float, terms: Mapping[str, float]) -> tuple[float, float]:
+    """The focal length's factor and the k1 that stand in for a whole distortion curve.
+
+    `corner` is the radius out to which they fit, in focal lengths. `MODELS` names the `terms`.
+    """
+    k1, k2, k3, k4, k5, k6 = (terms.get(f"k{number}", 0.0) for number in range(1, 7))
     r = np.linspace(0, corner, 32)
     s = r * r
-    curve = r * (1 + s * (p["k1"] + s * (p["k2"] + s * p["k3"])))
-    curve /= 1 + s * (p["k4"] + s * (p["k5"] + s * p["k6"]))
-    gain, cubic = np.linalg.lstsq(np.stack([r, r * s], axis=1), curve, rcond=None)[0].round(12)
-    centre = p["cx"], p["cy"]
-    return Camera(lens.width, lens.height, float(focal * gain), centre, k1=float(cubic / gain))
+    curve = r * (1 + s * (k1 + s * (k2 + s * k3))) / (1 + s * (k4 + s * (k5 + s * k6)))
+    r = r / (1 + terms.get("division", 0.0) * s)  # that model maps distorted radii to true ones
+    gain, cubic = np.linalg.lstsq(np.stack([r, r**3], axis=1), curve, rcond=None)[0].round(12)
+    return float(gain), float(cubic / gain)
 
 
 @lru_cache(maxsize=1)
@@ -114,9 +129,10 @@ def _model(cameras: Path, _modified: int) -> tuple[dict[int, _Lens], dict[str, i
     return lenses, (_binary_images if binary else _text_images)(images) if images.exists() else {}
 
 
-def _text_lines(path: Path) -> list[tuple[int, str]]:
-    lines = enumerate(path.read_text(encoding="utf-8-sig").splitlines(), 1)
-    return [(number, line.strip()) for number, line in lines if line.strip()[:1] not in ("", "#")]
+def _text_lines(path: Path) -> Iterator[tuple[int, str]]:
+    with path.open(encoding="utf-8-sig") as file:
+        lines = enumerate(map(str.strip, file), 1)
+        yield from ((number, line) for number, line in lines if line[:1] not in ("", "#"))
 
 
 def _text_lenses(path: Path) -> dict[int, _Lens]:
@@ -131,9 +147,9 @@ def _text_lenses(path: Path) -> dict[int, _Lens]:
 
 
 def _text_images(path: Path) -> dict[str, int]:
-    # A line of image points ends with a point's id, and an image's line with its name.
-    rows = (line.split(maxsplit=9) for _, line in _text_lines(path) if not line[-1].isdigit())
-    return {row[9]: int(row[8]) for row in rows if len(row) == 10}
+    # An image's line has its name where a line of image points has its fourth point.
+    rows = (line.split(maxsplit=9) for _, line in _text_lines(path))
+    return {row[9]: int(row[8]) for row in rows if len(row) == 10 and not POINT.match(row[9])}
 
 
 def _unpack(file: BinaryIO, layout: str) -> tuple[Any, ...]:

@@ -2,34 +2,39 @@
 
 import os
 from pathlib import Path
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile, is_zipfile
 
+import cv2
 import numpy as np
 
 from sceneshape.core.arrays import Array
-from sceneshape.core.decoding import open_image
+from sceneshape.core.decoding import MAX_MEGAPIXELS, check_size, picture_size
 from sceneshape.core.errors import InputError
-from sceneshape.inputs.files import reading
+from sceneshape.inputs.files import read_limited, reading
 
 NUMPY_SUFFIXES = (".npy", ".npz")
+MOST_MEGABYTES = 8 * MAX_MEGAPIXELS  # of numbers, also once they are unpacked
 
 
 def read_depth(path: str | os.PathLike[str]) -> Array:
     """The (h, w) float32 values of a .npy, .npz, TIFF, PFM or grey PNG file, in its own units."""
     path = Path(path)
-    image = None if path.suffix.lower() in NUMPY_SUFFIXES else open_image(path)
     with reading(path):
-        if image is None:
+        if path.suffix.lower() in NUMPY_SUFFIXES:
             return depth_array(_stored_array(path))
-        grey = len(image.getbands()) == 1 and image.mode != "P"
-        return depth_array(np.asarray(image if grey else image.convert("RGB")))
+        check_size(*picture_size(path), "the depth map")
+        data = np.frombuffer(read_limited(path, MOST_MEGABYTES), np.uint8)
+        values = cv2.imdecode(data, cv2.IMREAD_UNCHANGED) if data.size else None
+        if values is None:
+            raise InputError("not an image that can be read: save it as .npy, TIFF, PFM or PNG")
+        return depth_array(values[..., :3] if values.ndim == 3 else values)
 
 
 def depth_array(values: Array) -> Array:
     """A depth map as (h, w) float32, without a network's batch and channel axes."""
     values = np.squeeze(values)
     if values.ndim == 3 and values.shape[2] == 3:
-        if np.ptp(values, axis=2).any():
+        if (np.ptp(values, axis=2) > 0).any():
             raise InputError("the depth map is in colour; save the model's raw values instead")
         values = values[..., 0]
     if values.ndim != 2 or values.dtype.kind not in "fiu":
@@ -38,10 +43,16 @@ def depth_array(values: Array) -> Array:
 
 
 def _stored_array(path: Path) -> Array:
+    size = path.stat().st_size
+    if is_zipfile(path):
+        with ZipFile(path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+    if size > MOST_MEGABYTES * 1e6:
+        raise InputError(f"its arrays are too large: the limit is {MOST_MEGABYTES:,} MB")
     with path.open("rb") as file:
         try:
             stored = np.load(file)
-        except (EOFError, BadZipFile, ValueError) as error:
+        except (EOFError, BadZipFile, MemoryError, ValueError) as error:
             raise InputError("not a whole NumPy file of numbers") from error
         if isinstance(stored, np.ndarray):
             return stored

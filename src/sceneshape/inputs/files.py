@@ -10,6 +10,8 @@ from typing import Any
 
 from sceneshape.core.errors import InputError
 
+OTHER_ENCODING = "text in another encoding: save it as UTF-8"
+
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
@@ -19,8 +21,21 @@ def reading(path: Path) -> Iterator[None]:
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
         raise InputError(f"{path}: not valid JSON at {place}: {error.msg}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: {OTHER_ENCODING}") from error
+    except RecursionError as error:
+        raise InputError(
+            f"{path}: its brackets are nested too deep; remove the extra ones"
+        ) from error
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
+
+
+def read_limited(path: Path, megabytes: int) -> bytes:
+    """A file's content, unless it is over the limit for its kind."""
+    if (size := path.stat().st_size) > megabytes * 1e6:
+        raise InputError(f"{size / 1e6:,.0f} MB is too large: the limit is {megabytes:,} MB")
+    return path.read_bytes()
 
 
 def parse_json(text: bytes) -> Any:
@@ -50,4 +65,6 @@ def require_proportions(what: str, size: Sequence[float], photo_size: Sequence[i
     """Refuse something that was made for a photo of another shape."""
     if not same_proportions(size, photo_size):
         sizes = "{:g} x {:g} pixels, which is not the shape of the {} x {} photo"
-        raise InputError(f"{what} is for {sizes.format(*size, *photo_size)}")
+        turned = same_proportions(size[::-1], photo_size)
+        advice = ": turn it to match the upright photo" if turned else ""
+        raise InputError(f"{what} is for {sizes.format(*size, *photo_size)}{advice}")

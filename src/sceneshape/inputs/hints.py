@@ -11,17 +11,18 @@ from typing import Any
 
 from sceneshape.core.errors import InputError
 from sceneshape.hints import Hints
-from sceneshape.inputs.files import folded, parse_json, reading
+from sceneshape.inputs.files import folded, parse_json, read_limited, reading
 
 FORMAT = 1
 SUFFIX = ".hints.json"
+MOST_MEGABYTES = 2
 RECORDS = {"lengths": ("line", "metres"), "add": ("class", "box")}  # the keys of each such hint
 
 
 def read_hints(path: str | os.PathLike[str]) -> Hints:
     """The hints in a file."""
     with reading(Path(path)):
-        return hints_from_json(parse_json(Path(path).read_bytes()))
+        return hints_from_json(parse_json(read_limited(Path(path), MOST_MEGABYTES)))
 
 
 def hints_beside(photo: Path) -> Path | None:

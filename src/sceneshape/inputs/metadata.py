@@ -5,7 +5,6 @@ from __future__ import annotations
 import csv
 import io
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -16,40 +15,13 @@ from posixpath import splitext
 from typing import Any
 
 from sceneshape.core.errors import InputError
-from sceneshape.inputs.files import folded, reading
-from sceneshape.options import checked_values, in_range
+from sceneshape.inputs.columns import known_columns, row_values
+from sceneshape.inputs.files import OTHER_ENCODING, folded, read_limited, reading
 
-# Each column's headings, by preference, in lower case and without spaces or punctuation.
-COLUMNS = {
-    "photo": "photo file filename filepath path image imagename photoname imageid photoid name id",
-    "latitude": "latitude lat latitudedeg gpslatitude",
-    "longitude": "longitude lon lng long longitudedeg gpslongitude",
-    "heading_deg": "heading headingdeg compassangle bearing",
-    "focal_px": "focalpx focallengthpx",
-    "focal_ratio": "focalratio",
-    "fov": "fov fovdeg hfov",
-    "k1": "k1 distortion",
-    "projection": "projection cameratype",
-    "camera_height": "cameraheight cameraheightm",
-}
-RANGES = {
-    "latitude": (-90, 90, " degrees"),
-    "longitude": (-180, 180, " degrees"),
-    "heading_deg": (-360, 360, " degrees"),
-    "focal_ratio": (0.05, 100, " times the photo's long side"),
-}
-PROJECTIONS = {
-    **dict.fromkeys(("perspective", "pinhole", "rectilinear", "brown"), "perspective"),
-    **dict.fromkeys(("equirectangular", "spherical", "panorama", "360"), "equirectangular"),
-    "auto": "auto",
-}
-UNKNOWN = ("", "-", "na", "n/a", "#n/a", "nan", "none", "null")
 DELIMITERS = ",;\t|"
-ENCODINGS = ["utf-8", "windows-1252"]  # in order, unless a byte order mark says UTF-16
 TITLE_ROWS = 20  # the most that may stand above the headings
-NUMBER = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)\s*°?\s*([nsew]?)")
-THOUSANDS = re.compile(r"(?<=\d)(?:[ '](?=\d{3}\b)|,(?=\d{3}\.)|\.(?=\d{3},))")
-HEMISPHERES = {"latitude": {"n": 1, "s": -1}, "longitude": {"e": 1, "w": -1}}
+MOST_MEGABYTES = 1000
+ALSO_COPIED = ("cameratype", "ispano", "geometry", "computedgeometry")  # they may hold other things
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,16 +31,17 @@ class Row:
     values: dict[str, Any]  # by the names in `COLUMNS`
     others: dict[str, str]  # the cells of the other columns, by heading
     fault: str = ""  # why the row cannot be used
+    unread: tuple[str, ...] = field(default=(), compare=False)  # headings that mean nothing to us
 
 
 def read_metadata(path: Path) -> list[Row]:
     """The rows of a CSV file. A bad row carries its fault, so that the others can still be used."""
-    from bs4 import UnicodeDammit
+    from ftfy import guess_bytes
 
     with reading(path):
-        text = UnicodeDammit(path.read_bytes(), user_encodings=ENCODINGS).unicode_markup
-        if text is None or "\0" in text:
-            raise InputError("not a text file: save it as CSV in UTF-8")
+        text = guess_bytes(read_limited(path, MOST_MEGABYTES))[0].removeprefix("\N{BOM}")
+        if "\0" in text:
+            raise InputError(f"not a CSV file, or {OTHER_ENCODING}")
         try:
             return list(_rows(text))
         except csv.Error as error:
@@ -83,8 +56,11 @@ def _rows(text: str) -> Iterator[Row]:
     headings = [cell.strip() for cell in next(islice(reader, -skip, None))]
     if twice := [heading for heading in headings if heading and headings.count(heading) > 1]:
         raise InputError(f"two columns have the heading {twice[0]!r}")
-    known = _known_columns(headings)
-    others = [i for i, heading in enumerate(headings) if heading and i not in known.values()]
+    known = known_columns(headings)
+    firsts = {own[0][0] for own in known.values() if own[0][1] not in ALSO_COPIED}
+    others = [i for i, heading in enumerate(headings) if heading and i not in firsts]
+    read = {column[0] for name, own in known.items() if name != "photo" for column in own}
+    unread = tuple(headings[i] for i in others if i not in read)
     for row in reader:
         cells = [cell.strip() for cell in row] + [""] * (len(headings) - len(row))
         if not any(cells):
@@ -93,11 +69,11 @@ def _rows(text: str) -> Iterator[Row]:
         try:
             if any(cells[len(headings) :]):
                 raise InputError("there are more cells than headings")
-            values = _values({name: cells[i] for name, i in known.items() if name != "photo"})
+            values = row_values(cells, known)
         except InputError as error:
             fault = f"line {reader.line_num}: {error}"
         passed = {headings[i]: cells[i] for i in others}
-        yield Row(reader.line_num, cells[known["photo"]], values, passed, fault)
+        yield Row(reader.line_num, cells[known["photo"][0][0]], values, passed, fault, unread)
 
 
 def _possible_headings(text: str) -> Iterator[tuple[int, str, int]]:
@@ -105,45 +81,9 @@ def _possible_headings(text: str) -> Iterator[tuple[int, str, int]]:
     for delimiter in DELIMITERS:
         lines = islice(io.StringIO(text, newline=""), TITLE_ROWS + 1)
         for above, row in enumerate(csv.reader(lines, delimiter=delimiter, skipinitialspace=True)):
-            known = _known_columns(row)
+            known = known_columns(row)
             if "photo" in known:
                 yield len(known) + (len(row) > 1), delimiter, -above
-
-
-def _known_columns(headings: list[str]) -> dict[str, int]:
-    plain = [re.sub(r"[\W_]", "", heading.lower()) for heading in headings]
-    found = {name: [h for h in names.split() if h in plain] for name, names in COLUMNS.items()}
-    return {name: plain.index(present[0]) for name, present in found.items() if present}
-
-
-def _values(cells: dict[str, str]) -> dict[str, Any]:
-    given = {name: cell for name, cell in cells.items() if cell.lower() not in UNKNOWN}
-    values: dict[str, Any] = {}
-    if projection := given.pop("projection", None):
-        if projection.lower() not in PROJECTIONS:
-            raise InputError(f"the projection {projection!r} is not perspective or equirectangular")
-        values["projection"] = PROJECTIONS[projection.lower()]
-    values |= {name: _number(name, cell) for name, cell in given.items()}
-    for name in RANGES.keys() & values.keys():
-        in_range(values[name], f"the {name.removesuffix('_deg')}", *RANGES[name])
-    if ("latitude" in values) != ("longitude" in values):
-        raise InputError("a position needs both latitude and longitude")
-    if "focal_ratio" in values and values.keys() & {"focal_px", "fov"}:
-        raise InputError("two columns give the focal length: use one of them")
-    if "heading_deg" in values:
-        values["heading_deg"] %= 360
-    return checked_values(values)
-
-
-def _number(name: str, cell: str) -> float:
-    """A lone comma or point is a decimal mark. Thousands misread so are too small, and refused."""
-    text = unicodedata.normalize("NFKC", cell).lower().removeprefix("'")
-    text = THOUSANDS.sub("", text).replace("\N{MINUS SIGN}", "-").replace(",", ".")
-    signs = {"": 1, **HEMISPHERES.get(name, {})}
-    match = NUMBER.fullmatch(text)
-    if not match or match[2] not in signs or (match[2] and text.startswith("-")):
-        raise InputError(f"{name.removesuffix('_deg')} must be a plain number, not {cell!r}")
-    return float(match[1]) * signs[match[2]]
 
 
 def match_rows(
@@ -152,7 +92,7 @@ def match_rows(
     """Each photo's row by its absolute path, and the rows that match no photo.
 
     `photos` are pairs of an absolute path and the path below the input. A row names the end of a
-    photo's path, with or without the extension.
+    photo's path, with or without the extension. Of several rows, the longest ending wins.
     """
 
     @cache
@@ -165,8 +105,9 @@ def match_rows(
         return index
 
     matched: dict[str, Row] = {}
+    depths: dict[str, int] = {}
     unmatched = []
-    for row in rows:
+    for row in sorted(rows, key=lambda row: -len(_parts(row.photo))):
         parts = _parts(row.photo)
         # The start of a whole path differs between machines, but a folder has to agree.
         whole = row.photo.startswith(("/", "\\", "..")) or row.photo[1:2] == ":"
@@ -175,6 +116,7 @@ def match_rows(
         found = next(filter(None, endings), [])
         exact = row.photo.replace("\\", "/").removeprefix("./")
         found = [p for p in found if exact in (p[1], splitext(p[1])[0])] or found
+        found = [p for p in found if depths.setdefault(p[0], len(parts)) == len(parts)]
         if not found:
             unmatched.append(row)
         for absolute, _ in found:
@@ -186,7 +128,7 @@ def match_rows(
             else:
                 continue
             matched[absolute] = Row(row.line, row.photo, {}, {}, fault)
-    return matched, unmatched
+    return matched, sorted(unmatched, key=lambda row: row.line)
 
 
 def _parts(path: str) -> list[str]:

@@ -17,6 +17,7 @@ from sceneshape.hints import Hints
 from sceneshape.options import Options
 from sceneshape.perception.percept import Percept
 
+MOST_BOXES = 5000
 SAME_OBJECT = 0.5  # overlap
 LIKELY = 0.3  # the score from which a candidate is what the user saw and wants removed
 
@@ -29,7 +30,7 @@ def corrected(percept: Percept, photo: Photo, options: Options) -> Percept:
         if not isinstance(given, Detections):
             raise InputError(f"the detector must return Detections, not {type(given).__name__}")
         _check(given, photo.size)
-        candidates = _with_parts(given, candidates)
+        candidates = _with_parts(given[given.sizes.all(axis=1)], candidates)
     rows, columns = percept.regions.shape[:2]
     ignored = np.zeros((rows, columns), np.uint8)
     if options.ignore is not None:
@@ -67,10 +68,18 @@ def _check(given: Detections, size: tuple[int, int]) -> None:
     """Refuse the user's detections if one of them is malformed, and name it."""
     if given.classes.shape != (len(given),):
         raise InputError(f"the detections need a list of {len(given)} classes, one for each box")
+    if len(given) > MOST_BOXES:
+        raise InputError(
+            f"{len(given):,} boxes are too many for one photo: the limit is {MOST_BOXES:,}"
+        )
+    if len(given) and given.boxes.max() < 2:
+        raise InputError(
+            "the boxes lie between 0 and 1: multiply them by the photo's width and height"
+        )
     starts, ends = given.boxes[:, :2], given.boxes[:, 2:]
     needs = {
         "finite numbers": np.isfinite(given.boxes).all(axis=1),
-        "the order x0, y0, x1, y1, with x0 < x1 and y0 < y1": (starts < ends).all(axis=1),
+        "the order x0, y0, x1, y1, with x0 < x1 and y0 < y1": (starts <= ends).all(axis=1),
         "to lie in the photo": ((starts < size) & (ends > 0)).all(axis=1),
         "a score from 0 to 1": (given.scores >= 0) & (given.scores <= 1),
     }
