@@ -1,0 +1,1 @@
+"""A building as one closed shell with labelled faces, for the mesh and for city models."""
