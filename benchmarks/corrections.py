@@ -20,8 +20,9 @@ from sceneshape.core.forms import FAR, Plane
 from sceneshape.estimation.infill import fill_depth
 from sceneshape.exports import write_outputs
 from sceneshape.inputs.hints import SUFFIX, read_hints
+from sceneshape.model.surface import Surface
 from sceneshape.perception.percept import Region
-from sceneshape.scene import Scene, Surface
+from sceneshape.scene import Scene
 from sceneshape.synthetic.ripple import network_disparity
 from sceneshape.synthetic.street import render_street
 from sceneshape.synthetic.truth import RenderedStreet

@@ -64,7 +64,7 @@ def manhattan(scorer: Scorer, path: Path, pixels: np.ndarray) -> Figures:
 
 def with_fewer_windows(seen: Perceived):
     """Scenes without lines, from some of the windows, with their keys."""
-    found = seen.percept.candidates
+    found = seen.view.percept.candidates
     windows = found[(found.classes == "window") & (found.scores > 0.3)]
     windows = windows[np.argsort(-windows.scores)]
     for cues in ("elements", "textures"):

@@ -16,9 +16,10 @@ import sceneshape
 from benchmarks.scoring import Perceived, Scorer, parser, truth_of
 from benchmarks.timing import heading, row
 from sceneshape.core.arrays import Array, unit
-from sceneshape.maps import Evidence
+from sceneshape.core.evidence import Evidence
+from sceneshape.model.surface import Surface
 from sceneshape.perception.percept import Region
-from sceneshape.scene import Scene, Surface
+from sceneshape.scene import Scene
 from sceneshape.synthetic.street import render_street
 
 FIRST_SEED, SIZE = 800_000, (896, 672)  # far from the seeds that anything is trained or tuned on

@@ -19,13 +19,11 @@ import numpy as np
 from sceneshape import pipeline
 from sceneshape.core.arrays import Array
 from sceneshape.core.detections import CLASSES, Detections
-from sceneshape.core.photo import Photo, read_photo
+from sceneshape.core.photo import read_photo
 from sceneshape.exports import write_outputs
+from sceneshape.model.view import View
 from sceneshape.options import Options
 from sceneshape.perception.detector import load_model as load_detector
-from sceneshape.perception.lines import detect_lines
-from sceneshape.perception.perceive import perceive
-from sceneshape.perception.percept import Percept
 from sceneshape.scene import Scene
 from sceneshape.textures.labeler import label_textures
 from sceneshape.textures.model import Model, load_model
@@ -48,13 +46,13 @@ class Variant:
     order: tuple[str, ...] = ()
     proposes: bool = True
 
-    def interpret(self, photo: Photo, percept: Percept, lines: Array) -> Scene:
+    def interpret(self, view: View) -> Scene:
         def label(*arguments):
             return label_textures(*arguments[:4], self.model, self.order)
 
         proposer = propose if self.proposes else lambda *_: Detections.empty()
         with patch.multiple(pipeline, label_textures=label, propose=proposer):
-            return pipeline.interpret(photo, percept, lines, Options(), self.passes)
+            return pipeline.interpret(view, Options(), self.passes)
 
 
 def learn_svm(table: Array, gains: Array) -> Callable[[Array], Array]:
@@ -102,9 +100,9 @@ def figures(scorer: dict, folder: Path, chosen: dict[str, Variant], detector: Pa
     with tempfile.TemporaryDirectory() as out:
         for path in scorer["scored_photos"](folder):
             photo = read_photo(path, "perspective")
-            percept, lines = perceive(photo, detector), detect_lines(photo)
+            view = pipeline.observe(photo, detector)
             for name, variant in chosen.items():
-                scene = variant.interpret(photo, percept, lines)
+                scene = variant.interpret(view)
                 write_outputs(scene, Path(out, name, path.stem), outputs)
         return {name: scorer["score"](folder, Path(out, name)) for name in chosen}
 

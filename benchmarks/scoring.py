@@ -9,14 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sceneshape.core.arrays import Array
 from sceneshape.core.photo import Photo, PhotoSource, read_photo
 from sceneshape.exports import write_outputs
+from sceneshape.model.view import View
 from sceneshape.options import Options
-from sceneshape.perception.lines import detect_lines
-from sceneshape.perception.perceive import perceive
-from sceneshape.perception.percept import Percept
-from sceneshape.pipeline import interpret
+from sceneshape.pipeline import interpret, observe
 from sceneshape.scene import Scene
 
 Figures = dict[str, float]
@@ -31,17 +28,18 @@ def parser(description: str) -> argparse.ArgumentParser:
 
 @dataclass(frozen=True)
 class Perceived:
-    photo: Photo
-    percept: Percept
-    lines: Array
+    view: View
+
+    @property
+    def photo(self) -> Photo:
+        return self.view.photo
 
     @classmethod
     def of(cls, source: PhotoSource) -> "Perceived":
-        photo = read_photo(source)
-        return cls(photo, perceive(photo), detect_lines(photo))
+        return cls(observe(read_photo(source)))
 
     def scene(self, **options) -> Scene:
-        return interpret(self.photo, self.percept, self.lines, Options(**options))
+        return interpret(self.view, Options(**options))
 
 
 class Scorer:

@@ -4,25 +4,30 @@ from __future__ import annotations
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 from typing import Unpack
 
 import numpy as np
 
-from sceneshape.core.arrays import Array
 from sceneshape.core.detections import CLASSES, Detections, Labelling
+from sceneshape.core.outlines import trace
 from sceneshape.core.photo import Photo, PhotoSource
+from sceneshape.core.pose import Pose
+from sceneshape.derived.things import things_of
+from sceneshape.derived.world import to_world_frame
 from sceneshape.estimation.builder import SceneBuilder
 from sceneshape.estimation.caveats import caveats
 from sceneshape.estimation.freeform import add_free_textures, focal_of_copies
+from sceneshape.estimation.lens import camera_prior
 from sceneshape.estimation.scale import with_given_scale
 from sceneshape.inputs.arguments import Arguments, read_arguments
 from sceneshape.inputs.plausibility import check_camera_height
+from sceneshape.model.view import View
 from sceneshape.options import Options
 from sceneshape.perception.corrections import added_objects, allowed, corrected
 from sceneshape.perception.lines import detect_lines
 from sceneshape.perception.matching import discover, find_like
 from sceneshape.perception.perceive import perceive
-from sceneshape.perception.percept import Percept
 from sceneshape.perception.runtime import one_blas_thread
 from sceneshape.scene import Scene
 from sceneshape.textures.labeler import label_textures
@@ -44,18 +49,27 @@ def reconstruct(source: PhotoSource, **arguments: Unpack[Arguments]) -> Scene:
 def run(photo: Photo, options: Options) -> Scene:
     """`reconstruct`, for a photo and options that are already read."""
     options.hints.check(*photo.size)
-    with one_blas_thread(), ThreadPoolExecutor(1) as beside:  # step 1
-        lines = beside.submit(detect_lines, photo)
-        scene = interpret(photo, perceive(photo, options.model), lines.result(), options)
+    with one_blas_thread():
+        scene = interpret(observe(photo, options.model), options)
     check_camera_height(scene, options.camera_height)
     return scene
 
 
-def interpret(
-    photo: Photo, percept: Percept, lines: Array, options: Options, passes: int = MOST_PASSES
-) -> Scene:
-    """Steps 2 to 4, from what was perceived and the ends (N, 2, 2) of the line segments."""
-    percept, hints = corrected(percept, photo, options), options.hints
+def observe(photo: Photo, model: Path | None = None) -> View:
+    """Step 1: what the network and the line detector see. Its camera is not yet fitted."""
+    with ThreadPoolExecutor(1) as beside:
+        lines, percept = beside.submit(detect_lines, photo), perceive(photo, model)
+        camera = camera_prior(photo, Options()).camera
+        return View(photo, camera, Pose(camera.level), percept=percept, lines=lines.result())
+
+
+def interpret(view: View, options: Options, passes: int = MOST_PASSES) -> Scene:
+    """Steps 2 to 4. The view may be that of an earlier scene: only what it perceived is read."""
+    assert view.percept, "the view is from `observe`, and was not loaded from a file"
+    photo, hints = view.photo, options.hints
+    percept = corrected(view.percept, photo, options)
+    ignored = percept.regions.sum(axis=-1) == 0
+    view = replace(view, objects=(), textures=(), ignored=trace(ignored, (0, 0, *photo.size)))
     own = options.detections is None and options.detector is None
 
     def permitted(found: Detections) -> Detections:
@@ -69,13 +83,13 @@ def interpret(
         unknown += (copies := permitted(find_like(photo, percept, options.like)))
         if not (options.focal_px or options.fov or options.camera or photo.exif_focal_px):
             focal = focal_of_copies(copies, photo.size)
-    builder = SceneBuilder(photo, percept, lines, options, focal)
+    builder = SceneBuilder(view, percept, options, focal)
 
     labelling = label_textures(pool, photo, percept, None, options.labeler)  # step 2
     sketch = None
     for _ in range(passes - 1):  # step 4
         before, sketch = sketch, builder.sketch(labelling)  # step 3
-        if before and before.surfaces == sketch.surfaces:
+        if before and before is sketch:
             break  # the same scene would give the same labels
         if own:
             pool += permitted(propose(photo, percept, labelling, sketch))
@@ -84,13 +98,14 @@ def interpret(
 
     if own and not len(unknown) and not _repeats(labelling):
         unknown = permitted(discover(photo, percept))
-    scene = with_given_scale(add_free_textures(scene, unknown), options, builder.structure)
+    scene = with_given_scale(add_free_textures(scene, unknown), options)
     scene = replace(scene, warnings=(*photo.warnings, *caveats(scene)))
     if options.depth is not None:
         from sceneshape.estimation.infill import fill_depth  # SciPy is slow to import
 
         scene = fill_depth(scene, options.depth, options.depth_kind)
-    return scene
+    scene = scene.updated(things=things_of(scene.view))
+    return Scene.of(scene.moved(to_world_frame(scene)))
 
 
 def _repeats(labelling: Labelling) -> bool:

@@ -222,7 +222,7 @@ def test_a_phone_by_touch_and_by_keyboard(visit, scene, report):
 def test_users_text_stays_text(visit, scene, tmp_path):
     objects = tuple(replace(thing, class_name=HOSTILE) for thing in scene.objects)
     photo = replace(scene.photo, name=HOSTILE)
-    page = visit(render_report(replace(scene, photo=photo, objects=objects, warnings=(HOSTILE,))))
+    page = visit(render_report(scene.updated(photo=photo, objects=objects, warnings=(HOSTILE,))))
     assert page.text_content("h1") == page.text_content("#warnings") == HOSTILE
     assert page.title().startswith(HOSTILE)
     assert HOSTILE in page.text_content("#legend")

@@ -11,9 +11,9 @@ from shapely.affinity import scale
 
 from sceneshape.app.page import render_report
 from sceneshape.app.rerun import rerun_with_hints
+from sceneshape.core.evidence import Evidence
 from sceneshape.core.photo import Photo, Place
 from sceneshape.exports import Command
-from sceneshape.maps import Evidence
 from sceneshape.synthetic.street import render_street
 
 
@@ -34,7 +34,7 @@ def test_a_photo_that_is_all_detail_stays_under_5_mb_and_tells_no_position(scene
         replace(s, outline=scale(s.outline, 6.4, 6.4, origin=(0, 0))) for s in scene.surfaces
     ]
     page = render_report(
-        replace(scene, photo=photo, camera=camera, surfaces=tuple(surfaces), objects=())
+        scene.updated(photo=photo, camera=camera, free_surfaces=tuple(surfaces), objects=())
     )
     assert len(page.encode()) < 5e6
     assert "48.123456" not in page
@@ -43,7 +43,7 @@ def test_a_photo_that_is_all_detail_stays_under_5_mb_and_tells_no_position(scene
 @pytest.mark.parametrize("kinds", [(), ("ground",), ("wall",)])
 def test_a_scene_with_next_to_nothing_in_it(scene, kinds):
     surfaces = tuple(each for each in scene.surfaces if each.kind in kinds)
-    data = data_of(render_report(replace(scene, surfaces=surfaces, objects=(), textures=())))
+    data = data_of(render_report(scene.updated(free_surfaces=surfaces, objects=(), textures=())))
     texts = {finding["topic"]: finding["text"] for finding in data["findings"]}
     assert (texts["Walls"] == "None was found.") == ("wall" not in kinds)
     assert (texts["Ground"] == "None is in view.") == ("ground" not in kinds)
@@ -54,7 +54,7 @@ def test_what_is_assumed_is_never_called_measured(scene):
     guessed = {"focal_source": "assumed", "scale_source": "assumed", "up_sigma_deg": 8}
     surfaces = tuple(replace(each, evidence=Evidence.ASSUMED) for each in scene.surfaces)
     camera = replace(scene.camera, **guessed)
-    data = data_of(render_report(replace(scene, camera=camera, surfaces=surfaces)))
+    data = data_of(render_report(scene.updated(camera=camera, free_surfaces=surfaces)))
     assert {each["word"] for each in data["findings"] + data["walls"]} == {"assumed", ""}
 
 

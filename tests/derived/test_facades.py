@@ -9,13 +9,16 @@ import shapely
 
 from sceneshape.core.camera import Camera
 from sceneshape.core.detections import FLAT_PARTS, Detections
+from sceneshape.core.evidence import Evidence
 from sceneshape.core.forms import Plane
 from sceneshape.core.outlines import fill, polygons
 from sceneshape.core.photo import Photo, Place
+from sceneshape.derived.world import from_surfaces
 from sceneshape.exports import write_files
 from sceneshape.exports.facade_table import facade_table_files
-from sceneshape.maps import Evidence
-from sceneshape.scene import Scene, SceneObject, Surface
+from sceneshape.model.surface import Surface
+from sceneshape.model.view import SceneObject
+from sceneshape.scene import Scene
 from sceneshape.synthetic.street import render_street
 
 CAMERA = replace(Camera.from_angles(640, 480, 450, pitch_deg=10), scale_sigma=0.05)
@@ -65,7 +68,7 @@ def house(windows, wall=None, neighbour=(), tree=None, doors=()):
         Surface(0, "ground", Plane(CAMERA.up, 1.5), below, CAMERA.up, 0.0, Evidence.MEASURED),
         Surface(1, "wall", plane, outline, plane.normal, 0.0, Evidence.MEASURED),
     )
-    return Scene(Photo(pixels), CAMERA, Detections.empty(), tuple(objects), (), surfaces)
+    return Scene.of(from_surfaces(Photo(pixels), CAMERA, surfaces, objects=tuple(objects)))
 
 
 def test_a_plain_house_is_measured_exactly():
@@ -126,7 +129,7 @@ def test_neighbours_in_one_plane_are_separate_facades():
 def test_a_blank_or_assumed_wall_is_listed_as_not_usable():
     scene = house([])
     assumed = replace(scene.surfaces[1], evidence=Evidence.ASSUMED)
-    [facade] = replace(scene, surfaces=(assumed,)).facades
+    [facade] = scene.updated(free_surfaces=(assumed,)).facades
     assert (facade.storeys, facade.bays, facade.window_to_wall) == (None, None, 0)
     assert facade.reason == "the wall's direction was not measured; fewer than 2 windows"
 
@@ -159,7 +162,7 @@ def test_a_runs_table_and_map(tmp_path):
     scene = house(grid())
     places = {"=1+1.jpg": Place(60, 10, 90), "b.jpg": Place(-33.5, -70), "c.jpg": Place()}
     for name, place in places.items():
-        replace(scene, photo=replace(scene.photo, place=place)).save(tmp_path / name, "facades")
+        scene.updated(photo=replace(scene.photo, place=place)).save(tmp_path / name, "facades")
     own = {"street": "@home", "storeys": "7", "offset": "-1.5", "postcode": "0150"}
     photos = [(name, tmp_path / name, own, name == "b.jpg") for name in [*places, "failed.jpg"]]
     write_files(facade_table_files(tmp_path, photos), tmp_path)
@@ -191,7 +194,7 @@ def test_a_runs_table_and_map(tmp_path):
 
 def test_longitudes_wrap_at_180_degrees(tmp_path):
     scene = house(grid())
-    replace(scene, photo=replace(scene.photo, place=Place(-17, 180, 90))).save(tmp_path, "facades")
+    scene.updated(photo=replace(scene.photo, place=Place(-17, 180, 90))).save(tmp_path, "facades")
     [row] = json.loads((tmp_path / "facades.json").read_bytes())["facades"]
     for longitude in (row["facade_longitude"], *(point[0] for point in row["map_line"])):
         assert -180 < longitude < -179.999
@@ -202,7 +205,7 @@ def test_a_shop_front_that_is_in_no_texture_counts_as_glazing():
     low, high = house([(1, 0.3, 7, 2.8), (8.3, 4, 9.3, 5.5)]).objects
     rows = [np.array([getattr(low, key), getattr(high, key)]) for key in ("box", "parts")]
     found = Detections(np.full(2, "window"), rows[0], np.full(2, 0.4), np.zeros(2, int), rows[1])
-    [before], [after] = plain.facades, replace(plain, candidates=found).facades
+    [before], [after] = plain.facades, plain.updated(candidates=found).facades
     assert after.window_to_wall - before.window_to_wall == pytest.approx(15 / 114, abs=0.002)
     assert len(after.windows) == len(before.windows)
 

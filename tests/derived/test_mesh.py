@@ -6,12 +6,15 @@ import shapely
 
 from sceneshape.core.camera import Camera
 from sceneshape.core.detections import Detections
+from sceneshape.core.evidence import Evidence
 from sceneshape.core.forms import Extrusion, Plane, Relief
 from sceneshape.core.outlines import polygons
 from sceneshape.core.photo import Photo
 from sceneshape.derived.mesh_sheets import face_normals
-from sceneshape.maps import Evidence
-from sceneshape.scene import Scene, SceneObject, Surface
+from sceneshape.derived.world import from_surfaces, reach
+from sceneshape.model.surface import Surface
+from sceneshape.model.view import SceneObject
+from sceneshape.scene import Scene
 from sceneshape.synthetic.street import render_street
 
 CAMERA = Camera.from_angles(320, 240, 260)
@@ -25,7 +28,7 @@ def box(*bounds):
 def scene_of(form, bounds=(0, 0, 320, 240), kind="wall", objects=(), pixels=None):
     pixels = np.full((240, 320, 3), 200, np.uint8) if pixels is None else pixels
     surface = Surface(0, kind, form, box(*bounds), FACING, 1.0, Evidence.MEASURED)
-    return Scene(Photo(pixels), CAMERA, Detections.empty(), tuple(objects), (), (surface,))
+    return Scene.of(from_surfaces(Photo(pixels), CAMERA, [surface], objects=tuple(objects)))
 
 
 def thing(name, bounds, form=None):
@@ -38,7 +41,7 @@ def thing(name, bounds, form=None):
 def triangles_of(scene, nodes=None):
     """(M, 3, 3) in the camera frame."""
     corners = np.concatenate([node.vertices[node.faces] for node in nodes or scene.mesh.nodes])
-    return corners @ scene.world.rotation + scene.world.origin
+    return scene.pose.to_camera(corners)
 
 
 def cast(scene, pixels):
@@ -63,7 +66,7 @@ def test_a_streets_mesh_is_small_and_agrees_with_its_depth_map(seed):
     assert all(((node.uv >= 0) & (node.uv <= 1)).all() for node in scene.mesh.nodes)
     x, y = np.random.default_rng(seed).integers((400, 300), size=(500, 2)).T
     depth, truth = cast(scene, np.column_stack([x, y]) + 0.5)[0], scene.depth[y, x]
-    near = truth < scene.world.reach
+    near = truth < reach(scene)
     assert (abs(depth[near] / truth[near] - 1) < 0.01).mean() > 0.95
     assert np.isfinite(depth[np.isnan(truth)]).sum() <= 3
 
@@ -116,7 +119,9 @@ def test_an_object_is_a_closed_solid_and_the_wall_behind_it_is_filled_in(name):
     assert 1 < solid.extents[1] < 2.5
     assert cast(scene, np.array([[161.0, 133]]))[0] == pytest.approx(8)
 
-    scene.__dict__["mesh"] = replace(scene.mesh, nodes=scene.mesh.nodes[:1])
+    scene.__dict__["sceneshape.derived.mesh.build_mesh"] = replace(
+        scene.mesh, nodes=scene.mesh.nodes[:1]
+    )
     colours = cast(scene, np.array([[160.0, 115], [160, 145], [100, 170]]))[1]
     np.testing.assert_allclose(colours, [[200] * 3, [90] * 3, [200] * 3], atol=15)
 

@@ -5,13 +5,15 @@ import pytest
 import shapely
 
 from sceneshape.core.camera import Camera
-from sceneshape.core.detections import Detections
 from sceneshape.core.errors import InputError
+from sceneshape.core.evidence import Evidence
 from sceneshape.core.forms import Plane
 from sceneshape.core.outlines import polygons
 from sceneshape.core.photo import Photo
-from sceneshape.maps import Evidence
-from sceneshape.scene import Scene, Surface
+from sceneshape.derived.world import from_surfaces, to_world_frame
+from sceneshape.hints import Hints
+from sceneshape.model.surface import Surface
+from sceneshape.scene import Scene
 
 CAMERA = Camera.from_angles(400, 300, 300, pitch_deg=8, roll_deg=-4)
 # In the level frame: a wall 10 m long and 6 m high, and the ground 1.5 m below the camera.
@@ -35,35 +37,39 @@ GROUND = surface(0, "ground", [LEFT, RIGHT, [3, 6, -1.5], [-3, 6, -1.5]])
 
 def scene_of(*surfaces, **camera):
     photo = Photo(np.zeros((300, 400, 3), np.uint8))
-    return Scene(photo, replace(CAMERA, **camera), Detections.empty(), (), (), surfaces)
+    return Scene.of(from_surfaces(photo, replace(CAMERA, **camera), surfaces))
 
 
 @pytest.mark.parametrize("surfaces", [(GROUND, WALL), (WALL,)])
 def test_the_origin_is_at_the_foot_of_the_wall_and_x_runs_along_it(surfaces):
-    world = scene_of(*surfaces).world
-    found = world.points(np.array([LEFT, RIGHT + HIGH]) @ CAMERA.level)
+    world = scene_of(*surfaces).pose
+    found = world.to_world(np.array([LEFT, RIGHT + HIGH]) @ CAMERA.level)
     np.testing.assert_allclose(found, [[0, 0, 0], [10, 0, 6]], atol=1e-6)
-    assert world.eye[1] < 0
-    assert world.eye[2] == pytest.approx(1.5)
+    assert world.position[1] < 0
+    assert world.position[2] == pytest.approx(1.5)
 
 
 def test_a_wall_whose_foot_is_out_of_sight_still_has_its_origin_on_the_ground():
     upper = surface(1, "wall", [LEFT + HIGH / 2, RIGHT + HIGH / 2, RIGHT + HIGH, LEFT + HIGH])
-    np.testing.assert_allclose(scene_of(GROUND, upper).world.origin, LEFT @ CAMERA.level)
+    np.testing.assert_allclose(
+        scene_of(GROUND, upper).pose.to_camera([0, 0, 0]), LEFT @ CAMERA.level
+    )
 
 
 @pytest.mark.parametrize(("surfaces", "height"), [((GROUND,), 1.5), ((), 0)])
 def test_without_a_wall_the_world_is_the_level_frame(surfaces, height):
-    world = scene_of(*surfaces).world
+    world = scene_of(*surfaces).pose
     np.testing.assert_allclose(world.rotation, CAMERA.level, atol=1e-9)
-    np.testing.assert_allclose(world.eye, [0, 0, height], atol=1e-9)
+    np.testing.assert_allclose(world.position, [0, 0, height], atol=1e-9)
 
 
 def test_a_chosen_origin_holds_unless_it_is_in_the_sky():
     scene = scene_of(GROUND, WALL)
-    chosen = replace(scene, origin=tuple(pixel([0, 10, -1.5])))
-    np.testing.assert_allclose(chosen.world.origin @ CAMERA.level.T, [0, 10, -1.5], atol=1e-9)
-    np.testing.assert_allclose(replace(scene, origin=(5, 5)).world.origin, scene.world.origin)
+    move = to_world_frame(scene.updated(hints=Hints(origin=pixel([0, 10, -1.5]))))
+    origin = scene.moved(move).pose.to_camera([0, 0, 0])
+    np.testing.assert_allclose(origin @ CAMERA.level.T, [0, 10, -1.5], atol=1e-9)
+    move = to_world_frame(scene.updated(hints=Hints(origin=(5, 5))))
+    np.testing.assert_allclose(move.shift, 0, atol=1e-9)
 
 
 def test_measure_gives_metres_and_the_scales_error():

@@ -7,15 +7,17 @@ import shapely
 from sceneshape.core.arrays import unit
 from sceneshape.core.camera import Camera
 from sceneshape.core.detections import Detections
+from sceneshape.core.evidence import Evidence
 from sceneshape.core.forms import Plane
 from sceneshape.core.outlines import polygons
 from sceneshape.core.photo import Photo
+from sceneshape.derived.world import from_surfaces
 from sceneshape.estimation.element_fit import fit_elements, group_elements
 from sceneshape.estimation.freeform import add_free_textures, focal_of_copies
-from sceneshape.maps import Evidence
+from sceneshape.model.surface import Surface
 from sceneshape.perception.frames import boxes_of_frames, parts_of_frames
 from sceneshape.perception.matching import aligned
-from sceneshape.scene import Scene, Surface
+from sceneshape.scene import Scene
 from sceneshape.synthetic.repeats import render_repeats
 
 CAMERA = Camera.from_angles(640, 480, 600)
@@ -48,7 +50,7 @@ def detections_of(frames):
 
 
 def scene_of(*surfaces, photo=BLANK, camera=CAMERA):
-    return Scene(photo, camera, Detections.empty(), (), (), surfaces)
+    return Scene.of(from_surfaces(photo, camera, surfaces))
 
 
 def measured(kind, plane, box=(0, 0, 640, 480)):

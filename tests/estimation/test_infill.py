@@ -6,10 +6,10 @@ import pytest
 from shapely import MultiPolygon, box
 
 from sceneshape.core.errors import InputError
+from sceneshape.core.evidence import Evidence
 from sceneshape.core.forms import FAR, Plane, Relief
 from sceneshape.estimation.infill import fill_depth
-from sceneshape.maps import Evidence
-from sceneshape.scene import Surface
+from sceneshape.model.surface import Surface
 from sceneshape.synthetic.ripple import network_disparity, rippled
 from sceneshape.synthetic.street import render_street
 
@@ -23,7 +23,7 @@ def street():
 def bare(street):
     """The true walls and ground, with every car, tree and person missed."""
     surfaces = tuple(each for each in street.scene.surfaces if each.kind != "other")
-    return replace(street.scene, surfaces=surfaces, objects=(), textures=())
+    return street.scene.updated(free_surfaces=surfaces, objects=(), textures=())
 
 
 def error_on_things(scene, street, bare):
@@ -73,7 +73,7 @@ def test_a_strong_ripple_is_not_taken_for_things(bare):
 def test_a_statue_before_a_frontal_wall_with_no_ground(kind):
     scene = render_street(0, (200, 150), layout="frontal", pitch_deg=0, yaw_deg=0).scene
     wall = max((s for s in scene.surfaces if s.kind == "wall"), key=lambda s: s.outline.area)
-    scene = replace(scene, surfaces=(wall,), objects=(), textures=())
+    scene = scene.updated(free_surfaces=(wall,), objects=(), textures=())
     x, y = np.array(wall.outline.representative_point().coords[0], int)
     depth = scene.depth.copy()
     depth[y - 8 : y + 8, x - 8 : x + 8] *= 0.6
@@ -104,7 +104,7 @@ def test_a_misplaced_wall_moves_only_if_it_was_in_doubt_and_stays_flat(street, d
     true = sorted(walls, key=lambda wall: wall.outline.area)[-2]
     wrong = replace(true, geometry=true.geometry.scaled(1.3), **doubt)
     surfaces = tuple(wrong if each is true else each for each in street.scene.surfaces)
-    filled = fill_depth(replace(street.scene, surfaces=surfaces), 1 / street.depth)
+    filled = fill_depth(street.scene.updated(free_surfaces=surfaces), 1 / street.depth)
     found = filled.surface(true.id)
     expected = (true if doubt else wrong).geometry.distance
     assert found.geometry.distance == pytest.approx(expected, rel=0.05)
@@ -125,5 +125,5 @@ def test_a_guessed_thing_that_the_map_shows_to_be_flat_goes(street, bare):
         30,
         Evidence.INFERRED,
     )
-    filled = fill_depth(replace(bare, surfaces=(*bare.surfaces, shadow)), bare.depth)
+    filled = fill_depth(bare.updated(free_surfaces=(*bare.surfaces, shadow)), bare.depth)
     assert filled.surfaces == bare.surfaces

@@ -10,17 +10,17 @@ import pytest
 import trimesh
 from PIL import Image
 
-from sceneshape.core.detections import Detections
 from sceneshape.core.errors import InputError
 from sceneshape.core.photo import read_photo
+from sceneshape.derived.maps import Layout
+from sceneshape.derived.world import from_surfaces, reach
 from sceneshape.exports import ALWAYS_WRITTEN, OUTPUTS, write_outputs
-from sceneshape.maps import Layout
 from sceneshape.scene import Scene
 
 
 def world_point(scene, x, y):
     ray = scene.camera.rays([x + 0.5, y + 0.5])
-    return scene.world.points(ray * scene.depth[y, x])
+    return scene.pose.to_world(ray * scene.depth[y, x])
 
 
 def test_every_file_is_listed_and_none_carries_exif(scenes, tmp_path):
@@ -28,7 +28,7 @@ def test_every_file_is_listed_and_none_carries_exif(scenes, tmp_path):
     exif[0x010F] = "Telltale"
     exif.get_ifd(0x8825).update({1: "N", 2: (48.0, 8.0, 0.0), 3: "E", 4: (11.0, 34.0, 0.0)})
     Image.fromarray(scene.photo.pixels).save(tmp_path / "a.jpg", exif=exif)
-    scene = replace(scene, photo=read_photo(tmp_path / "a.jpg"))
+    scene = scene.updated(photo=read_photo(tmp_path / "a.jpg"))
     written = write_outputs(scene, tmp_path / "out", OUTPUTS)
     assert set(written) == {path for path in (tmp_path / "out").rglob("*") if path.is_file()}
     patterns = [*ALWAYS_WRITTEN, *(name for output in OUTPUTS.values() for name in output.files)]
@@ -39,7 +39,7 @@ def test_every_file_is_listed_and_none_carries_exif(scenes, tmp_path):
 
 
 def test_a_scene_with_nothing_in_it_gives_every_output(scene, tmp_path):
-    empty = Scene(scene.photo, scene.camera, Detections.empty(), (), (), ())
+    empty = Scene.of(from_surfaces(scene.photo, scene.camera, ()))
     assert len(empty.save(tmp_path, OUTPUTS)) > len(OUTPUTS)
     assert np.isnan(Scene.load(tmp_path).depth).all()
 
@@ -81,14 +81,14 @@ def test_glb_obj_ply_and_trimesh_share_one_world(scene, tmp_path):
     write_outputs(scene, tmp_path, "glb,obj,ply")
     own = scene.to_trimesh()
     assert set(own.geometry) == {node.name for node in scene.mesh.nodes}
-    np.testing.assert_allclose(own.camera_transform[:3, 3], scene.world.eye)
+    np.testing.assert_allclose(own.camera_transform[:3, 3], scene.pose.position)
     for name in ("scene.glb", "scene.obj"):
         loaded = trimesh.load_scene(tmp_path / name)
         loaded.apply_transform(trimesh.transformations.rotation_matrix(np.pi / 2, [1, 0, 0]))
         np.testing.assert_allclose(loaded.bounds, own.bounds, atol=1e-3)
         assert loaded.area == pytest.approx(own.area, rel=1e-4)
     cloud = trimesh.load(tmp_path / "scene.ply")
-    assert len(cloud.vertices) == (scene.depth <= scene.world.reach).sum()
+    assert len(cloud.vertices) == (scene.depth <= reach(scene)).sum()
     np.testing.assert_allclose(cloud.vertices[-1], world_point(scene, 399, 299), atol=1e-4)
     assert (cloud.colors[-1, :3] == scene.photo.pixels[-1, -1]).all()
 
@@ -114,13 +114,13 @@ def test_fspy_as_the_add_on_reads_it(scenes, tmp_path):
 
 def test_colmap(any_scene, tmp_path):
     pycolmap = pytest.importorskip("pycolmap")
-    scene = replace(any_scene, photo=replace(any_scene.photo, name="my street.heic"))
+    scene = any_scene.updated(photo=replace(any_scene.photo, name="my street.heic"))
     write_outputs(scene, tmp_path, "colmap")
     model = pycolmap.Reconstruction(tmp_path / "colmap")
     [image] = model.images.values()
     assert image.name == "my_street.jpg"
     assert (tmp_path / "colmap/images" / image.name).is_file()
-    np.testing.assert_allclose(image.projection_center(), scene.world.eye, atol=1e-6)
+    np.testing.assert_allclose(image.projection_center(), scene.pose.position, atol=1e-6)
     np.testing.assert_allclose(
         image.project_point(world_point(scene, 9, 290)), [9.5, 290.5], atol=0.01
     )
@@ -133,7 +133,7 @@ def test_coco(scene, tmp_path):
     coco = pytest.importorskip("pycocotools.coco")
     rejected = replace(scene.objects[0], accepted=False)
     other = replace(scene.objects[1], class_name="solar panel")
-    scene = replace(scene, objects=(rejected, other, *scene.objects[2:]))
+    scene = scene.updated(objects=(rejected, other, *scene.objects[2:]))
     write_outputs(scene, tmp_path, "coco")
     dataset = coco.COCO(tmp_path / "coco.json")
     marks = dataset.loadAnns(dataset.getAnnIds(imgIds=1))
@@ -157,7 +157,7 @@ def test_camera_txt_aims_at_the_middle_of_the_photo(scene, tmp_path):
 
 
 def test_repr_and_notebook_display(scene):
-    scene = replace(scene, photo=replace(scene.photo, name="<b>.jpg"), warnings=("dark",))
+    scene = scene.updated(photo=replace(scene.photo, name="<b>.jpg"), warnings=("dark",))
     windows = sum(thing.class_name == "window" for thing in scene.objects)
     for words in ("400x300", f"window {windows}", "warning: dark"):
         assert words in repr(scene)

@@ -3,7 +3,6 @@
 import json
 import shutil
 import subprocess
-from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -30,7 +29,7 @@ def node(script, content=b""):
 def test_the_validator_has_no_complaint(scenes):
     if not shutil.which("node") or node('require.resolve("gltf-validator")').returncode:
         pytest.skip("needs Node.js and `npm install --no-save gltf-validator`")
-    empty = replace(scenes["plain"], surfaces=(), objects=())
+    empty = scenes["plain"].updated(free_surfaces=(), objects=())
     for content in (glb(scenes["plain"]), glb(scenes["distorted"], texture_side=256), glb(empty)):
         issues = json.loads(node(VALIDATE, content).stdout)
         assert issues["numErrors"] == issues["numWarnings"] == 0, issues["messages"]
@@ -87,6 +86,6 @@ def test_the_backplate_is_centred_and_undistorted_and_holds_all_of_the_photo(any
     for x, y in ((4, 4), (camera.width - 5, camera.height - 5)):
         pixels = np.zeros_like(any_scene.photo.pixels)
         pixels[y - 1 : y + 2, x - 1 : x + 2] = 255
-        plate = seen_through(replace(any_scene, photo=Photo(pixels)), view)[..., 0]
+        plate = seen_through(any_scene.updated(photo=Photo(pixels)), view)[..., 0]
         spot = np.average(np.argwhere(plate), axis=0, weights=plate[plate > 0])[::-1] + 0.5
         np.testing.assert_allclose(spot, view.project(camera.rays([x + 0.5, y + 0.5])), atol=0.2)

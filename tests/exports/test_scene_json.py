@@ -33,16 +33,14 @@ def assert_same(a, b):
 def test_a_round_trip_loses_nothing(scenes, tmp_path):
     scene = scenes["distorted"]
     relief = Relief((-1.0, -1.0, 1.0, 1.0), np.array([[5.0, 6], [7, 8.1]]))
-    scene = replace(
-        scene,
+    scene = scene.updated(
         photo=replace(scene.photo, name="Straße <1>.heic", place=Place(48.1, -11.5, None)),
-        surfaces=(
+        free_surfaces=(
             *scene.surfaces,
             replace(scene.surfaces[0], id=999, kind="other", geometry=relief),
         ),
         warnings=("one", "two"),
-        origin=(10.5, 200.0),
-        hints=Hints(vertical=[(10, 10, 11, 90)]),
+        hints=Hints(vertical=[(10, 10, 11, 90)], origin=(10.5, 200.0)),
     )
     scene.save(tmp_path)
     loaded = Scene.load(tmp_path)
@@ -61,7 +59,7 @@ def test_the_commands_folder_loads_and_a_later_save_keeps_the_exact_photo(scene,
 
 @pytest.mark.parametrize("outputs", ["", "maps,glb,report", "facades"])
 def test_the_position_is_stored_only_for_an_output_that_uses_it(scene, tmp_path, outputs):
-    placed = replace(scene, photo=replace(scene.photo, place=Place(48.123456, 2.5, 90)))
+    placed = scene.updated(photo=replace(scene.photo, place=Place(48.123456, 2.5, 90)))
     holders = [
         p.name for p in write_outputs(placed, tmp_path, outputs) if b"48.123456" in p.read_bytes()
     ]
@@ -70,9 +68,9 @@ def test_the_position_is_stored_only_for_an_output_that_uses_it(scene, tmp_path,
 
 def test_the_file_is_strict_json_with_the_documented_names(scene, tmp_path):
     unsure = replace(scene.surfaces[0], normal_sigma_deg=np.inf, normal=np.full(3, np.nan))
-    replace(scene, surfaces=(unsure, *scene.surfaces[1:])).save(tmp_path)
+    scene.updated(free_surfaces=(unsure, *scene.surfaces[1:])).save(tmp_path)
     record = json.loads((tmp_path / "scene.json").read_bytes(), parse_constant=pytest.fail)
-    assert record["format"] == 1
+    assert record["format"] == 2
     assert record["camera"]["K"] == scene.camera.K.tolist()
     assert record["surfaces"][0]["normal_sigma_deg"] is None
     for key, names in {
@@ -101,9 +99,9 @@ def test_a_scene_of_format_1_still_opens():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format": 1', '"format": 2', "format 2.*upgrade"),
-        ('"format": 1', '"version": 1', "no format number"),
-        ('"format": 1,', '"format": 1', "not valid JSON"),
+        ('"format": 2', '"format": 3', "format 3.*upgrade"),
+        ('"format": 2', '"version": 1', "no format number"),
+        ('"format": 2,', '"format": 2', "not valid JSON"),
         ('"focal":', '"lens":', "damaged.*focal"),
         ('"type": "plane"', '"type": "torus"', "damaged.*torus"),
         ("scene-photo.png", "../photo.png", "damaged"),

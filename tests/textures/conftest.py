@@ -9,12 +9,14 @@ import shapely
 
 from sceneshape.core.camera import Camera
 from sceneshape.core.detections import FLAT_PARTS, Detections
+from sceneshape.core.evidence import Evidence
 from sceneshape.core.forms import Plane
 from sceneshape.core.outlines import fill
 from sceneshape.core.photo import Photo
-from sceneshape.maps import Evidence
+from sceneshape.derived.world import from_surfaces
+from sceneshape.model.surface import Surface
 from sceneshape.perception.percept import Percept, Region
-from sceneshape.scene import Scene, Surface
+from sceneshape.scene import Scene
 
 EYE = 1.6
 UP = np.array([0, -1.0, 0])
@@ -74,7 +76,7 @@ def build_corner(azimuths=(-40, 50), storeys=4, bays=4, blank=(), zoom=1):
     probabilities = np.eye(len(Region), dtype=np.float32)[regions[:: 2 * zoom, :: 2 * zoom]]
     descriptors = cv2.resize(pixels, (80, 60), interpolation=cv2.INTER_AREA).astype(np.float32)
     photo = Photo(pixels)
-    scene = Scene(photo, camera, windows, (), (), tuple(surfaces))
+    scene = from_surfaces(photo, camera, surfaces, candidates=windows)
     facing = np.nan_to_num(scene.maps_at(40, 30).normals)
     percept = Percept(windows, probabilities, descriptors, facing)
     return Corner(photo, percept, scene, windows, np.array(walls))

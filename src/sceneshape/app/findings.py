@@ -6,9 +6,10 @@ import numpy as np
 
 from sceneshape.app.plan import walls_of
 from sceneshape.app.wording import counted, listed, tally, with_error
+from sceneshape.core.evidence import Evidence
 from sceneshape.core.sizes import HEIGHTS
-from sceneshape.maps import Evidence, Maps
-from sceneshape.scene import Scene
+from sceneshape.derived.maps import Maps
+from sceneshape.derived.reconstruction import Reconstruction
 
 ASSUMED_TILT_DEG = 3.0  # a tilt that is less certain than this was not read from the photo
 SLIGHT_DISTORTION = 0.01
@@ -30,7 +31,7 @@ class Finding:
     text: str
 
 
-def findings(scene: Scene, maps: Maps) -> list[Finding]:
+def findings(scene: Reconstruction, maps: Maps) -> list[Finding]:
     found = [_scale(scene), _walls(scene), _ground(scene), _lens(scene), _tilt(scene)]
     found += [_objects(scene), _coverage(maps)]
     if scene.hints:
@@ -39,7 +40,7 @@ def findings(scene: Scene, maps: Maps) -> list[Finding]:
     return found
 
 
-def _scale(scene: Scene) -> Finding:
+def _scale(scene: Reconstruction) -> Finding:
     camera = scene.camera
     doubt = f"All lengths may be off together by ± {camera.scale_sigma:.0%}."
     remedy = f"{doubt} One known length, under Correct, fixes that."
@@ -54,7 +55,7 @@ def _scale(scene: Scene) -> Finding:
     return Finding("Scale", "assumed", f"Nothing of a known size fixes the metres. {remedy}")
 
 
-def _walls(scene: Scene) -> Finding:
+def _walls(scene: Reconstruction) -> Finding:
     walls = walls_of(scene)
     if not walls:
         return Finding("Walls", "", "None was found.")
@@ -73,7 +74,7 @@ def _walls(scene: Scene) -> Finding:
     return Finding("Walls", max(areas, key=lambda word: areas[word]), " ".join(sentences))
 
 
-def _ground(scene: Scene) -> Finding:
+def _ground(scene: Reconstruction) -> Finding:
     grounds = [s for s in scene.surfaces if s.kind == "ground" and not s.outline.is_empty]
     if not grounds:
         return Finding("Ground", "", "None is in view.")
@@ -89,7 +90,7 @@ def _ground(scene: Scene) -> Finding:
     return Finding("Ground", ground.evidence.name.lower(), text)
 
 
-def _lens(scene: Scene) -> Finding:
+def _lens(scene: Reconstruction) -> Finding:
     camera = scene.camera
     word, source = FOCAL_SOURCES[camera.focal_source]
     focal = with_error(camera.focal, camera.focal * camera.focal_sigma, " px", 0)
@@ -99,7 +100,7 @@ def _lens(scene: Scene) -> Finding:
     return Finding("Lens", word, text)
 
 
-def _tilt(scene: Scene) -> Finding:
+def _tilt(scene: Reconstruction) -> Finding:
     camera = scene.camera
     pitch = with_error(abs(camera.pitch_deg), camera.up_sigma_deg, "°")
     way = "up" if camera.pitch_deg >= 0 else "down"
@@ -111,7 +112,7 @@ def _tilt(scene: Scene) -> Finding:
     return Finding("Tilt", "measured" if camera.up_sigma_deg else "given", text)
 
 
-def _objects(scene: Scene) -> Finding:
+def _objects(scene: Reconstruction) -> Finding:
     accepted = [thing for thing in scene.objects if thing.accepted]
     if not accepted:
         return Finding("Objects", "", "None was found.")
@@ -123,7 +124,7 @@ def _objects(scene: Scene) -> Finding:
 
 
 def _coverage(maps: Maps) -> Finding:
-    counts = np.bincount(maps.evidence[::2, ::2].ravel(), minlength=len(Evidence))[1:]
+    counts = np.bincount(maps.evidence[::2, ::2].ravel(), minlength=Evidence.ASSUMED + 1)[1:]
     if not counts.any():
         return Finding("In all", "", "The whole photo was taken for sky.")
     measured, inferred, assumed = counts / counts.sum()

@@ -11,12 +11,15 @@ from sceneshape.app.drawing import Drawn, css, drawn, image_address, path
 from sceneshape.app.wording import name_of, tally
 from sceneshape.core.arrays import Array, unit
 from sceneshape.core.detections import FLAT_PARTS
+from sceneshape.core.evidence import Evidence
 from sceneshape.core.forms import FAR
+from sceneshape.derived.maps import Layout, Maps
+from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.exports.images import Colour, jpeg, palette_png
 from sceneshape.exports.maps import EVIDENCE_COLOURS, LAYOUT_COLOURS, normal_colours
 from sceneshape.exports.shape import SHAPE_COLOURS
-from sceneshape.maps import Evidence, Layout, Maps
-from sceneshape.scene import Scene, SceneObject, Surface
+from sceneshape.model.surface import Surface
+from sceneshape.model.view import SceneObject
 from sceneshape.shape.curvature import NAMES
 
 Legend = Sequence[tuple[str, str]]  # CSS colours and what they mean
@@ -59,7 +62,7 @@ class Layer:
     ramp: Legend = ()  # evenly spaced stops
 
 
-def photo_layers(scene: Scene, maps: Maps) -> list[Layer]:
+def photo_layers(scene: Reconstruction, maps: Maps) -> list[Layer]:
     """All layers. `maps` may have any size."""
     layout = "What each pixel is. Porous means foliage; solid means cars, people and the like."
     evidence = "Where the geometry rests on objects and lines in the photo, and where it does not."
@@ -85,7 +88,7 @@ def objects_path(objects: Sequence[SceneObject]) -> str:
     return path(map(corners, objects), closed=True)
 
 
-def _objects(scene: Scene) -> Layer:
+def _objects(scene: Reconstruction) -> Layer:
     groups: dict[int | None, list[SceneObject]] = {}
     for thing in scene.objects:
         if thing.accepted:
@@ -108,7 +111,7 @@ def _objects(scene: Scene) -> Layer:
     return Layer("Objects", note if shapes else "No objects were found.", legend, shapes=shapes)
 
 
-def _needles(scene: Scene, maps: Maps) -> Layer:
+def _needles(scene: Reconstruction, maps: Maps) -> Layer:
     height, width = maps.depth.shape
     step, scale = max(max(height, width) // NEEDLES, 1), scene.camera.width / width
     rows, columns = np.mgrid[step // 2 : height : step, step // 2 : width : step].reshape(2, -1)
@@ -154,7 +157,7 @@ def _depth(maps: Maps) -> Layer:
     return Layer("Depth", "Metres ahead of the camera. The sky is black.", (), image, ramp=ramp)
 
 
-def _shapes(scene: Scene, maps: Maps) -> Layer:
+def _shapes(scene: Reconstruction, maps: Maps) -> Layer:
     names = [part.shape if isinstance(part, Surface) else NAMES[0] for part in scene.parts]
     labels = np.array([*map(NAMES.index, names), 0], np.uint8)[maps.owner]
     note = (

@@ -17,16 +17,18 @@ from sceneshape.app.walls import describe_wall
 from sceneshape.app.wording import name_of
 from sceneshape.core.arrays import Array
 from sceneshape.core.detections import CLASSES
+from sceneshape.core.evidence import Evidence
 from sceneshape.core.forms import FAR
-from sceneshape.derived.lengths import PIXEL_SIGMA, SEAM_PIXELS, Part, part_sigmas, pivot_of
-from sceneshape.derived.world import fitted_size
+from sceneshape.derived.lengths import PIXEL_SIGMA, SEAM_PIXELS, part_sigmas, pivot_of
+from sceneshape.derived.maps import Layout, Maps
+from sceneshape.derived.reconstruction import Part, Reconstruction
+from sceneshape.derived.world import reach
 from sceneshape.exports import Command
 from sceneshape.exports.gltf import glb
 from sceneshape.exports.images import jpeg
 from sceneshape.exports.scene_json import plain
 from sceneshape.hints import SHORTEST_PX
-from sceneshape.maps import Evidence, Layout, Maps
-from sceneshape.scene import Scene, Surface
+from sceneshape.model.surface import Surface
 
 # Long sides in pixels. They keep the page under 5 MB even for a photo that is all fine detail.
 PHOTO_SIDE = 2048
@@ -39,12 +41,12 @@ SCRIPTS = (
 )
 
 
-def render_report(scene: Scene, rerun: Command | None = None) -> str:
+def render_report(scene: Reconstruction, rerun: Command | None = None) -> str:
     """The page. It works offline, and holds neither the photo's EXIF nor its position.
 
     `rerun` is the command that made the scene; the page shows how to repeat it with hints.
     """
-    size = fitted_size(scene, MAPS_SIDE)
+    size = scene.fitted_size(MAPS_SIDE)
     maps = scene.maps if size == scene.photo.size else scene.maps_at(*size)
     focus = _focus(scene, maps)
     data = {
@@ -54,7 +56,11 @@ def render_report(scene: Scene, rerun: Command | None = None) -> str:
         "photo": image_address(jpeg(scene.photo.reduced(PHOTO_SIDE), PHOTO_QUALITY), "jpeg"),
         "model": b64encode(glb(scene, TEXTURE_SIDE)).decode(),
         "camera": plain(scene.camera),
-        "world": plain(scene.world),
+        "world": {
+            "rotation": plain(scene.pose.rotation),
+            "origin": plain(scene.pose.to_camera(np.zeros(3))),
+            "reach": reach(scene),
+        },
         "focus": plain(focus),
         "parts": [_part(scene, part) for part in scene.parts],
         "layers": plain(photo_layers(scene, maps)),
@@ -73,7 +79,7 @@ def render_report(scene: Scene, rerun: Command | None = None) -> str:
     return document("report", scene.photo.name, data, SCRIPTS, three_js())
 
 
-def _part(scene: Scene, part: Part) -> dict[str, Any]:
+def _part(scene: Reconstruction, part: Part) -> dict[str, Any]:
     """What the page needs to pick a part and measure on it. `key` and `id` name its node."""
     return {
         "key": "surface" if isinstance(part, Surface) else "object",
@@ -87,10 +93,10 @@ def _part(scene: Scene, part: Part) -> dict[str, Any]:
     }
 
 
-def _focus(scene: Scene, maps: Maps) -> Array:
+def _focus(scene: Reconstruction, maps: Maps) -> Array:
     """The camera-frame point that the views centre on: straight ahead, among what stands."""
     depth, layout = maps.depth[::8, ::8], maps.layout[::8, ::8]
-    seen = depth < scene.world.reach
+    seen = depth < reach(scene)
     choices = depth[seen & (layout != Layout.GROUND)], depth[seen], np.ones(1)
     median = np.median(next(depths for depths in choices if depths.size))
     return np.asarray(scene.camera.rays(np.divide(scene.photo.size, 2)) * median)

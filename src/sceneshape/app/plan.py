@@ -9,11 +9,14 @@ import shapely
 from sceneshape.app.drawing import Drawn, drawn, outline_path, path
 from sceneshape.app.layers import Legend
 from sceneshape.core.arrays import Array, unit
+from sceneshape.core.evidence import Evidence
 from sceneshape.core.forms import Extrusion
-from sceneshape.derived.lengths import Part, point_on
-from sceneshape.derived.mesh import Node
-from sceneshape.maps import Evidence
-from sceneshape.scene import Scene, SceneObject, Surface
+from sceneshape.derived.lengths import point_on
+from sceneshape.derived.mesh import Node, build_mesh
+from sceneshape.derived.reconstruction import Part, Reconstruction
+from sceneshape.derived.world import reach
+from sceneshape.model.surface import Surface
+from sceneshape.model.view import SceneObject
 
 DIGITS = 2
 MARGIN = 0.1  # share of the plan's longer side
@@ -42,35 +45,35 @@ class Plan:
     walls: Sequence[str]  # the path of each wall of `walls_of`
 
 
-def walls_of(scene: Scene) -> list[Surface]:
+def walls_of(scene: Reconstruction) -> list[Surface]:
     """The walls that can be seen, by their ids."""
     walls = [s for s in scene.surfaces if s.kind == "wall" and not s.outline.is_empty]
     return sorted(walls, key=lambda wall: wall.id)
 
 
-def draw_plan(scene: Scene, focus: Array) -> Plan:
+def draw_plan(scene: Reconstruction, focus: Array) -> Plan:
     """`focus` is a camera-frame point at the distance of most of what stands."""
-    eye, paths = _flat(scene.world.eye), dict.fromkeys(LOOKS, "")
+    eye, paths = _flat(scene.pose.position), dict.fromkeys(LOOKS, "")
     lines = {wall: _ground_line(scene, wall, eye) for wall in walls_of(scene)}
     walls = [path([line], digits=DIGITS) for line in lines.values()]
     for wall, d in zip(lines, walls, strict=True):
         paths["assumed wall" if wall.evidence == Evidence.ASSUMED else "wall"] += d
-    extent = [eye[None], _flat(scene.world.points(focus))[None], *lines.values()]
-    for node in scene.mesh.nodes:
+    extent = [eye[None], _flat(scene.pose.to_world(focus))[None], *lines.values()]
+    for node in build_mesh(scene).nodes:
         if look := _look(scene, node):
             hull = shapely.multipoints(_flat(node.vertices)).convex_hull.buffer(0.05, quad_segs=1)
             paths[look] += outline_path(hull, DIGITS)
             extent.append(shapely.get_coordinates(hull))
 
     camera = scene.camera
-    sides = camera.rays([(x, camera.height / 2) for x in (0, camera.width)]) * scene.world.reach
-    left, right = _flat(scene.world.points(sides))
+    sides = camera.rays([(x, camera.height / 2) for x in (0, camera.width)]) * reach(scene)
+    left, right = _flat(scene.pose.to_world(sides))
     paths["field of view"] = path([[left, eye, right]], digits=DIGITS)
     paths["camera"] = path([[eye, eye]], digits=DIGITS)
 
     points = np.concatenate(extent) - eye
-    reach = np.minimum(np.linalg.norm(points, axis=1), FRAMED * np.linalg.norm(focus))
-    points = eye + unit(points) * reach[:, None]
+    span = np.minimum(np.linalg.norm(points, axis=1), FRAMED * np.linalg.norm(focus))
+    points = eye + unit(points) * span[:, None]
     side = max(np.ptp(points, axis=0).max(), LEAST_SIDE)
     bounds = np.r_[points.min(axis=0) - MARGIN * side, points.max(axis=0) + MARGIN * side]
     bounds[1] -= MARGIN * side  # room for the title and the buttons
@@ -88,21 +91,21 @@ def _flat(points: Array) -> Array:
     return np.asarray(points[..., :2] * [1, -1])
 
 
-def _ground_line(scene: Scene, wall: Surface, eye: Array) -> Array:
+def _ground_line(scene: Reconstruction, wall: Surface, eye: Array) -> Array:
     """(N, 2) a wall seen from above, in the order of bearing from the camera."""
     outline = wall.outline
     if isinstance(wall.geometry, Extrusion):
         outline = outline.segmentize(np.sqrt(outline.area) / 16)
     points = point_on(scene, wall, shapely.get_coordinates(outline))[0]
-    points = points[points[:, 2] <= max(scene.world.reach, points[:, 2].min())]
-    flat = _flat(scene.world.points(points))
+    points = points[points[:, 2] <= max(reach(scene), points[:, 2].min())]
+    flat = _flat(scene.pose.to_world(points))
     bearings = (flat - eye) @ [1, 1j]
     ordered = flat[np.argsort(np.angle(bearings * bearings.mean().conj()))]
     line = shapely.LineString([ordered[0], *ordered]).simplify(10**-DIGITS * 3)
     return np.asarray(shapely.get_coordinates(line))
 
 
-def _look(scene: Scene, node: Node) -> str | None:
+def _look(scene: Reconstruction, node: Node) -> str | None:
     """The key in `LOOKS` of a node of the mesh; None for walls, their windows and the ground."""
     part: Part = (
         scene.surface(node.surface or 0) if node.object is None else scene.objects[node.object]

@@ -8,10 +8,12 @@ import numpy as np
 from sceneshape.app.drawing import outline_path
 from sceneshape.app.layers import objects_path
 from sceneshape.app.wording import name_of, tally, with_error
-from sceneshape.derived.facades.measure import Facade
+from sceneshape.core.evidence import Evidence
+from sceneshape.derived.facades.measure import Facade, measure_facades
 from sceneshape.derived.lengths import pivot_of
-from sceneshape.maps import Evidence
-from sceneshape.scene import Scene, SceneObject, Surface
+from sceneshape.derived.reconstruction import Reconstruction
+from sceneshape.model.surface import Surface
+from sceneshape.model.view import SceneObject
 
 SHAPES = {"ridge": "bulges outward", "valley": "curves inward"}
 
@@ -41,9 +43,9 @@ class WallReport:
     facades: Sequence[Mark]  # only where there are several
 
 
-def describe_wall(scene: Scene, wall: Surface) -> WallReport:
+def describe_wall(scene: Reconstruction, wall: Surface) -> WallReport:
     supports = [thing for thing in scene.objects if thing.accepted and thing.surface == wall.id]
-    facades = [facade for facade in scene.facades if facade.surface == wall.id]
+    facades = [facade for facade in measure_facades(scene) if facade.surface == wall.id]
     facades.sort(key=lambda facade: -facade.outline.area)
     sections = [_pose(scene, wall), _support(wall, supports), *map(_facade, facades)]
     marks = [
@@ -62,7 +64,7 @@ def describe_wall(scene: Scene, wall: Surface) -> WallReport:
     )
 
 
-def _pose(scene: Scene, wall: Surface) -> Section:
+def _pose(scene: Reconstruction, wall: Surface) -> Section:
     azimuth = float(scene.camera.azimuth_deg(wall.normal))
     turn = with_error(abs(azimuth), wall.normal_sigma_deg, "°")
     distance = float(np.linalg.norm(pivot_of(scene, wall)))

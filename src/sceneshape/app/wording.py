@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from sceneshape.derived.lengths import Part
-from sceneshape.scene import Surface
+from sceneshape.derived.reconstruction import Part
+from sceneshape.model.surface import Surface
 
 PLURALS = {"person": "people", "example": "matches of the example"}
 

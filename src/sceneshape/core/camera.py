@@ -94,6 +94,16 @@ class Camera:
         xy = xy * (1 + self.k1 * (xy * xy).sum(axis=-1, keepdims=True))
         return np.asarray(xy * self.focal + self.centre)
 
+    def sight(self, points: ArrayLike) -> Array:
+        """As `project`, but points that are out of view land beyond the frame."""
+        rays = unit(points)
+        flat = rays[..., :2] / np.maximum(rays[..., 2:], 0.02)
+        if self.k1:  # it is only known within the frame, and would fold far points back into it
+            corners = self.rays([[x, y] for x in (0, self.width) for y in (0, self.height)])
+            limit = (corners[:, :2] ** 2).sum(axis=1).max()
+            flat = flat * (1 + self.k1 * np.minimum((flat**2).sum(axis=-1, keepdims=True), limit))
+        return np.asarray(flat * self.focal + self.centre)
+
     def resized(self, width: int, height: int) -> Camera:
         """The same camera for a resized copy of the photo."""
         sx, sy = width / self.width, height / self.height

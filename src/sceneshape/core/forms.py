@@ -1,4 +1,4 @@
-"""The three forms that a surface can take. All are in the camera frame, in metres.
+"""The forms that a surface can take. All are in the camera frame, in metres.
 
 Each answers ``intersect(rays)`` with depths (...) and unit normals (..., 3) toward the camera.
 A ray that misses, or hits beyond `FAR`, gets the depth `FAR`.
@@ -112,4 +112,20 @@ class Relief:
         return replace(self, depths=self.depths * factor)
 
 
-Form = Plane | Extrusion | Relief
+@dataclass(frozen=True, eq=False)
+class Facets:
+    """The near side of a convex solid, such as a roof: the farthest of some planes."""
+
+    normals: Array  # (P, 3) unit, toward the camera
+    distances: Array  # (P,)
+
+    def intersect(self, rays: Array) -> tuple[Array, Array]:
+        normals = self.normals.astype(rays.dtype)
+        depths = _depth_along(-(rays @ normals.T), self.distances.astype(rays.dtype))
+        return depths.max(axis=-1), normals[depths.argmax(axis=-1)]
+
+    def scaled(self, factor: float) -> Facets:
+        return replace(self, distances=self.distances * factor)
+
+
+Form = Plane | Extrusion | Relief | Facets

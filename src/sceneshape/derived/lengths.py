@@ -11,9 +11,8 @@ from numpy.typing import ArrayLike
 from sceneshape.core.arrays import Array, unit
 from sceneshape.core.errors import InputError
 from sceneshape.core.forms import FAR
-from sceneshape.scene import Scene, SceneObject, Surface
-
-Part = Surface | SceneObject
+from sceneshape.derived.reconstruction import Part, Reconstruction
+from sceneshape.model.surface import Surface
 
 PIXEL_SIGMA = 0.5  # how well a point is picked
 SEAM_PIXELS = 1.0  # a pixel this near to an outline is not yet sky
@@ -33,13 +32,13 @@ class Measurement:
         return f"{self.metres:.2f} ± {self.sigma:.2f} m"
 
 
-def measure(scene: Scene, p: ArrayLike, q: ArrayLike) -> Measurement:
+def measure(scene: Reconstruction, p: ArrayLike, q: ArrayLike) -> Measurement:
     """The distance between what two pixels (x, y) show."""
     (first, a), (second, b) = _pick(scene, p), _pick(scene, q)
     return length_between(scene, (first, second), np.stack([a, b]))
 
 
-def length_between(scene: Scene, parts: tuple[Part, Part], points: Array) -> Measurement:
+def length_between(scene: Reconstruction, parts: tuple[Part, Part], points: Array) -> Measurement:
     """The distance between two camera-frame points (2, 3) that lie on the two parts.
 
     Errors are carried to first order from the scale; the focal length, which stretches the scene
@@ -62,7 +61,7 @@ def length_between(scene: Scene, parts: tuple[Part, Part], points: Array) -> Mea
     return Measurement(metres, float(np.linalg.norm(errors)))
 
 
-def part_sigmas(scene: Scene, part: Part) -> tuple[float, float]:
+def part_sigmas(scene: Reconstruction, part: Part) -> tuple[float, float]:
     """The standard deviations of a part's distance, as a share, and of its normal, in degrees."""
     if isinstance(part, Surface):
         return part.distance_sigma, part.normal_sigma_deg
@@ -70,13 +69,13 @@ def part_sigmas(scene: Scene, part: Part) -> tuple[float, float]:
     return float(np.hypot(ground, OBJECT_DISTANCE_SIGMA)), OBJECT_NORMAL_SIGMA_DEG
 
 
-def part_at(scene: Scene, pixel: ArrayLike) -> Part | None:
+def part_at(scene: Reconstruction, pixel: ArrayLike) -> Part | None:
     """What is seen at a pixel; None for sky."""
     gaps = shapely.distance(shapely.Point(pixel), [part.outline for part in scene.parts[::-1]])
     return scene.parts[::-1][gaps.argmin()] if (gaps <= SEAM_PIXELS).any() else None
 
 
-def point_on(scene: Scene, part: Part, pixels: ArrayLike) -> tuple[Array, Array]:
+def point_on(scene: Reconstruction, part: Part, pixels: ArrayLike) -> tuple[Array, Array]:
     """The points and the normals (..., 3) of a part at pixels (..., 2), seen there or not."""
     assert part.geometry is not None, "only objects with a geometry are parts of a scene"
     rays = scene.camera.rays(np.asarray(pixels, float))
@@ -84,13 +83,13 @@ def point_on(scene: Scene, part: Part, pixels: ArrayLike) -> tuple[Array, Array]
     return rays * np.asarray(depths)[..., None], normals
 
 
-def pivot_of(scene: Scene, part: Part) -> Array:
+def pivot_of(scene: Reconstruction, part: Part) -> Array:
     """Where a part's place is best known: the middle of its evidence."""
     region = part.support if isinstance(part, Surface) and part.support else part.outline
     return point_on(scene, part, region.centroid.coords[0])[0]
 
 
-def _pick(scene: Scene, pixel: ArrayLike) -> tuple[Part, Array]:
+def _pick(scene: Reconstruction, pixel: ArrayLike) -> tuple[Part, Array]:
     pixel, (width, height) = np.asarray(pixel, float), scene.photo.size
     if pixel.shape != (2,):
         raise InputError(f"a point to measure from is a pixel (x, y), not {pixel.tolist()}")

@@ -10,8 +10,8 @@ import shapely
 from shapely import Polygon
 
 from sceneshape.core.arrays import Array
-from sceneshape.core.forms import Relief
-from sceneshape.derived.lengths import Part
+from sceneshape.core.charts import Chart, ray_region
+from sceneshape.core.forms import Facets, Relief
 from sceneshape.derived.mesh_sheets import (
     NO_OPENING,
     Sheet,
@@ -23,8 +23,10 @@ from sceneshape.derived.mesh_sheets import (
 from sceneshape.derived.mesh_solids import Balls, Footprint, closed, weld
 from sceneshape.derived.mesh_texture import paint_atlas
 from sceneshape.derived.openings import openings_of
-from sceneshape.estimation.charts import Chart, ray_region
-from sceneshape.scene import Scene, SceneObject, Surface
+from sceneshape.derived.reconstruction import Part, Reconstruction, once
+from sceneshape.derived.world import reach
+from sceneshape.model.surface import Surface
+from sceneshape.model.view import SceneObject
 
 OUTLINE_TOLERANCE = 0.002  # share of the photo's long side by which an outline is straightened
 SMALL_PART_TOLERANCE = 0.04  # but by no more than this share of the part's own size
@@ -51,8 +53,9 @@ class Mesh:
     texture: Array  # (H, W, 3) uint8 sRGB
 
 
-def build_mesh(scene: Scene) -> Mesh:
-    """The mesh of all that is nearer than ``scene.world.reach``."""
+@once
+def build_mesh(scene: Reconstruction) -> Mesh:
+    """The mesh of all that is nearer than ``reach(scene)``."""
     sheets = [_sheets(scene, part) for part in scene.parts]
     tiles = {sheet.tile: index for index, own in enumerate(sheets) for sheet in own}
     texture, places = paint_atlas(scene, tiles)
@@ -65,8 +68,8 @@ def build_mesh(scene: Scene) -> Mesh:
     return Mesh(tuple(nodes), texture)
 
 
-def _sheets(scene: Scene, part: Part) -> list[Sheet]:
-    camera, far, form = scene.camera, scene.world.reach, part.geometry
+def _sheets(scene: Reconstruction, part: Part) -> list[Sheet]:
+    camera, far, form = scene.camera, reach(scene), part.geometry
     assert form is not None, "only objects with a geometry are parts of a scene"
     long_side = max(scene.photo.size)
     across = float(np.sqrt(part.outline.area))
@@ -78,7 +81,7 @@ def _sheets(scene: Scene, part: Part) -> list[Sheet]:
         cell = min(max(across / OBJECT_CELLS, cell), across / LEAST_OBJECT_CELLS)
         front = gridded_sheet(form, region, camera, cell, far)
         return closed(front, Balls.of(front[0])) if front else []
-    if isinstance(form, Relief):
+    if isinstance(form, Relief | Facets):
         return gridded_sheet(form, region, camera, cell, far)
     chart = Chart.of(form, camera.up)
     flat = chart.unroll(region, far)
@@ -108,8 +111,10 @@ def _apart(openings: dict[int, Polygon]) -> dict[int, Polygon]:
     return apart
 
 
-def _nodes(scene: Scene, part: Part, sheets: list[Sheet], places: dict[Tile, Array]) -> list[Node]:
-    points = scene.world.points(np.concatenate([sheet.triangles for sheet in sheets]))
+def _nodes(
+    scene: Reconstruction, part: Part, sheets: list[Sheet], places: dict[Tile, Array]
+) -> list[Node]:
+    points = scene.pose.to_world(np.concatenate([sheet.triangles for sheet in sheets]))
     uv = np.concatenate([places[s.tile][:2] + s.uv * places[s.tile][2:] for s in sheets])
     corners = np.concatenate([points, uv], axis=-1)
     openings = np.concatenate([sheet.openings for sheet in sheets])

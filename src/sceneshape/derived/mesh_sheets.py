@@ -12,10 +12,10 @@ from shapely import MultiPolygon, Polygon
 
 from sceneshape.core.arrays import Array, unit
 from sceneshape.core.camera import Camera
+from sceneshape.core.charts import GRID, Chart, homogeneous
 from sceneshape.core.forms import Form
 from sceneshape.core.outlines import polygons
 from sceneshape.derived.warping import pixels_of
-from sceneshape.estimation.charts import GRID, Chart, homogeneous
 
 TILE_DEPTH_RATIO = 1.8  # a tile has one resolution, so a receding surface is cut into several
 SHARPNESS = 0.8  # a tile keeps this share of the photo's resolution where that is highest

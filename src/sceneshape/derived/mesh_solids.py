@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sceneshape.core.arrays import Array, unit
+from sceneshape.core.charts import GRID, Chart
 from sceneshape.core.forms import Extrusion, Form
 from sceneshape.core.sizes import CAR_WIDTH
 from sceneshape.derived.mesh_sheets import NO_OPENING, Sheet, Tile
-from sceneshape.estimation.charts import GRID, Chart
 
 LEAST_THICKNESS = 0.05  # metres
 RIM_SHARE = 0.08  # of the largest ball's radius, that even a trunk or a leg is given

@@ -11,9 +11,9 @@ import shapely
 from sceneshape.core.arrays import Array
 from sceneshape.core.outlines import fill
 from sceneshape.derived.mesh_sheets import Tile
+from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.derived.warping import STEP, look_up, resample, sample_grid
-from sceneshape.derived.world import fitted_size
-from sceneshape.scene import Scene, Surface
+from sceneshape.model.surface import Surface
 
 SOURCE_SIDE = 2560  # the photo is halved until it is no larger
 ATLAS_SIDE = 4096  # the largest texture that every viewer takes
@@ -24,7 +24,9 @@ LEAST_KNOWN = 0.1  # with less seen than this share of what is hidden, a tile's 
 GREY = 128.0
 
 
-def paint_atlas(scene: Scene, tiles: Mapping[Tile, int]) -> tuple[Array, dict[Tile, Array]]:
+def paint_atlas(
+    scene: Reconstruction, tiles: Mapping[Tile, int]
+) -> tuple[Array, dict[Tile, Array]]:
     """The (H, W, 3) RGB texture, and each tile's (x, y, width, height) in it as shares.
 
     `tiles` gives each tile's index in ``scene.parts``.
@@ -64,9 +66,9 @@ def _pack(wanted: Array, budget: float) -> tuple[Array, Array, Array]:
 class _Painter:
     """Knows which part each pixel shows, and what covers it."""
 
-    def __init__(self, scene: Scene, source: Array) -> None:
+    def __init__(self, scene: Reconstruction, source: Array) -> None:
         self.source, self.photo_size = source, scene.photo.size
-        size = fitted_size(scene, MASK_SIDE)
+        size = scene.fitted_size(MASK_SIDE)
         self.small = scene.photo.resized(*size)
         self.scale = (size[0] / scene.photo.size[0], size[1] / scene.photo.size[1])
         self.owner, cover = np.full((2, *size[::-1]), -1, np.int16)

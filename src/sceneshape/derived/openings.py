@@ -6,11 +6,12 @@ import numpy as np
 import shapely
 from shapely import Polygon
 
-from sceneshape.estimation.charts import Chart
-from sceneshape.scene import Scene, Surface
+from sceneshape.core.charts import Chart
+from sceneshape.derived.reconstruction import Reconstruction
+from sceneshape.model.surface import Surface
 
 
-def openings_of(scene: Scene, surface: Surface, chart: Chart) -> dict[int, Polygon]:
+def openings_of(scene: Reconstruction, surface: Surface, chart: Chart) -> dict[int, Polygon]:
     """The accepted objects that lie in a surface, by their index in ``scene.objects``.
 
     In a wall they are upright rectangles. Elsewhere they keep their four corners.

@@ -10,8 +10,8 @@ import numpy as np
 
 from sceneshape.core.arrays import Array
 from sceneshape.core.camera import Camera
-from sceneshape.estimation.charts import homogeneous
-from sceneshape.scene import Scene
+from sceneshape.core.charts import homogeneous
+from sceneshape.derived.reconstruction import Reconstruction
 
 STEP = 4  # pixels of a new image between those whose place in the photo is computed exactly
 STEPS_ALONG = 250  # but a large image needs no more of them than this along its long side
@@ -21,7 +21,11 @@ FAR_OUTSIDE = 4.0  # and what lies beyond this multiple of that is drawn in to i
 
 
 def warp_photo(
-    scene: Scene, points: Callable[[Array], Array], width: int, height: int, shrink: float = 1.0
+    scene: Reconstruction,
+    points: Callable[[Array], Array],
+    width: int,
+    height: int,
+    shrink: float = 1.0,
 ) -> Array:
     """An image whose coordinates (..., 2), from 0 to 1, show camera-frame `points` (..., 3).
 

@@ -2,30 +2,33 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sceneshape.core.arrays import Array
 from sceneshape.core.detections import ON_GROUND, ON_WALLS, Detections, Labelling, box_overlaps
-from sceneshape.core.photo import Photo
+from sceneshape.core.pose import Pose
+from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.estimation.calibration import calibrate
 from sceneshape.estimation.cells import Cells
 from sceneshape.estimation.edges import hint_edges, line_edges
 from sceneshape.estimation.fit import fit_structure
+from sceneshape.estimation.hypotheses.buildings import propose_buildings
+from sceneshape.estimation.hypotheses.instances import joined_instances
 from sceneshape.estimation.lattice import build_lattice, own_edges
 from sceneshape.estimation.lens import camera_prior
 from sceneshape.estimation.model import Observations
+from sceneshape.estimation.openings import with_openings
 from sceneshape.estimation.partition import partition_walls
 from sceneshape.estimation.placement import place_objects
 from sceneshape.estimation.remainder import remaining_surfaces
 from sceneshape.estimation.spans import standing_rulers
 from sceneshape.estimation.structure import Structure
-from sceneshape.estimation.surfaces import structure_surfaces
+from sceneshape.model.site import Site
+from sceneshape.model.view import View
 from sceneshape.options import Options
 from sceneshape.perception.lines import LONG_SIDE
 from sceneshape.perception.percept import Percept
-from sceneshape.scene import Scene, Surface
 
 WORTH_A_REFIT = 0.3  # the share of the walls' or the ground's objects that must have changed
 
@@ -33,8 +36,7 @@ WORTH_A_REFIT = 0.3  # the share of the walls' or the ground's objects that must
 @dataclass(frozen=True, eq=False)
 class _Fitted:
     objects: Detections  # what it was fitted to
-    structure: Structure
-    surfaces: list[Surface]
+    sketch: Reconstruction
 
 
 class SceneBuilder:
@@ -42,13 +44,13 @@ class SceneBuilder:
 
     def __init__(
         self,
-        photo: Photo,
+        view: View,
         percept: Percept,
-        lines: Array,
         options: Options,
         focal: tuple[float, float] | None = None,
     ) -> None:
-        """`lines` are the ends (N, 2, 2) of the line segments. See `camera_prior` for `focal`."""
+        """`percept` has the user's corrections. See `camera_prior` for `focal`."""
+        photo, lines, self._view = view.photo, view.lines, view
         self._photo, self._percept, self._options = photo, percept, options
         self._prior, self._cells = (
             camera_prior(photo, options, focal),
@@ -58,37 +60,33 @@ class SceneBuilder:
         self._edges = line_edges(used, self._cells) + hint_edges(options.hints, photo.size)
         self._fitted: _Fitted | None = None
 
-    @property
-    def structure(self) -> Structure:
-        """That of the last scene."""
-        assert self._fitted, "a scene has been built"
-        return self._fitted.structure
+    def sketch(self, labelling: Labelling) -> Reconstruction:
+        """The camera, buildings and ground, in the level frame: all that the labeler reads."""
+        return self._fit(labelling).sketch
 
-    def sketch(self, labelling: Labelling) -> Scene:
-        """The camera, walls, roofs and ground alone: all that the labeler reads."""
-        fitted = self._fit(labelling)
-        candidates = self._percept.candidates
-        return Scene(self._photo, fitted.structure.camera, candidates, (), (), (*fitted.surfaces,))
-
-    def scene(self, labelling: Labelling) -> Scene:
+    def scene(self, labelling: Labelling) -> Reconstruction:
         """The whole scene, with an object for each detection."""
-        fitted, hints = self._fit(labelling), self._options.hints
-        structure, surfaces = fitted.structure, fitted.surfaces
+        scene = self.sketch(labelling)
         if self._options.cues == "elements":
             from sceneshape.estimation.diffusion import diffused_walls  # SciPy is slow to import
 
-            surfaces = diffused_walls(surfaces, labelling, self._photo, structure.camera)
-        objects, textures = place_objects(labelling, structure, surfaces, self._cells)
-        surfaces = surfaces + remaining_surfaces(structure, self._cells, surfaces, objects)
-        parts = tuple(objects), tuple(textures), tuple(surfaces)
-        candidates = self._percept.candidates
-        return Scene(self._photo, structure.camera, candidates, *parts, (), hints.origin, hints)
+            built = [replace(s, building=None) for s in scene.surfaces if s.building is not None]
+            walls = diffused_walls(built, labelling, self._photo, scene.camera)
+            scene = scene.updated(buildings=(), free_surfaces=tuple(walls))
+        objects, textures = place_objects(labelling, scene, self._cells)
+        scene = scene.updated(objects=tuple(objects), textures=tuple(textures))
+        free = *scene.site.free_surfaces, *remaining_surfaces(scene, self._cells)
+        scene = scene.updated(free_surfaces=free)
+        return scene.updated(buildings=with_openings(scene))
 
     def _fit(self, labelling: Labelling) -> _Fitted:
         objects = labelling.detections[labelling.accepted & (self._options.cues != "lines")]
         if self._fitted is None or _differ(objects, self._fitted.objects):
-            structure = self._fit_structure(objects)
-            self._fitted = _Fitted(objects, structure, structure_surfaces(structure, self._cells))
+            structure, instances = joined_instances(self._fit_structure(objects), self._cells)
+            site = Site(propose_buildings(structure, self._cells, instances), structure.ground)
+            camera, found = structure.camera, self._percept.candidates
+            view = replace(self._view, camera=camera, pose=Pose(camera.level), candidates=found)
+            self._fitted = _Fitted(objects, Reconstruction(view, site, (), self._options.hints))
         return self._fitted
 
     def _fit_structure(self, objects: Detections) -> Structure:

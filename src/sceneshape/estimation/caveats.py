@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from sceneshape.maps import Evidence
-from sceneshape.scene import Scene
+from sceneshape.core.evidence import Evidence
+from sceneshape.derived.reconstruction import Reconstruction
 
 STREET_SHARE = 0.05  # of the photo: with less wall and ground, it shows no street
 
 
-def caveats(scene: Scene) -> Iterator[str]:
+def caveats(scene: Reconstruction) -> Iterator[str]:
     camera = scene.camera
     street = [surface for surface in scene.surfaces if surface.kind in ("wall", "ground")]
     measured = [surface for surface in scene.surfaces if surface.evidence == Evidence.MEASURED]

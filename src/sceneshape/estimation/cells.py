@@ -93,6 +93,10 @@ def among(labels: Array, wanted: tuple[int, ...]) -> Array:
     return np.asarray(bits >> labels & 1, bool)
 
 
+def grown(mask: Array, cells: int = 1) -> Array:
+    return np.asarray(cv2.dilate(mask.astype(np.uint8), np.ones((3, 3)), iterations=cells) > 0)
+
+
 def lookup(grid: Array, pixels: Array, size: tuple[int, int]) -> Array:
     """The values under pixels (..., 2) of a grid that covers a photo of this size."""
     rows, columns = grid.shape[:2]

@@ -7,10 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from sceneshape.core.arrays import Array, unit
+from sceneshape.core.evidence import Evidence
 from sceneshape.core.forms import FAR, Form, Plane
-from sceneshape.derived.lengths import OBJECT_DISTANCE_SIGMA, Part
-from sceneshape.maps import Evidence, Maps
-from sceneshape.scene import Scene, SceneObject, Surface
+from sceneshape.derived.lengths import OBJECT_DISTANCE_SIGMA
+from sceneshape.derived.maps import Maps
+from sceneshape.derived.reconstruction import Part, Reconstruction
+from sceneshape.model.surface import Surface
+from sceneshape.model.view import SceneObject
 
 LOOSE_DISTANCE = 0.15  # a distance that is less certain than this share was not measured
 LEAST_PIXELS = 60
@@ -25,12 +28,12 @@ def is_loose(part: Part) -> bool:
     return part.evidence == Evidence.ASSUMED or part.distance_sigma > LOOSE_DISTANCE
 
 
-def settled(scene: Scene, seen: Maps, depth: Array) -> Scene:
+def settled(scene: Reconstruction, seen: Maps, depth: Array) -> Reconstruction:
     """The scene with its loose surfaces, and what lies on them, where `depth` (h, w) has them."""
     cell = np.divide(scene.photo.size, depth.shape[::-1])
     moved: dict[int | None, Surface] = {}
     for index, part in enumerate(scene.parts):
-        if isinstance(part, Surface) and is_loose(part):
+        if isinstance(part, Surface) and is_loose(part) and part.building is None:
             own = (seen.owner == index) & (depth < FAR)
             rays = scene.camera.rays((np.argwhere(own)[:, ::-1] + 0.5) * cell)
             if len(rays) >= LEAST_PIXELS and (new := _placed(scene, part, rays, depth[own])):
@@ -39,12 +42,12 @@ def settled(scene: Scene, seen: Maps, depth: Array) -> Scene:
         _carried(thing, moved[thing.surface].geometry) if thing.surface in moved else thing
         for thing in scene.objects
     )
-    return replace(
-        scene, surfaces=tuple(moved.get(s.id, s) for s in scene.surfaces), objects=objects
+    return scene.updated(
+        free_surfaces=tuple(moved.get(s.id, s) for s in scene.site.free_surfaces), objects=objects
     )
 
 
-def _placed(scene: Scene, surface: Surface, rays: Array, depths: Array) -> Surface | None:
+def _placed(scene: Reconstruction, surface: Surface, rays: Array, depths: Array) -> Surface | None:
     """A measured direction is kept, and an assumed one is fitted. None where no plane fits."""
     form = surface.geometry
     if surface.evidence == Evidence.ASSUMED:

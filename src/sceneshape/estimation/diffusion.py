@@ -12,15 +12,15 @@ from scipy.sparse.linalg import splu
 from sceneshape.core.arrays import Array, unit
 from sceneshape.core.camera import Camera
 from sceneshape.core.detections import ON_WALLS, Labelling
+from sceneshape.core.evidence import Evidence
 from sceneshape.core.forms import Relief
 from sceneshape.core.outlines import fill
 from sceneshape.core.photo import Photo
+from sceneshape.derived.surfaces import mean_normal
 from sceneshape.estimation.cells import lookup
 from sceneshape.estimation.elements import flat_normals
-from sceneshape.estimation.surfaces import make_surface
-from sceneshape.maps import Evidence
+from sceneshape.model.surface import Surface
 from sceneshape.perception.segments import segment
-from sceneshape.scene import Surface
 
 GRID = 96  # cells along the photo's long side
 SEGMENTS = 150
@@ -62,8 +62,17 @@ def diffused_walls(
             anchors = near & known.reshape(shape) if (near.ravel() & known).any() else near
             depths = integrate(normals, rays, near, surface.geometry.intersect(rays)[0], anchors)
             form = Relief((*rays[0, 0, :2], *rays[-1, -1, :2]), depths)
-            shaped = make_surface("wall", form, surface.outline, camera, SIGMA_DEG)
-            surface = replace(shaped, id=surface.id, evidence=Evidence.INFERRED, distance_sigma=0.2)
+            normal = mean_normal(form, surface.outline, camera)
+            surface = Surface(
+                surface.id,
+                "wall",
+                form,
+                surface.outline,
+                normal,
+                SIGMA_DEG,
+                Evidence.INFERRED,
+                distance_sigma=0.2,
+            )
         result.append(surface)
     return result
 

@@ -6,15 +6,31 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+import shapely
 
 from sceneshape.core.arrays import Array
 from sceneshape.core.camera import Camera, FocalSource
+from sceneshape.core.evidence import Evidence
 from sceneshape.core.exif import TAG_SIGMA
+from sceneshape.core.outlines import polygons
+from sceneshape.core.pose import Pose
+from sceneshape.derived.surfaces import ground_form
 from sceneshape.estimation import ground_terms, wall_terms
+from sceneshape.estimation.arcs import incidence_sine, local_azimuth, relative_range
 from sceneshape.estimation.calibration import Calibration, observe_verticals
 from sceneshape.estimation.car_terms import observe_cars
+from sceneshape.estimation.cells import Cells
 from sceneshape.estimation.ground_terms import EXACT
-from sceneshape.estimation.lens import CENTRE_X, CENTRE_Y, FOCAL, K1, PITCH, ROLL, Lens
+from sceneshape.estimation.lens import (
+    CENTRE_X,
+    CENTRE_Y,
+    FOCAL,
+    K1,
+    PITCH,
+    ROLL,
+    Lens,
+    level_points,
+)
 from sceneshape.estimation.model import Model, Observations
 from sceneshape.estimation.partition import Corner, Partition
 from sceneshape.estimation.relations import (
@@ -26,8 +42,13 @@ from sceneshape.estimation.relations import (
 from sceneshape.estimation.rulers import find_rulers, observe_lengths, observe_rulers
 from sceneshape.estimation.spans import Rulers
 from sceneshape.estimation.start import behind_fences, start_model
-from sceneshape.estimation.structure import FEWEST_POINTS, Structure, Wall
+from sceneshape.estimation.structure import Structure
+from sceneshape.model.ground import Ground
+from sceneshape.model.wall import Wall
+from sceneshape.perception.percept import Region
 
+FEWEST_POINTS = 6  # of support, for a wall to count as measured
+MEASURED_DEG, INFERRED_DEG = 5.0, 12.0  # the largest normal sigmas that earn these names
 GUESS_SIGMA = 0.35  # of the azimuth of a wall that has next to no edges
 LEAST_TURN = np.radians(10)  # along a wall: less than this is the lens, or settling
 FREE_FOCAL = 0.16  # a focal length less certain than this is assumed
@@ -61,7 +82,9 @@ def fit_structure(seen: Observations, calibration: Calibration, partition: Parti
     problem.solve(8)
 
     sloped = directions.road_edges + (feet.sides == EXACT).sum() + (rulers.walls < 0).sum() >= 3
-    return _structure(model, _camera(model, directions, rulers), directions, joined, bool(sloped))
+    return _structure(
+        model, _camera(model, directions, rulers), directions, joined, bool(sloped), seen.cells
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +107,9 @@ def _fit_directions(model: Model, seen: Observations, calibration: Calibration) 
     roads, road_counts = ground_terms.observe_ground_edges(model, seen.edges, calibration.azimuths)
     observe_cars(model, seen.standing)
     observe_lengths(model, seen.hints, seen.cells)
-    points = np.vstack([lines.reshape(-1, 2), lattice.sides[in_rows].reshape(-1, 2)])
+    points = np.vstack(
+        [lines.reshape(-1, 2), lattice.sides[in_rows][:, [3, 1, 0, 2]].reshape(-1, 2)]
+    )
     rowed = model.partition.locate(lattice.centres[in_rows])
     owners = np.append(lined.repeat(2), rowed.repeat(4))
     strengths = np.bincount(owners, minlength=count)
@@ -155,6 +180,7 @@ def _structure(
     directions: _Directions,
     joined: tuple[Corner, ...],
     ground_measured: bool,
+    cells: Cells,
 ) -> Structure:
     """The solution in metres, with its error bars."""
     problem, partition = model.problem, model.partition
@@ -183,34 +209,60 @@ def _structure(
         distance_sigmas = np.sqrt(np.maximum(variances + variances[main] - 2 * covariance[main], 0))
         scale_sigma, height_sigma = float(np.sqrt(variances[main])), float(distance_sigmas[-1])
 
+    camera = replace(camera, scale_sigma=scale_sigma)
     walls = tuple(
-        Wall(
-            start=limits[i, 0],
-            stop=limits[i, 1],
-            anchor=sector.anchor,
-            azimuth=values[model.azimuths[i]],
-            bend=values[model.bends[i]],
-            curved=sector.bend != 0,
-            distance=height * np.exp(values[model.distances[i]]),
-            raised=sector.raised,
-            normal_sigma_deg=_normal_sigma(directions.azimuth_sigmas[i], camera),
-            distance_sigma=float(distance_sigmas[i]),
-            support=directions.supports[i],
-        )
-        for i, sector in enumerate(partition.sectors)
+        _wall(model, i, camera, limits[i], directions, float(distance_sigmas[i]))
+        for i in range(count)
     )
-    ground = replace(model.ground(), reach=model.street.reach * height, drop=height)
     slope_sigma = problem.sigma(lambda a, p: a - p, [model.slopes[:2], model.lens[[PITCH, ROLL]]])
-    return Structure(
-        replace(camera, scale_sigma=scale_sigma),
-        walls,
-        joined,
-        partition.above,
-        ground,
-        ground_measured,
-        float(np.hypot(np.degrees(slope_sigma.max()) * INFLATION, NORMAL_FLOOR_DEG)),
+    sigma = float(np.hypot(np.degrees(slope_sigma.max()) * INFLATION, NORMAL_FLOOR_DEG))
+    measured = ground_measured and sigma <= MEASURED_DEG
+    ground = Ground(
+        np.array([0, 0, -height]), model.street.heading, *values[model.slopes].tolist(),
+        model.street.reach * height, Evidence.MEASURED if measured else Evidence.ASSUMED, sigma,
         height_sigma if count else 0.0,
+    )  # fmt: skip
+    pose, seen = Pose(camera.level), cells.outline(cells.mask(Region.GROUND)).convex_hull
+    rays = camera.rays(shapely.get_coordinates(seen))
+    plan = pose.to_world(rays * ground_form(ground, pose).intersect(rays)[0][:, None])[:, :2]
+    ground = replace(ground, seen=polygons(shapely.multipoints(plan).convex_hull))
+    return Structure(camera, partition, walls, joined, ground)
+
+
+def _wall(
+    model: Model,
+    index: int,
+    camera: Camera,
+    limits: Array,
+    directions: _Directions,
+    distance_sigma: float,
+) -> Wall:
+    sector, values = model.partition.sectors[index], model.problem.values
+    shape = values[model.azimuths[index]], values[model.bends[index]], sector.anchor
+    distance = np.exp(values[model.scale] + values[model.distances[index]])
+
+    def points(bearings: Array, rises: Array | float) -> Array:
+        return level_points(
+            bearings, rises, distance * relative_range(*shape, sector.bend != 0, bearings)
+        )
+
+    bearings = np.linspace(*limits, 200)
+    met = abs(incidence_sine(*shape, bearings)) < 0.998
+    met &= (np.cos(shape[0] + bearings) > 0) | (sector.bend != 0)
+    ends = (bearings[met] if met.sum() > 1 else bearings)[[0, -1]]
+    start, end = points(ends, 0.0)[:, :2]
+    turn = float(np.diff(local_azimuth(*shape, ends))[0])
+    sigma, support = (
+        _normal_sigma(directions.azimuth_sigmas[index], camera),
+        directions.supports[index],
     )
+    evidence = Evidence.INFERRED if sigma <= INFERRED_DEG else Evidence.ASSUMED
+    if camera.focal_source == "assumed" and sigma > MEASURED_DEG:
+        evidence = Evidence.ASSUMED
+    if sigma <= MEASURED_DEG and len(support) >= FEWEST_POINTS:
+        evidence = Evidence.MEASURED
+    lines = points(*Lens(camera).polar(support)).reshape(-1, 2, 3)
+    return Wall(index, start, end, turn, evidence, Evidence.MEASURED, sigma, distance_sigma, lines)
 
 
 def _normal_sigma(azimuth_sigma: float, camera: Camera) -> float:

@@ -11,9 +11,10 @@ from shapely import MultiPolygon
 from sceneshape.core.arrays import Array, unit
 from sceneshape.core.camera import Camera
 from sceneshape.core.detections import Detections
+from sceneshape.core.evidence import Evidence
 from sceneshape.core.forms import FAR, Extrusion, Form, Plane
 from sceneshape.core.outlines import polygons
-from sceneshape.derived.world import fitted_size
+from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.estimation.element_fit import (
     EXPLAINED,
     LEAST_ELEMENTS,
@@ -22,10 +23,10 @@ from sceneshape.estimation.element_fit import (
     fit_elements,
     group_elements,
 )
-from sceneshape.maps import Evidence
+from sceneshape.model.surface import Surface
+from sceneshape.model.view import SceneObject, Texture
 from sceneshape.perception.frames import frames_of_boxes, frames_of_parts
 from sceneshape.perception.matching import aligned
-from sceneshape.scene import Scene, SceneObject, Surface, Texture
 
 SURE, POSSIBLE = 0.5, 0.3  # scores from which an object is accepted alone, and in a texture
 ALIGNED_SHARE = 0.35  # of the whole elements: with fewer aligned ones, only the boxes are used
@@ -61,10 +62,10 @@ class _Behind:
 
 
 class _Background:
-    def __init__(self, scene: Scene) -> None:
-        built = tuple(surface for surface in scene.surfaces if surface.kind != "other")
-        self.scene = replace(scene, objects=(), surfaces=built)
-        self._maps = self.scene.maps_at(*fitted_size(scene, MAP_SIDE))
+    def __init__(self, scene: Reconstruction) -> None:
+        built = tuple(surface for surface in scene.site.free_surfaces if surface.kind != "other")
+        self.scene = scene.updated(objects=(), free_surfaces=built)
+        self._maps = self.scene.maps_at(*scene.fitted_size(MAP_SIDE))
         self._ids = np.array(
             [*(part.id for part in self.scene.parts if isinstance(part, Surface)), -1]
         )
@@ -92,7 +93,7 @@ class _Background:
         return id is not None and self.scene.surface(id).kind == "ground"
 
 
-def add_free_textures(scene: Scene, detections: Detections) -> Scene:
+def add_free_textures(scene: Reconstruction, detections: Detections) -> Reconstruction:
     """The scene with objects of unknown classes, their textures and the surfaces under them.
 
     A texture joins the wall, roof or ground behind it if its own fit agrees with that. Otherwise
@@ -103,12 +104,12 @@ def add_free_textures(scene: Scene, detections: Detections) -> Scene:
         return scene
     background = _Background(scene)
     unlisted = ~np.isin(detections.classes, scene.candidates.classes)
-    scene = replace(scene, candidates=scene.candidates + detections[unlisted])
+    scene = scene.updated(candidates=scene.candidates + detections[unlisted])
     for name in dict.fromkeys(detections.classes.tolist()):
         found = detections[detections.classes == name]
         likely = found.scores >= POSSIBLE
         scene = _add_class(scene, background, aligned(scene.photo, found[likely]))
-        scene = replace(scene, objects=(*scene.objects, *_lone(background, found[~likely])))
+        scene = scene.updated(objects=(*scene.objects, *_lone(background, found[~likely])))
     return scene
 
 
@@ -138,7 +139,7 @@ def focal_of_copies(found: Detections, size: tuple[int, int]) -> tuple[float, fl
     return float(max(size) * np.exp(lens)), float(np.hypot(np.sqrt(2 / bend), FOCAL_FLOOR))
 
 
-def _add_class(scene: Scene, background: _Background, found: Detections) -> Scene:
+def _add_class(scene: Reconstruction, background: _Background, found: Detections) -> Reconstruction:
     rows, frames, exact = _measurable(found, scene.photo.size)
     free = np.ones(len(found), bool)
     for own, fit in group_elements(frames, scene.camera, background.guess, exact):
@@ -167,12 +168,14 @@ def _add_class(scene: Scene, background: _Background, found: Detections) -> Scen
                     free &= ~over
             continue
         if host is None:
-            id = max((surface.id for surface in scene.surfaces), default=-1) + 1
+            id = scene.site.next_surface_id
             host = _new_surface(id, background, fit, _cover(found[members], gap), support)
-            scene = replace(scene, surfaces=(*_uncovered(scene.surfaces, host.outline), host))
+            scene = scene.updated(
+                free_surfaces=(*_uncovered(scene.site.free_surfaces, host.outline), host)
+            )
         scene = _with_texture(scene, found[members], host, stands=ground is not None)
         free &= ~members
-    return replace(scene, objects=(*scene.objects, *_lone(background, found[free])))
+    return scene.updated(objects=(*scene.objects, *_lone(background, found[free])))
 
 
 def _measurable(found: Detections, size: tuple[int, int]) -> tuple[Array, Array, bool]:
@@ -185,14 +188,16 @@ def _measurable(found: Detections, size: tuple[int, int]) -> tuple[Array, Array,
     return whole, frames_of_boxes(found.boxes[whole]), False
 
 
-def _with_texture(scene: Scene, members: Detections, host: Surface, stands: bool) -> Scene:
+def _with_texture(
+    scene: Reconstruction, members: Detections, host: Surface, stands: bool
+) -> Reconstruction:
     id = max((texture.id for texture in scene.textures), default=-1) + 1
     placed = [
         _placed(scene.camera, members[[row]], host.geometry, stands, host.id, id)
         for row in range(len(members))
     ]
     texture = Texture(id, str(members.classes[0]), host.id)
-    return replace(scene, objects=(*scene.objects, *placed), textures=(*scene.textures, texture))
+    return scene.updated(objects=(*scene.objects, *placed), textures=(*scene.textures, texture))
 
 
 def _measures(fit: Fit) -> bool:

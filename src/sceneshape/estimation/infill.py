@@ -15,15 +15,17 @@ from shapely import MultiPolygon
 from sceneshape.core.arrays import Array, unit
 from sceneshape.core.camera import Camera
 from sceneshape.core.errors import InputError
+from sceneshape.core.evidence import Evidence
 from sceneshape.core.forms import FAR, Relief
 from sceneshape.core.outlines import trace
-from sceneshape.derived.lengths import OBJECT_DISTANCE_SIGMA, OBJECT_NORMAL_SIGMA_DEG, Part
-from sceneshape.derived.world import fitted_size
+from sceneshape.derived.lengths import OBJECT_DISTANCE_SIGMA, OBJECT_NORMAL_SIGMA_DEG
+from sceneshape.derived.maps import Layout, Maps
+from sceneshape.derived.reconstruction import Part, Reconstruction
 from sceneshape.estimation.depth_alignment import align_depth
 from sceneshape.estimation.depth_settling import is_loose, settled
-from sceneshape.maps import Evidence, Layout, Maps
+from sceneshape.model.surface import Surface
+from sceneshape.model.view import SceneObject
 from sceneshape.options import DepthKind
-from sceneshape.scene import Scene, SceneObject, Surface
 
 SIDE = 448  # pixels along the long side of the maps; areas and widths below are in them
 LEAST_KNOWN = 0.02  # share of the photo that walls and ground must cover
@@ -45,7 +47,9 @@ RELIEF_CELLS = 4000  # in all, which keeps the mesh small
 SMALLEST_CELL = 2.0
 
 
-def fill_depth(scene: Scene, depth: Array, kind: DepthKind | None = None) -> Scene:
+def fill_depth(
+    scene: Reconstruction, depth: Array, kind: DepthKind | None = None
+) -> Reconstruction:
     """The scene with reliefs for its trees, cars and whatever else stands before its walls.
 
     `depth` (h, w) covers the whole photo, at any size; 0 and NaN are gaps. Measured walls and
@@ -56,7 +60,7 @@ def fill_depth(scene: Scene, depth: Array, kind: DepthKind | None = None) -> Sce
         raise InputError(
             "the depth map is {} x {}, but the upright photo is {} x {}".format(*sizes)
         )
-    size = fitted_size(scene, SIDE)
+    size = scene.fitted_size(SIDE)
     values = cv2.resize(depth.astype(np.float32), size, interpolation=cv2.INTER_NEAREST_EXACT)
     values[(values == 0) | np.isinf(values)] = np.nan
 
@@ -93,14 +97,14 @@ def _is_free(part: Part) -> bool:
     return part.kind == "other" and part.evidence != Evidence.MEASURED
 
 
-def _warned(scene: Scene, text: str) -> Scene:
+def _warned(scene: Reconstruction, text: str) -> Reconstruction:
     return replace(scene, warnings=(*scene.warnings, f"The depth map {text}."))
 
 
-def _backdrop(scene: Scene, logs: Array, free: Array) -> Array:
+def _backdrop(scene: Reconstruction, logs: Array, free: Array) -> Array:
     """The log depth (h, w) of the walls, the ground and the sky, with nothing before them."""
-    fixed = tuple(surface for surface in scene.surfaces if not _is_free(surface))
-    bare = replace(scene, surfaces=fixed, objects=()).maps_at(*logs.shape[::-1])
+    fixed = tuple(surface for surface in scene.site.free_surfaces if not _is_free(surface))
+    bare = scene.updated(free_surfaces=fixed, objects=()).maps_at(*logs.shape[::-1])
     backdrop = np.log(bare.depth)
     backdrop[bare.owner < 0] = np.log(FAR)
     for index in np.unique(bare.owner[~free]):
@@ -142,7 +146,9 @@ def _pieces(logs: Array, mask: Array) -> Array:
     return np.where(mask, connected_components(graph, directed=False)[1][index] + 1, 0)
 
 
-def _with_reliefs(scene: Scene, seen: Maps, logs: Array, things: Array, bare: Array) -> Scene:
+def _with_reliefs(
+    scene: Reconstruction, seen: Maps, logs: Array, things: Array, bare: Array
+) -> Reconstruction:
     """Give each piece to the parts that it mostly is, or else to a new surface.
 
     `bare` (h, w) is where the map shows the backdrop.
@@ -159,7 +165,7 @@ def _with_reliefs(scene: Scene, seen: Maps, logs: Array, things: Array, bare: Ar
                 changed[part] = None  # a shadow, a lawn or a poster that was taken for a thing
 
     cell = max(np.sqrt(np.count_nonzero(things) / RELIEF_CELLS), SMALLEST_CELL)
-    ids = count(max((surface.id for surface in scene.surfaces), default=-1) + 1)
+    ids = count(scene.site.next_surface_id)
     added: list[Surface] = []
     for label, box in enumerate(ndimage.find_objects(things), 1):
         if box is None:
@@ -181,11 +187,10 @@ def _with_reliefs(scene: Scene, seen: Maps, logs: Array, things: Array, bare: Ar
                 moved = float(np.median(logs[box][own] - np.log(seen.depth[box][own])))
                 part = scene.parts[owner]
                 changed[part] = _reshaped(part, scene.camera, relief, outline, moved)
-    surfaces = [changed.get(surface, surface) for surface in scene.surfaces]
+    surfaces = [changed.get(surface, surface) for surface in scene.site.free_surfaces]
     objects = [changed.get(thing, thing) for thing in scene.objects]
-    return replace(
-        scene,
-        surfaces=(*(each for each in surfaces if isinstance(each, Surface)), *added),
+    return scene.updated(
+        free_surfaces=(*(each for each in surfaces if isinstance(each, Surface)), *added),
         objects=tuple(each for each in objects if isinstance(each, SceneObject)),
     )
 

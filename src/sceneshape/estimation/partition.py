@@ -6,11 +6,9 @@ from dataclasses import dataclass, replace
 from itertools import permutations
 
 import numpy as np
-import shapely
 
 from sceneshape.core.arrays import Array
 from sceneshape.core.camera import Camera
-from sceneshape.derived.wedges import pixels_of, wedge
 from sceneshape.estimation.arcs import incidence_sine, reanchored, relative_range
 from sceneshape.estimation.calibration import Calibration
 from sceneshape.estimation.cells import Cells
@@ -41,6 +39,7 @@ class Sector:
     azimuth: float
     bend: float = 0.0
     raised: bool = False  # seen above another wall
+    building: int = 0
 
     @property
     def anchor(self) -> float:
@@ -65,18 +64,19 @@ class Corner:
 class Partition:
     camera: Camera  # whose bearings these are
     sectors: tuple[Sector, ...]  # the raised ones last; each kind from left to right
-    above: shapely.Geometry  # the pixels that belong to raised sectors
+    divide: Array  # (2, n) bearings, and the rises above which the raised sectors are seen
     corners: tuple[Corner, ...] = ()
     middle: float = 0.0  # a rise at which the walls are seen
 
     def locate(self, pixels: Array) -> Array:
         """The sector (n,) of each pixel (n, 2), or -1."""
-        bearings = Lens(self.camera).polar(pixels)[0]
-        raised = shapely.contains_xy(self.above, pixels)
+        bearings, rises = Lens(self.camera).polar(pixels)
         found = np.full(len(pixels), -1)
         for i, sector in enumerate(self.sectors):
             inside = (bearings >= sector.start) & (bearings < sector.stop)
-            found[inside & (raised == sector.raised)] = i
+            found[
+                inside & (rises > np.interp(bearings, *self.divide)) if sector.raised else inside
+            ] = i
         return found
 
     def stretch(self, pixels: Array, walls: Array) -> Array:
@@ -87,7 +87,7 @@ class Partition:
 
     def pixels(self, bearings: Array) -> Array:
         """Pixels (n, 2) at these bearings, on the walls."""
-        return pixels_of(self.camera, level_points(bearings, np.array(self.middle)))
+        return self.camera.sight(level_points(bearings, self.middle) @ self.camera.level)
 
 
 def partition_walls(
@@ -102,7 +102,7 @@ def partition_walls(
     """The walls that best explain the edges. `pixels` is the photo at any size."""
     camera = calibration.camera
     if cells.mask(Region.WALL, Region.ROOF).mean() < LEAST_BUILT:
-        return Partition(camera, (), shapely.Polygon())
+        return Partition(camera, (), np.zeros((2, 0)))
     columns = Columns(cells, camera)
     cornerness, borders = columns.cornerness(edges, pixels, lattice.elements)
     empty = columns.built < OPEN_COLUMN
@@ -136,15 +136,11 @@ def partition_walls(
         breaks[ends] |= turns[ends] < IMPOSSIBLE
     sectors = _sectors(low, breaks, empty, columns, borders)
     raised = _sectors(high, breaks | (under != np.roll(under, 1)), empty | under, columns, borders)
-    above = [
-        wedge(camera, bearings, np.interp(bearings, columns.bearings[~under], divide[~under]))
-        for bearings in (np.linspace(sector.start, sector.stop, 12) for sector in raised)
-    ]
     sectors += [replace(sector, raised=True) for sector in raised]
     return Partition(
         camera,
         tuple(sectors),
-        shapely.union_all(above),
+        np.array([columns.bearings, divide])[:, ~under],
         _corners(sectors, columns, under),
         columns.middle,
     )

@@ -13,15 +13,18 @@ from sceneshape.core.detections import ON_GROUND, Detections, Labelling
 from sceneshape.core.forms import Extrusion, Form, Plane
 from sceneshape.core.outlines import polygons, trace
 from sceneshape.core.sizes import HEIGHTS
+from sceneshape.derived.reconstruction import Reconstruction
+from sceneshape.derived.surfaces import ground_form
+from sceneshape.derived.world import main_wall
 from sceneshape.estimation.arcs import wrapped
-from sceneshape.estimation.cells import Cells
+from sceneshape.estimation.cells import Cells, grown
 from sceneshape.estimation.elements import CAR_SIZE, car_offsets, car_poses
+from sceneshape.estimation.ground import FARTHEST
 from sceneshape.estimation.lens import Lens, level_points
 from sceneshape.estimation.spans import on_open_ground, standing_spans
-from sceneshape.estimation.structure import Structure
-from sceneshape.estimation.surfaces import grown
+from sceneshape.model.surface import Surface
+from sceneshape.model.view import SceneObject, Texture
 from sceneshape.perception.percept import Region
-from sceneshape.scene import SceneObject, Surface, Texture
 
 REGIONS = {"car": Region.CAR, "person": Region.PERSON, "tree": Region.VEGETATION}
 FOOT_NOISE = 0.004  # radians by which a foot is off the fitted ground
@@ -34,10 +37,10 @@ USUAL_DEPTH = 20.0  # metres, for what lies on nothing
 
 
 def place_objects(
-    labelling: Labelling, structure: Structure, surfaces: list[Surface], cells: Cells
+    labelling: Labelling, scene: Reconstruction, cells: Cells
 ) -> tuple[list[SceneObject], list[Texture]]:
     """An object for each detection, in their order, and their textures: one to a surface."""
-    found, camera = labelling.detections, structure.camera
+    found, camera, surfaces = labelling.detections, scene.camera, list(scene.surfaces)
     hosts, positions, normals = _on_surfaces(found.centres, surfaces, camera)
     sizes = _sizes_on(found, positions, normals, camera)
     forms: dict[int, Form] = {}
@@ -45,7 +48,7 @@ def place_objects(
     if len(rows):
         upright = np.isin(hosts[rows], [s.id for s in surfaces if s.kind != "ground"])
         limits = np.linalg.norm(positions[rows] @ camera.level[:2].T, axis=1)
-        stood = _stand(found[rows], np.where(upright, CLEARANCE * limits, np.inf), structure, cells)
+        stood = _stand(found[rows], np.where(upright, CLEARANCE * limits, np.inf), scene, cells)
         positions[rows], normals[rows], sizes[rows], plans = stood
         hosts[rows] = next((s.id for s in surfaces if s.kind == "ground"), -1)
         for row, plan in zip(rows.tolist(), plans, strict=True):
@@ -109,17 +112,18 @@ def _sizes_on(found: Detections, positions: Array, normals: Array, camera: Camer
 
 
 def _stand(
-    found: Detections, limits: Array, structure: Structure, cells: Cells
+    found: Detections, limits: Array, scene: Reconstruction, cells: Cells
 ) -> tuple[Array, Array, Array, Array]:
     """Feet (n, 3), normals (n, 3), sizes (n, 2) and, for cars, corners in plan (n, 4, 3).
 
     An object's range weighs where its foot meets the ground against how large it looks.
     """
-    camera, lens, ground = structure.camera, Lens(structure.camera), structure.ground
+    camera, lens, ground = scene.camera, Lens(scene.camera), scene.site.ground
+    assert ground, "a fitted site has a ground"
     spans = standing_spans(found)
-    by_size, by_foot = spans.ranges(lens), ground.ranges(camera, spans.bottoms)
+    by_size, by_foot = spans.ranges(lens), ground_ranges(scene, spans.bottoms)
     size_variance = np.array([HEIGHTS[name].sigma for name in found.classes]) ** 2
-    foot_variance = (FOOT_NOISE * by_foot / ground.drop) ** 2 + 0.03**2
+    foot_variance = (FOOT_NOISE * by_foot / -ground.origin[2]) ** 2 + 0.03**2
     trust = on_open_ground(found, cells) * size_variance / (size_variance + foot_variance)
     ranges = np.minimum(by_foot**trust * by_size ** (1 - trust), by_foot / (1 - 0.5 * trust))
     cut = found.boxes[:, 3] > camera.height - cells.step[1]
@@ -136,7 +140,7 @@ def _stand(
     centres, headings = car_poses(found[cars], camera)
     # A box alone has no pose: such a car is taken to run along the street.
     posed = found.poses[cars] >= 0
-    headings = _parked(np.where(posed, headings, ground.heading), structure)
+    headings = _parked(np.where(posed, headings, ground.heading), scene)
     centres = np.where(posed[:, None], centres, feet[cars] - normals[cars] * CAR_SIZE[1])
     corners = centres[:, None] + car_offsets(headings)[:, :4]
     nearest = (corners @ camera.level[:, 2]).min(axis=1)
@@ -150,17 +154,25 @@ def _stand(
     faces = unit(plans[cars] + np.roll(plans[cars], 1, axis=1) - 2 * feet[cars, None])
     shown = np.einsum("nki,ni->nk", faces, normals[cars]).argmax(axis=1)
     normals[cars] = faces[np.arange(len(cars)), shown]
-    feet[:, 2] = ground.height(np.arctan2(feet[:, 0], feet[:, 1]), np.hypot(feet[:, 0], feet[:, 1]))
+    feet[:, 2] = ground.height(feet)
     return feet @ camera.level, normals @ camera.level, sizes, plans
 
 
-def _parked(headings: Array, structure: Structure) -> Array:
+def ground_ranges(scene: Reconstruction, pixels: Array) -> Array:
+    """The horizontal range (n,) of the ground at pixels (n, 2), at most FARTHEST."""
+    ground, rays = scene.site.ground, scene.camera.rays(pixels)
+    assert ground, "a fitted site has a ground"
+    depths = ground_form(ground, scene.pose).intersect(rays)[0]
+    ranges = depths * np.linalg.norm(rays @ scene.camera.level[:2].T, axis=-1)
+    return np.asarray(np.minimum(ranges, -FARTHEST * ground.origin[2]))
+
+
+def _parked(headings: Array, scene: Reconstruction) -> Array:
     """Headings, turned along or square to the main wall where they are about so."""
-    if not structure.walls:
+    if (main := main_wall(scene)) is None:
         return headings
-    main = max(structure.walls, key=lambda wall: len(wall.support))
-    offsets = wrapped(4 * (headings + main.azimuth)) / 4
-    return np.asarray(headings - offsets * (abs(offsets) < PARKED_WITHIN) * (not main.bend))
+    offsets = wrapped(4 * (headings + np.radians(scene.camera.azimuth_deg(main.normal)))) / 4
+    return np.asarray(headings - offsets * (abs(offsets) < PARKED_WITHIN) * (main.shape == "flat"))
 
 
 def _sides(plan: Array, camera: Camera) -> Extrusion:

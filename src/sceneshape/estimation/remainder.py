@@ -12,15 +12,16 @@ import cv2
 import numpy as np
 
 from sceneshape.core.arrays import Array
+from sceneshape.core.evidence import Evidence
 from sceneshape.core.forms import Extrusion
 from sceneshape.core.outlines import fill, trace
-from sceneshape.estimation.cells import IGNORED, Cells
+from sceneshape.derived.reconstruction import Reconstruction
+from sceneshape.derived.surfaces import mean_normal
+from sceneshape.estimation.cells import IGNORED, Cells, grown
 from sceneshape.estimation.lens import Lens, level_points
-from sceneshape.estimation.structure import Structure
-from sceneshape.estimation.surfaces import grown, make_surface
-from sceneshape.maps import Evidence
+from sceneshape.estimation.placement import ground_ranges
+from sceneshape.model.surface import Surface
 from sceneshape.perception.percept import Region
-from sceneshape.scene import SceneObject, Surface
 
 SMALLEST = 12  # cells
 SMOOTHING = 7  # columns
@@ -33,10 +34,9 @@ CLEARANCE = 0.9  # of the range of the wall behind
 SIGMA_DEG, DISTANCE_SIGMAS = 35.0, {Evidence.INFERRED: 0.2, Evidence.ASSUMED: 0.6}
 
 
-def remaining_surfaces(
-    structure: Structure, cells: Cells, surfaces: list[Surface], objects: list[SceneObject]
-) -> list[Surface]:
+def remaining_surfaces(scene: Reconstruction, cells: Cells) -> list[Surface]:
     """Surfaces of the kind ``other``, numbered after the given ones."""
+    surfaces, objects = scene.surfaces, scene.objects
     scale = (1 / cells.step[0], 1 / cells.step[1])
     built, taken = np.full(cells.labels.shape, -1, np.int32), np.zeros_like(cells.labels)
     for surface in surfaces:
@@ -55,21 +55,23 @@ def remaining_surfaces(
         _, parts, boxes, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8), connectivity=4)
         for part in 1 + np.flatnonzero(boxes[1:, cv2.CC_STAT_AREA] >= SMALLEST):
             own = parts == part
-            behind = [surfaces[i] for i in np.unique(built[own & upright])]
-            for surface in _pieces(own, structure, cells, behind, built):
-                found.append(replace(surface, id=len(surfaces) + len(found), porous=is_porous))
+            behind = [scene.surface(i) for i in np.unique(built[own & upright])]
+            for surface in _pieces(own, scene, cells, behind, built):
+                found.append(
+                    replace(surface, id=scene.site.next_surface_id + len(found), porous=is_porous)
+                )
     return found
 
 
 def _pieces(
-    mask: Array, structure: Structure, cells: Cells, behind: list[Surface], built: Array
+    mask: Array, scene: Reconstruction, cells: Cells, behind: list[Surface], built: Array
 ) -> list[Surface]:
     """One connected region as upright sheets, cut wherever its distance jumps."""
-    camera, height = structure.camera, mask.shape[0]
+    camera, height = scene.camera, mask.shape[0]
     columns = np.flatnonzero(mask.any(axis=0))
     lowest = height - mask[::-1, columns].argmax(axis=0)  # the row below each column's last cell
     feet = np.stack([columns + 0.5, lowest], axis=1) * cells.step
-    farthest = structure.ground.ranges(camera, feet)
+    farthest = ground_ranges(scene, feet)
     rays = camera.rays(feet)
     for wall in behind:
         covers = (mask & (built == wall.id)).any(axis=0)[columns]
@@ -113,6 +115,8 @@ def _pieces(
         distances = np.exp(np.interp(around, bearings[order], even[order]))
         form = Extrusion(camera.up, level_points(around, 0 * around, distances) @ camera.level)
         evidence = Evidence.INFERRED if touches[run].any() else Evidence.ASSUMED
-        surface = make_surface("other", form, outline, camera, SIGMA_DEG)
-        pieces.append(replace(surface, evidence=evidence, distance_sigma=DISTANCE_SIGMAS[evidence]))
+        normal, sigma = mean_normal(form, outline, camera), DISTANCE_SIGMAS[evidence]
+        pieces.append(
+            Surface(-1, "other", form, outline, normal, SIGMA_DEG, evidence, distance_sigma=sigma)
+        )
     return pieces

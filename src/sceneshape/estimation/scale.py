@@ -7,30 +7,33 @@ from dataclasses import replace
 import numpy as np
 
 from sceneshape.core.errors import InputError
+from sceneshape.core.pose import Similarity
 from sceneshape.derived.lengths import measure
-from sceneshape.estimation.structure import Structure
+from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.hints import Length
 from sceneshape.options import Options
-from sceneshape.scene import Scene
 
 DISAGREEMENT = 1.5  # known lengths that imply scales further apart than this cannot all be right
 HEIGHT_SIGMA = 0.02
 
 
-def with_given_scale(scene: Scene, options: Options, structure: Structure) -> Scene:
+def with_given_scale(scene: Reconstruction, options: Options) -> Reconstruction:
     """The scene at the scale of the camera's height or the known lengths, if any is given."""
     lengths = {f"length hint {i + 1}": length for i, length in enumerate(options.hints.lengths)}
     if options.reference:
         x0, y0, x1, y1, metres = options.reference
         lengths["the reference"] = Length(((x0, y0), (x1, y1)), metres)
     implied = {}  # by name: the logarithm of the factor, and its sigma
-    if options.camera_height:
-        sigma = float(np.hypot(structure.height_sigma, HEIGHT_SIGMA))
+    if options.camera_height and (ground := scene.site.ground):
+        sigma = float(np.hypot(ground.distance_sigma, HEIGHT_SIGMA))
         implied["the camera's height"] = (
-            np.log(options.camera_height / structure.ground.drop),
+            np.log(
+                options.camera_height
+                / (scene.pose.position[2] - ground.height(scene.pose.position))
+            ),
             sigma,
         )
-    unscaled = replace(scene, camera=replace(scene.camera, scale_sigma=0.0))
+    unscaled = scene.updated(camera=replace(scene.camera, scale_sigma=0.0))
     for name, length in lengths.items():
         try:
             found = measure(unscaled, *length.line)
@@ -48,21 +51,14 @@ def with_given_scale(scene: Scene, options: Options, structure: Structure) -> Sc
             f"their scales differ by a factor of {np.exp(logs[high] - logs[low]):.1f}"
         )
     weights = 1 / sigmas**2
-    scene = rescaled(scene, float(np.exp(np.average(logs, weights=weights))))
+    scene = scene.moved(Similarity(scale=float(np.exp(np.average(logs, weights=weights)))))
     sigma = float(weights.sum() ** -0.5)
-    return replace(scene, camera=replace(scene.camera, scale_source="given", scale_sigma=sigma))
-
-
-def rescaled(scene: Scene, factor: float) -> Scene:
-    """The scene with every length multiplied."""
-    objects = tuple(
+    change = sigma**2 - scene.camera.scale_sigma**2
+    buildings = tuple(
         replace(
-            thing,
-            position=thing.position * factor,
-            size=thing.size * factor,
-            geometry=thing.geometry and thing.geometry.scaled(factor),
+            b, height_sigma_m=float(np.sqrt(max(b.height_sigma_m**2 + change * b.height_m**2, 0)))
         )
-        for thing in scene.objects
+        for b in scene.buildings
     )
-    surfaces = tuple(replace(s, geometry=s.geometry.scaled(factor)) for s in scene.surfaces)
-    return replace(scene, objects=objects, surfaces=surfaces)
+    camera = replace(scene.camera, scale_source="given", scale_sigma=sigma)
+    return scene.updated(camera=camera, buildings=buildings)

@@ -16,7 +16,7 @@ from sceneshape.core.atomic import write_atomically
 from sceneshape.core.errors import InputError
 
 if TYPE_CHECKING:
-    from sceneshape.scene import Scene
+    from sceneshape.derived.reconstruction import Reconstruction
 
 Files = dict[str, bytes]  # by path inside the scene's folder
 
@@ -42,7 +42,10 @@ class Command:
 
 
 OUTPUTS = {
-    "maps": Output("maps:maps_files", ("normals.png", "depth.tiff", "layout.png", "evidence.png")),
+    "maps": Output(
+        "maps:maps_files",
+        ("normals.png", "depth.tiff", "layout.png", "evidence.png", "buildings.png"),
+    ),
     "glb": Output("gltf:glb_files", ("scene.glb", "backplate.jpg", "camera.txt")),
     "report": Output("page:report_files", ("report.html",)),
     "obj": Output(
@@ -74,7 +77,7 @@ def check_outputs(outputs: Iterable[str] | str) -> tuple[str, ...]:
 
 
 def write_outputs(
-    scene: Scene,
+    scene: Reconstruction,
     folder: str | os.PathLike[str],
     outputs: Iterable[str] | str = DEFAULT_OUTPUTS,
     *,

@@ -4,15 +4,16 @@ import numpy as np
 import shapely
 
 from sceneshape.core.detections import CLASSES
+from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.exports import Files
 from sceneshape.exports.scene_json import Record, json_lines
-from sceneshape.scene import Scene, SceneObject
+from sceneshape.model.view import SceneObject
 
 LABELLED = 2  # COCO's flag for a keypoint that is given
 DECIMALS = 2
 
 
-def coco_files(scene: Scene) -> Files:
+def coco_files(scene: Reconstruction) -> Files:
     width, height = scene.photo.size
     accepted = {index: thing for index, thing in enumerate(scene.objects) if thing.accepted}
     classes = list(dict.fromkeys([*CLASSES, *(thing.class_name for thing in accepted.values())]))

@@ -3,17 +3,17 @@
 import re
 from pathlib import PurePath
 
-from sceneshape.derived.world import quaternion
+from sceneshape.core.pose import quaternion
+from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.exports import Files
 from sceneshape.exports.images import jpeg
 from sceneshape.exports.ply import sample_points
-from sceneshape.scene import Scene
 
 CLOUD_SIDE = 64  # points along the photo's long side
 
 
-def colmap_files(scene: Scene) -> Files:
-    camera, world = scene.camera, scene.world
+def colmap_files(scene: Reconstruction) -> Files:
+    camera, world = scene.camera, scene.pose
     if camera.k1:
         model, lens = "SIMPLE_RADIAL", [camera.focal, *camera.centre, camera.k1]
     else:
@@ -26,7 +26,7 @@ def colmap_files(scene: Scene) -> Files:
     seen = (f"{u:.3f} {v:.3f} {index + 1}" for index, (u, v) in enumerate(pixels))
     texts = {
         "cameras": _line(1, model, camera.width, camera.height, *lens),
-        "images": _line(1, w, x, y, z, *world.origin, 1, name) + _line(*seen),
+        "images": _line(1, w, x, y, z, *world.to_camera((0, 0, 0)), 1, name) + _line(*seen),
         "points3D": "".join(
             _line(index + 1, *point["place"], *point["colour"], 0, 1, index)
             for index, point in enumerate(points)

@@ -6,11 +6,11 @@ import numpy as np
 
 from sceneshape.core.arrays import Array
 from sceneshape.core.place import Place, wrapped_longitude
-from sceneshape.derived.facades.measure import Facade
+from sceneshape.derived.facades.measure import Facade, measure_facades
+from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.exports import FACADES_FILE, Files
 from sceneshape.exports.images import jpeg
 from sceneshape.exports.scene_json import FORMAT, Record, json_lines, plain
-from sceneshape.scene import Scene
 
 SCALES = (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)  # pixels per metre of rectified images
 UNSTORED = ("counted", "elevation")
@@ -18,19 +18,19 @@ LARGEST_SIDE = 4096
 WGS84_RADIUS, WGS84_ECCENTRICITY_SQUARED = 6378137.0, 0.00669437999
 
 
-def facades_files(scene: Scene) -> Files:
-    rows = [facade_row(scene, facade) for facade in scene.facades]
+def facades_files(scene: Reconstruction) -> Files:
+    rows = [facade_row(scene, facade) for facade in measure_facades(scene)]
     images = {
         row["image"]: jpeg(facade.elevation.image(row["image_pixels_per_metre"]))
-        for facade, row in zip(scene.facades, rows, strict=True)
+        for facade, row in zip(measure_facades(scene), rows, strict=True)
     }
     return images | {FACADES_FILE: json_lines({"format": FORMAT, "facades": rows})}
 
 
-def facade_row(scene: Scene, facade: Facade) -> Record:
+def facade_row(scene: Reconstruction, facade: Facade) -> Record:
     """A facade as plain values. The lists among them stay out of the table."""
     own = {name: value for name, value in vars(facade).items() if name not in UNSTORED}
-    line = scene.world.points(facade.ground_line)
+    line = scene.pose.to_world(facade.ground_line)
     row = {"facade": own.pop("id"), **own, "ground_line": line, "window_count": len(facade.windows)}
     for name in ("width_m", "width_sigma_m", "height_m", "height_sigma_m"):
         values = [getattr(window, name) for window in facade.windows]

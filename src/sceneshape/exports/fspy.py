@@ -6,15 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.exports import Files
 from sceneshape.exports.images import jpeg
 from sceneshape.exports.view import seen_through
-from sceneshape.scene import Scene
 
 VERSION = 1
 
 
-def fspy_files(scene: Scene) -> Files:
+def fspy_files(scene: Reconstruction) -> Files:
     camera = scene.camera
     width, height, (cx, cy) = camera.width, camera.height, camera.centre
     long_side = max(width, height)
@@ -28,7 +28,7 @@ def fspy_files(scene: Scene) -> Files:
                 "x": float((2 * cx - width) / long_side),
                 "y": float((height - 2 * cy) / long_side),
             },
-            "cameraTransform": {"rows": scene.world.camera_to_world.tolist()},
+            "cameraTransform": {"rows": scene.pose.opengl_matrix.tolist()},
         },
         "calibrationSettingsBase": {"referenceDistanceUnit": "Meters"},
     }

@@ -8,12 +8,13 @@ from typing import Any
 
 from sceneshape.core.arrays import Array
 from sceneshape.core.photo import Photo
-from sceneshape.derived.mesh import Node
-from sceneshape.derived.world import Z_UP_TO_Y_UP, quaternion
+from sceneshape.core.pose import Z_UP_TO_Y_UP, quaternion
+from sceneshape.derived.mesh import Node, build_mesh
+from sceneshape.derived.reconstruction import Reconstruction
+from sceneshape.derived.world import reach
 from sceneshape.exports import Files
 from sceneshape.exports.images import jpeg
 from sceneshape.exports.view import plain_camera, vertical_fov, view_files
-from sceneshape.scene import Scene
 
 FLOAT, UNSIGNED_INT = 5126, 5125
 VERTICES, INDICES = 34962, 34963
@@ -29,13 +30,13 @@ MATERIAL = {
 SAMPLER = {"magFilter": LINEAR, "minFilter": LINEAR_MIPMAPS, "wrapS": CLAMP, "wrapT": CLAMP}
 
 
-def glb_files(scene: Scene) -> Files:
+def glb_files(scene: Reconstruction) -> Files:
     return {"scene.glb": glb(scene), **view_files(scene)}
 
 
-def glb(scene: Scene, texture_side: int | None = None) -> bytes:
+def glb(scene: Reconstruction, texture_side: int | None = None) -> bytes:
     """The file's content, with the texture shrunk to `texture_side` if it is larger."""
-    mesh, buffer = scene.mesh, _Buffer()
+    mesh, buffer = build_mesh(scene), _Buffer()
     nodes: list[dict[str, Any]] = []
     roots, surfaces = [], {}
     for index, node in enumerate(mesh.nodes):
@@ -78,8 +79,8 @@ def glb(scene: Scene, texture_side: int | None = None) -> bytes:
     return struct.pack("<4sII", b"glTF", 2, 12 + len(chunks)) + chunks
 
 
-def _camera(scene: Scene) -> tuple[dict[str, Any], dict[str, Any]]:
-    view, pose = plain_camera(scene.camera), Z_UP_TO_Y_UP @ scene.world.camera_to_world[:3]
+def _camera(scene: Reconstruction) -> tuple[dict[str, Any], dict[str, Any]]:
+    view, pose = plain_camera(scene.camera), Z_UP_TO_Y_UP @ scene.pose.opengl_matrix[:3]
     node = {
         "name": "camera",
         "camera": 0,
@@ -91,7 +92,7 @@ def _camera(scene: Scene) -> tuple[dict[str, Any], dict[str, Any]]:
         "yfov": vertical_fov(view),
         "aspectRatio": view.width / view.height,
         "znear": NEAR,
-        "zfar": max(2 * scene.world.reach, 1000),
+        "zfar": max(2 * reach(scene), 1000),
     }
     return node, {"name": "camera", "type": "perspective", "perspective": lens}
 

@@ -4,10 +4,11 @@ import cv2
 import numpy as np
 
 from sceneshape.core.arrays import Array
+from sceneshape.core.evidence import Evidence
+from sceneshape.derived.maps import Layout
+from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.exports import Files
 from sceneshape.exports.images import Colour, float_tiff, palette_png, png
-from sceneshape.maps import Evidence, Layout
-from sceneshape.scene import Scene
 
 # After Okabe and Ito: colours that stay apart under the common kinds of colour blindness.
 LAYOUT_COLOURS: dict[int, Colour] = {
@@ -30,12 +31,13 @@ EVIDENCE_COLOURS: dict[int, Colour] = {
 NORMAL_TO_COLOUR = 127.5 * np.array([[1, 0, 0, 1], [0, -1, 0, 1], [0, 0, -1, 1]], np.float32)
 
 
-def maps_files(scene: Scene) -> Files:
+def maps_files(scene: Reconstruction) -> Files:
     maps = scene.maps_at(*scene.photo.size, code=normal_colours)
     return {
         "normals.png": png(maps.normals),
         "depth.tiff": float_tiff(maps.depth),
         "layout.png": palette_png(maps.layout, LAYOUT_COLOURS),
+        "buildings.png": png(scene.building_numbers(maps)),
         "evidence.png": palette_png(maps.evidence, EVIDENCE_COLOURS),
     }
 

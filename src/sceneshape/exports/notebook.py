@@ -7,17 +7,17 @@ import cv2
 import numpy as np
 
 from sceneshape.core.arrays import Array
-from sceneshape.derived.world import fitted_size
+from sceneshape.derived.reconstruction import Reconstruction
+from sceneshape.derived.world import reach
 from sceneshape.exports.images import jpeg
 from sceneshape.exports.maps import LAYOUT_COLOURS, normal_colours
-from sceneshape.scene import Scene
 
 PICTURE_SIDE = 400
 BOX_COLOUR = (255, 220, 0)
 
 
-def notebook_html(scene: Scene) -> str:
-    size = fitted_size(scene, PICTURE_SIDE)
+def notebook_html(scene: Reconstruction) -> str:
+    size = scene.fitted_size(PICTURE_SIDE)
     maps, photo = scene.maps_at(*size), scene.photo.resized(*size).copy()
     for thing in scene.objects:
         if thing.accepted:
@@ -28,7 +28,7 @@ def notebook_html(scene: Scene) -> str:
         "objects": photo,
         "layout": palette[maps.layout],
         "normals": normal_colours(maps.normals),
-        "depth: near is bright": _depth_colours(maps.depth, scene.world.reach),
+        "depth: near is bright": _depth_colours(maps.depth, reach(scene)),
     }
     figures = "".join(
         f'<figure style="margin:0"><img alt="{caption}" '

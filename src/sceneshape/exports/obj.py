@@ -1,19 +1,20 @@
 """``scene.obj`` with its material and texture. +Y is up, as importers of this format expect."""
 
+from sceneshape.core.pose import Z_UP_TO_Y_UP
+from sceneshape.derived.mesh import build_mesh
 from sceneshape.derived.mesh_solids import weld
-from sceneshape.derived.world import Z_UP_TO_Y_UP
+from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.exports import Files
 from sceneshape.exports.images import jpeg
 from sceneshape.exports.view import view_files
-from sceneshape.scene import Scene
 
 MATERIAL = b"newmtl photo\nKa 1 1 1\nKd 1 1 1\nKs 0 0 0\nillum 1\nmap_Kd scene-texture.jpg\n"
 
 
-def obj_files(scene: Scene) -> Files:
+def obj_files(scene: Reconstruction) -> Files:
     lines = ["# Metres. X runs along the main wall and Y is up.", "mtllib scene.mtl"]
     first_point = first_uv = 1
-    for node in scene.mesh.nodes:
+    for node in build_mesh(scene).nodes:
         points, faces = weld(node.vertices[node.faces])  # joined across the seams of the texture
         lines += [f"o {node.name}", "usemtl photo"]
         lines += [f"v {x:.5f} {y:.5f} {z:.5f}" for x, y, z in (points @ Z_UP_TO_Y_UP.T).tolist()]
@@ -24,6 +25,6 @@ def obj_files(scene: Scene) -> Files:
     return {
         "scene.obj": ("\n".join(lines) + "\n").encode(),
         "scene.mtl": MATERIAL,
-        "scene-texture.jpg": jpeg(scene.mesh.texture),
+        "scene-texture.jpg": jpeg(build_mesh(scene).texture),
         **view_files(scene),
     }

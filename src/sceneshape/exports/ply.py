@@ -3,15 +3,15 @@
 import numpy as np
 
 from sceneshape.core.arrays import Array
-from sceneshape.derived.world import fitted_size
+from sceneshape.derived.reconstruction import Reconstruction
+from sceneshape.derived.world import reach
 from sceneshape.exports import Files
-from sceneshape.scene import Scene
 
 CLOUD_SIDE = 1280  # at most this many points along the photo's long side
 POINT = np.dtype([("place", "<f4", 3), ("normal", "<f4", 3), ("colour", "u1", 3)])
 
 
-def ply_files(scene: Scene) -> Files:
+def ply_files(scene: Reconstruction) -> Files:
     _, points = sample_points(scene, CLOUD_SIDE)
     header = [
         "ply",
@@ -25,14 +25,14 @@ def ply_files(scene: Scene) -> Files:
     return {"scene.ply": "\n".join(header).encode() + points.tobytes()}
 
 
-def sample_points(scene: Scene, long_side: int) -> tuple[Array, Array]:
+def sample_points(scene: Reconstruction, long_side: int) -> tuple[Array, Array]:
     """Pixels (N, 2) on a grid, and the (N,) records of type `POINT` that they show."""
-    size = fitted_size(scene, long_side)
+    size = scene.fitted_size(long_side)
     maps = scene.maps if size == scene.photo.size else scene.maps_at(*size)
-    near = maps.depth <= scene.world.reach
+    near = maps.depth <= reach(scene)
     pixels = (np.argwhere(near)[:, ::-1] + 0.5) * np.divide(scene.photo.size, size)
     points = np.empty(len(pixels), POINT)
-    points["place"] = scene.world.points(scene.camera.rays(pixels) * maps.depth[near][:, None])
-    points["normal"] = maps.normals[near] @ scene.world.rotation.T
+    points["place"] = scene.pose.to_world(scene.camera.rays(pixels) * maps.depth[near][:, None])
+    points["normal"] = maps.normals[near] @ scene.pose.rotation.T
     points["colour"] = scene.photo.resized(*size)[near]
     return pixels, points

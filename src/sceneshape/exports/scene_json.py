@@ -1,6 +1,6 @@
 """``scene.json`` and the photo that goes with it: everything in a scene, written and read.
 
-The records mirror the dataclasses of `sceneshape.scene` field by field. A field that a file lacks
+The records mirror the dataclasses of `sceneshape.model` field by field. A field that a file lacks
 takes its default, and a key that is no field is derived data, which reading ignores.
 """
 
@@ -23,26 +23,32 @@ from sceneshape.core.arrays import Array
 from sceneshape.core.camera import Camera
 from sceneshape.core.detections import Detections
 from sceneshape.core.errors import InputError
+from sceneshape.core.evidence import Evidence
 from sceneshape.core.forms import Form
 from sceneshape.core.photo import Photo, read_photo
+from sceneshape.core.pose import Pose
+from sceneshape.derived.reconstruction import Reconstruction
+from sceneshape.derived.things import things_of
+from sceneshape.derived.world import to_world_frame
 from sceneshape.exports import COMPACT_PHOTO, EXACT_PHOTO, SCENE_FILE, Files
 from sceneshape.exports.images import jpeg, png
 from sceneshape.hints import Hints
 from sceneshape.inputs.hints import hints_from_json, hints_to_json
-from sceneshape.maps import Evidence
-from sceneshape.scene import Scene, SceneObject
+from sceneshape.model.site import Site
+from sceneshape.model.view import SceneObject, View
 
-FORMAT = 1
+FORMAT = 2
 DECIMALS = 4  # of what is rounded
 FORMS = {form.__name__.lower(): form for form in get_args(Form)}
 KEYS = {"class_name": "class"}  # where a key is not the field's name
+BUILDING_KEYS = ("usable", "storeys", "roof", "height_m", "ridge_m", "footprint")  # derived
 CANDIDATE_KEYS = ("class", "box", "score", "pose", "parts")  # the columns of `Detections`
 
 Record = dict[str, Any]
 T = TypeVar("T", Detections, SceneObject)
 
 
-def scene_files(scene: Scene, exact: bool = False, position: bool = False) -> Files:
+def scene_files(scene: Reconstruction, exact: bool = False, position: bool = False) -> Files:
     name, encode = (EXACT_PHOTO, png) if exact else (COMPACT_PHOTO, jpeg)
     record = scene_record(scene if exact else _compact(scene))
     record["image"]["file"] = name
@@ -51,27 +57,35 @@ def scene_files(scene: Scene, exact: bool = False, position: bool = False) -> Fi
     return {name: encode(scene.photo.pixels), SCENE_FILE: json_lines(record)}
 
 
-def _compact(scene: Scene) -> Scene:
+def _compact(scene: Reconstruction) -> Reconstruction:
     """The scene with its many detections rounded, which halves the file."""
 
     def rounded(value: T, *names: str) -> T:
         return replace(value, **{name: getattr(value, name).round(DECIMALS) for name in names})
 
     objects = (rounded(o, "box", "parts", "position", "normal", "size") for o in scene.objects)
-    return replace(
-        scene, candidates=rounded(scene.candidates, "boxes", "parts"), objects=tuple(objects)
+    return scene.updated(
+        candidates=rounded(scene.candidates, "boxes", "parts"), objects=tuple(objects)
     )
 
 
-def scene_record(scene: Scene) -> Record:
+def scene_record(scene: Reconstruction) -> Record:
     """The content of ``scene.json`` as plain values, with None for what is not finite."""
     width, height = scene.photo.size
     record = {
         "format": FORMAT,
         "image": {"width": width, "height": height, **_record(scene.photo, without=("pixels",))},
-        **_record(scene, without=("photo",)),
+        **_record(scene.view, without=("photo", "pose", "id", "percept", "lines")),
+        **_record(scene.site, without=("free_surfaces",)),
+        "surfaces": plain(scene.surfaces),
+        **_record(scene, without=("view", "site")),
+        "origin": plain(scene.origin),
     }
-    record["camera"]["K"] = plain(scene.camera.K)
+    record["camera"] |= {"K": plain(scene.camera.K), "world_from_camera": plain(scene.pose.matrix)}
+    for entry, surface in zip(record["surfaces"], scene.surfaces, strict=True):
+        entry["free"] = surface in scene.site.free_surfaces
+    for entry, building in zip(record["buildings"], scene.buildings, strict=True):
+        entry |= {key: plain(getattr(building, key)) for key in BUILDING_KEYS}
     part_normals = plain(scene.part_normals.round(DECIMALS))
     for entry, normals in zip(record["objects"], part_normals, strict=True):
         entry["part_normals"] = normals
@@ -129,7 +143,7 @@ def _field_types(kind: Any) -> dict[str, Any]:
     return {field.name: types[field.name] for field in fields(kind)}
 
 
-def read_scene(folder: str | os.PathLike[str]) -> Scene:
+def read_scene(folder: str | os.PathLike[str]) -> Reconstruction:
     """The scene in a folder that `write_outputs` wrote. Its ``scene.json`` works too."""
     path = Path(folder, SCENE_FILE) if Path(folder).is_dir() else Path(folder)
     record = read_record(path)
@@ -138,7 +152,10 @@ def read_scene(folder: str | os.PathLike[str]) -> Scene:
         photo_path = path.with_name(image["file"])
         pixels = read_photo(photo_path, "perspective").pixels if photo_path.is_file() else None
         photo = _build(Photo, image, pixels=pixels)
-        scene: Scene = _build(Scene, record, photo=photo)
+        view = _build(View, record, photo=photo, pose=_pose(record))
+        free = [surface for surface in record["surfaces"] if surface.get("free", True)]
+        site = _build(Site, record | {"free_surfaces": free})
+        scene: Reconstruction = _build(Reconstruction, record, view=view, site=site)
     except InputError:
         raise
     except (AttributeError, LookupError, TypeError, ValueError) as error:
@@ -147,7 +164,20 @@ def read_scene(folder: str | os.PathLike[str]) -> Scene:
         raise InputError(f"{photo_path} is missing: a scene loads only together with its photo")
     if photo.size != (scene.camera.width, scene.camera.height):
         raise InputError(f"{photo_path} no longer has the size that {path.name} gives")
-    return scene
+    return _from_format_1(scene) if record["format"] == 1 else scene
+
+
+def _pose(record: Record) -> Pose:
+    if record["format"] == 1:
+        return Pose(camera_from_record(record).level)
+    matrix = np.array(record["camera"]["world_from_camera"], float)
+    return Pose(matrix[:3, :3], matrix[:3, 3])
+
+
+def _from_format_1(scene: Reconstruction) -> Reconstruction:
+    """Format 1 has no solids and no stored world frame. All of its surfaces are free ones."""
+    scene = scene.updated(things=things_of(scene.view))
+    return scene.moved(to_world_frame(scene))
 
 
 def read_record(path: Path) -> Record:
@@ -189,7 +219,7 @@ def _typed(hint: Any, value: Any) -> Any:
         return np.array(value, float)
     if hint is float:
         return math.nan if value is None else float(value)
-    if isinstance(value, dict) and "type" in value:
+    if isinstance(value, dict) and isinstance(value.get("type"), str):
         return _build(FORMS[value["type"]], value)
     if isinstance(hint, UnionType):
         return None if value is None else _typed(get_args(hint)[0], value)

@@ -8,10 +8,10 @@ import numpy as np
 
 from sceneshape.core.arrays import Array
 from sceneshape.core.camera import Camera
+from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.derived.warping import warp_photo
 from sceneshape.exports import Files
 from sceneshape.exports.images import jpeg
-from sceneshape.scene import Scene
 
 NEGLIGIBLE_PIXELS = 0.5
 LARGEST_GROWTH = 2.0  # of a backplate's long side over the photo's; beyond it, it is scaled down
@@ -37,13 +37,13 @@ def plain_camera(camera: Camera) -> Camera:
     return replace(camera, width=width, height=height, focal=focal, centre=centre, k1=0.0)
 
 
-def seen_through(scene: Scene, view: Camera) -> Array:
+def seen_through(scene: Reconstruction, view: Camera) -> Array:
     """The photo's pixels as a camera with the same axes sees them; black outside the photo."""
     size = (view.width, view.height)
     return warp_photo(scene, lambda at: view.rays(at * size), *size)
 
 
-def view_files(scene: Scene) -> Files:
+def view_files(scene: Reconstruction) -> Files:
     """``camera.txt``, and ``backplate.jpg`` if the photo does not match the plain camera."""
     view = plain_camera(scene.camera)
     if (view.width, view.height) == scene.photo.size:
@@ -52,12 +52,12 @@ def view_files(scene: Scene) -> Files:
     return {"backplate.jpg": plate, "camera.txt": _description(scene, view, "backplate.jpg")}
 
 
-def _description(scene: Scene, view: Camera, image: str) -> bytes:
-    world = scene.world
-    ahead = world.origin[2] if world.origin[2] > 1 else TARGET_DISTANCE
+def _description(scene: Reconstruction, view: Camera, image: str) -> bytes:
+    world, origin = scene.pose, scene.pose.to_camera(np.zeros(3))
+    ahead = origin[2] if origin[2] > 1 else TARGET_DISTANCE
     vectors = {
-        "eye": world.eye,
-        "target": world.points([0, 0, ahead]),
+        "eye": world.position,
+        "target": world.to_world([0, 0, ahead]),
         "up": -world.rotation[:, 1],
     }
     lines = [

@@ -6,13 +6,13 @@ import numpy as np
 
 from sceneshape.core.errors import InputError
 from sceneshape.core.sizes import HEIGHTS
-from sceneshape.scene import Scene
+from sceneshape.derived.reconstruction import Reconstruction
 
 HIGH_METRES = 20.0  # only from here up can a camera's height be meant as centimetres
 GIANT = 10.0  # times their usual size: halfway to the 100 that centimetres would give
 
 
-def check_camera_height(scene: Scene, metres: float | None) -> None:
+def check_camera_height(scene: Reconstruction, metres: float | None) -> None:
     """Refuse a height that makes giants of the things in the photo. A drone's does not."""
     if metres is None or metres < HIGH_METRES:
         return

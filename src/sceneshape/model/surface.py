@@ -39,3 +39,8 @@ class Surface:
     gradient_percent: float | None = None  # the ground's rise away from the camera
     building: int | None = None  # the id of the building whose wall or roof it is
     view: int = 0  # the id of the view whose frame and pixels these are
+
+
+def prominence(area: float, measured: bool) -> float:
+    """The main wall is the one for which this is largest, given its area in the photo."""
+    return area * (4.0 if measured else 1.0)

@@ -11,12 +11,15 @@ from shapely import MultiPolygon
 from sceneshape.core.arrays import Array, unit
 from sceneshape.core.camera import Camera
 from sceneshape.core.detections import ON_WALLS, Detections
+from sceneshape.core.evidence import Evidence
 from sceneshape.core.forms import FAR, Extrusion, Plane
 from sceneshape.core.outlines import trace
 from sceneshape.core.photo import Photo
-from sceneshape.maps import Evidence
+from sceneshape.derived.world import from_surfaces
+from sceneshape.model.surface import Surface, SurfaceKind
+from sceneshape.model.view import SceneObject, Texture
 from sceneshape.perception.percept import Region
-from sceneshape.scene import Scene, SceneObject, Surface, SurfaceKind, Texture
+from sceneshape.scene import Scene
 from sceneshape.synthetic.buildings import Building
 from sceneshape.synthetic.raster import SAMPLES, SKY
 from sceneshape.synthetic.stage import GROUND, Stage, Thing
@@ -225,10 +228,9 @@ class RenderedStreet:
             objects.append(placed)
             if texture >= 0:
                 textures[texture] = Texture(texture, name, surface)
-        return Scene(
-            self.photo, self.camera, found[truth.visible >= MIN_VISIBLE], tuple(objects),
-            tuple(textures[id] for id in sorted(textures)), tuple(surfaces),
-        )  # fmt: skip
+        seen = {"candidates": found[truth.visible >= MIN_VISIBLE], "objects": tuple(objects)}
+        seen["textures"] = tuple(textures[id] for id in sorted(textures))
+        return Scene.of(from_surfaces(self.photo, self.camera, surfaces, **seen))
 
     def _surface(self, owner: int, mask: Array) -> Surface:
         body, outline = self._stage.bodies[owner], self._outline(mask)

@@ -11,8 +11,8 @@ import numpy as np
 from sceneshape.core.arrays import Array
 from sceneshape.core.detections import ON_WALLS, Detections, Labelling
 from sceneshape.core.photo import Photo
+from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.perception.percept import Percept
-from sceneshape.scene import Scene
 from sceneshape.textures.descriptors import REACH, Descriptors, describe, log_odds
 from sceneshape.textures.model import Model, load_model
 from sceneshape.textures.placement import impossible, place
@@ -40,7 +40,9 @@ class Pool:
     rules: Rules
 
     @classmethod
-    def of(cls, found: Detections, photo: Photo, percept: Percept, scene: Scene | None) -> Pool:
+    def of(
+        cls, found: Detections, photo: Photo, percept: Percept, scene: Reconstruction | None
+    ) -> Pool:
         placement = place(found, photo.size, percept, scene)
         certain = found.scores >= 1
         rules = Rules(certain | ~impossible(found, placement), certain, np.zeros(len(found), int))
@@ -51,7 +53,7 @@ def label_textures(
     candidates: Detections,
     photo: Photo,
     percept: Percept,
-    scene: Scene | None,
+    scene: Reconstruction | None,
     model: Model | Path | None = None,
     order: Sequence[str] = (),
 ) -> Labelling:

@@ -11,8 +11,9 @@ from sceneshape.core.arrays import Array, unit
 from sceneshape.core.detections import ON_GROUND, ON_WALLS, Detections
 from sceneshape.core.forms import FAR
 from sceneshape.core.sizes import HEIGHTS
+from sceneshape.derived.reconstruction import Reconstruction
+from sceneshape.model.surface import Surface
 from sceneshape.perception.percept import Percept, Region
-from sceneshape.scene import Scene, Surface
 
 SPOTS = np.array([[x, y] for x in (0.2, 0.5, 0.8) for y in (0.2, 0.5, 0.8)])  # within a box
 SURE = 0.8  # a region's probability from which it can rule an object out
@@ -45,7 +46,7 @@ def cells_at(grid: Array, pixels: Array, size: tuple[int, int]) -> Array:
 
 
 def place(
-    found: Detections, size: tuple[int, int], percept: Percept, scene: Scene | None
+    found: Detections, size: tuple[int, int], percept: Percept, scene: Reconstruction | None
 ) -> Placement:
     """Place candidates by their own parts, and by the scene's surfaces where there are any."""
     count, sizes = len(found), np.maximum(found.sizes, 1e-3)
@@ -83,7 +84,9 @@ def place(
     return placement
 
 
-def _hang(placement: Placement, rows: Array, centres: Array, wall: Surface, scene: Scene) -> None:
+def _hang(
+    placement: Placement, rows: Array, centres: Array, wall: Surface, scene: Reconstruction
+) -> None:
     """Take the axes and sizes of these rows from the wall behind them."""
     camera = scene.camera
     rays = camera.rays(centres)
@@ -98,7 +101,9 @@ def _hang(placement: Placement, rows: Array, centres: Array, wall: Surface, scen
     placement.metres[rows] = placement.extents[rows] / pixels_a_metre[seen]
 
 
-def _stand(placement: Placement, rows: Array, feet: Array, ground: Surface, scene: Scene) -> None:
+def _stand(
+    placement: Placement, rows: Array, feet: Array, ground: Surface, scene: Reconstruction
+) -> None:
     """Take the sizes of these rows from the ground under their feet."""
     camera = scene.camera
     rays = camera.rays(feet)

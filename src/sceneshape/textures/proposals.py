@@ -13,8 +13,9 @@ from sceneshape.core.arrays import Array, unit
 from sceneshape.core.camera import Camera
 from sceneshape.core.detections import FLAT_PARTS, ON_WALLS, Detections, Labelling
 from sceneshape.core.photo import Photo
+from sceneshape.derived.reconstruction import Reconstruction
+from sceneshape.model.surface import Surface
 from sceneshape.perception.percept import Percept, Region
-from sceneshape.scene import Scene, Surface
 from sceneshape.textures.placement import cells_at, place
 
 ELEMENT_CELLS = 9  # a side of an element in the rectified wall
@@ -75,7 +76,9 @@ class Chart:
         return cv2.resize(doubled, (columns, rows), interpolation=cv2.INTER_AREA)
 
 
-def propose(photo: Photo, percept: Percept, labelling: Labelling, scene: Scene) -> Detections:
+def propose(
+    photo: Photo, percept: Percept, labelling: Labelling, scene: Reconstruction
+) -> Detections:
     """New candidates for the labeler: gaps in rows and columns, and close matches elsewhere."""
     found = labelling.detections
     rows = np.flatnonzero((labelling.textures >= 0) & np.isin(found.classes, ON_WALLS))

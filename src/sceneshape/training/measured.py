@@ -12,13 +12,12 @@ import numpy as np
 
 from sceneshape.core.arrays import Array
 from sceneshape.core.atomic import write_atomically
+from sceneshape.core.evidence import Evidence
 from sceneshape.core.photo import Photo
-from sceneshape.maps import Evidence, Layout
+from sceneshape.derived.maps import Layout
 from sceneshape.options import Options
-from sceneshape.perception.lines import detect_lines
-from sceneshape.perception.perceive import perceive
 from sceneshape.perception.percept import Region
-from sceneshape.pipeline import interpret
+from sceneshape.pipeline import interpret, observe
 from sceneshape.training.examples import Example, any_of
 
 STEP = 8  # pixels
@@ -38,8 +37,9 @@ def with_measured_normals(example: Example, model: Path | None, cache: Path) -> 
 
 def _measure(example: Example, model: Path | None) -> Array:
     photo = Photo(example.pixels)
-    percept, options = perceive(photo, model), Options(focal_px=example.focal)
-    scene = interpret(photo, percept, detect_lines(photo), options, passes=1)
+    scene = interpret(observe(photo, model), Options(focal_px=example.focal), passes=1)
+    percept = scene.view.percept
+    assert percept
     size = photo.size[0] // STEP, photo.size[1] // STEP
     maps = scene.maps_at(*size)
     seen = np.uint8(1) << cv2.resize(percept.regions, size).argmax(axis=-1).astype(np.uint8)

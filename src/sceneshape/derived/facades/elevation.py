@@ -10,14 +10,16 @@ import shapely
 from shapely import MultiPolygon
 
 from sceneshape.core.arrays import Array
+from sceneshape.core.charts import Chart, ray_region
 from sceneshape.core.detections import ON_WALLS
-from sceneshape.core.forms import Plane, Relief
+from sceneshape.core.forms import Facets, Plane, Relief
 from sceneshape.core.outlines import polygons
 from sceneshape.derived.lengths import pivot_of
 from sceneshape.derived.openings import openings_of
+from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.derived.warping import pixels_of, warp_photo
-from sceneshape.estimation.charts import Chart, ray_region
-from sceneshape.scene import Scene, Surface
+from sceneshape.derived.world import reach
+from sceneshape.model.surface import Surface
 
 PROFILE_SAMPLES = 40
 INSIDE_SHARE = 0.25  # of an opening that must lie in the wall's outline
@@ -26,7 +28,7 @@ BENT_METRES = 1.0  # the length of the pieces in which an edge is drawn into the
 
 @dataclass(frozen=True, eq=False)
 class Elevation:
-    scene: Scene
+    scene: Reconstruction
     wall: Surface
     chart: Chart
     region: MultiPolygon  # all of it that is in the photo, also behind objects
@@ -35,9 +37,9 @@ class Elevation:
     boxes: Array  # (N, 4) their left, bottom, right and top
 
     @classmethod
-    def of(cls, scene: Scene, wall: Surface) -> Elevation:
-        camera, form, far = scene.camera, wall.geometry, scene.world.reach
-        if isinstance(form, Relief):
+    def of(cls, scene: Reconstruction, wall: Surface) -> Elevation:
+        camera, form, far = scene.camera, wall.geometry, reach(scene)
+        if isinstance(form, Relief | Facets):
             form = Plane.through(pivot_of(scene, wall), wall.normal)
         chart = Chart.of(form, camera.up)
         standing = [

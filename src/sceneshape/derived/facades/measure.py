@@ -11,15 +11,15 @@ from numpy.typing import ArrayLike
 from shapely import MultiPolygon
 
 from sceneshape.core.arrays import Array, unit
+from sceneshape.core.evidence import Evidence
 from sceneshape.core.sizes import STOREY
 from sceneshape.derived.facades.elevation import Elevation
 from sceneshape.derived.facades.grid import HEAD, Grid, at_frame, read_grid
 from sceneshape.derived.facades.houses import split_houses
 from sceneshape.derived.facades.shops import shop_fronts
 from sceneshape.derived.lengths import Measurement, length_between
+from sceneshape.derived.reconstruction import Reconstruction, once
 from sceneshape.derived.world import ground_under
-from sceneshape.maps import Evidence
-from sceneshape.scene import Scene
 
 LEAST_PHOTO_SHARE = 0.003  # a smaller wall without windows is not listed
 GABLE_FILL = 0.8  # blank wall above the top storey is a gable if it fills less of its rectangle
@@ -86,7 +86,8 @@ class Facade:
         return f"<Facade {self.id}: {size}, {storeys}, {len(self.windows)} windows, {self.reason}>"
 
 
-def measure_facades(scene: Scene) -> tuple[Facade, ...]:
+@once
+def measure_facades(scene: Reconstruction) -> tuple[Facade, ...]:
     """The facades of all walls, from left to right in the photo."""
     walls = [Elevation.of(scene, s) for s in scene.surfaces if s.kind == "wall" and s.outline]
     least = LEAST_PHOTO_SHARE * np.prod(scene.photo.size)

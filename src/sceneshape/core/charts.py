@@ -124,6 +124,14 @@ def ray_region(outline: MultiPolygon, camera: Camera) -> MultiPolygon:
     return polygons(shapely.make_valid(shapely.transform(inside, lambda p: camera.rays(p)[:, :2])))
 
 
+def pixel_region(region: shapely.Geometry, camera: Camera, least_area: float) -> MultiPolygon:
+    """The inverse of `ray_region`, without pieces under `least_area` pixels."""
+    if camera.k1:
+        region = region.segmentize(max(camera.width, camera.height) / camera.focal / BENT_SEGMENTS)
+    pixels = shapely.transform(region, lambda xy: camera.project(homogeneous(xy)))
+    return polygons(shapely.make_valid(pixels), least_area)
+
+
 def homogeneous(xy: Array) -> Array:
     """The rays (..., 3) with the given (x, y)."""
     return np.concatenate([xy, np.ones_like(xy[..., :1])], axis=-1)

@@ -12,6 +12,7 @@ from shapely import MultiPolygon
 
 from sceneshape.core.arrays import Array
 from sceneshape.core.camera import Camera
+from sceneshape.core.evidence import Evidence
 from sceneshape.core.forms import FAR, Form
 from sceneshape.core.outlines import fill
 
@@ -30,13 +31,6 @@ class Layout(IntEnum):
     POROUS = 5
     SOLID = 6
     SKY = 7
-
-
-class Evidence(IntEnum):
-    NONE = 0  # sky
-    MEASURED = 1
-    INFERRED = 2  # from neighbours
-    ASSUMED = 3
 
 
 @dataclass(frozen=True)

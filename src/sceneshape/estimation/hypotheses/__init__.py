@@ -1,0 +1,1 @@
+"""Discrete choices: which walls, footprints and roofs there are. A fit then refines them."""

@@ -1,0 +1,130 @@
+"""Closed buildings from the fitted walls: each front gets a footprint, eaves and a roof."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+import shapely
+
+from sceneshape.core.arrays import Array
+from sceneshape.core.evidence import Evidence
+from sceneshape.estimation.cells import Cells
+from sceneshape.estimation.hypotheses.footprints import Outline, complete, corners, is_simple
+from sceneshape.estimation.hypotheses.fronts import Front, find_fronts
+from sceneshape.estimation.hypotheses.instances import Instances
+from sceneshape.estimation.hypotheses.roofs import Covered, cover, eaves_heights
+from sceneshape.estimation.hypotheses.silhouette import Panorama
+from sceneshape.estimation.structure import Structure
+from sceneshape.model.block import Block
+from sceneshape.model.building import Building
+from sceneshape.model.wall import Wall
+
+log = logging.getLogger(__name__)
+
+IDS_EACH = 100  # building N has the surface ids from 100 (N + 1), so that they survive a refit
+STEP_COST = 5.0  # log odds of a step in a block's height
+MOST_STEPS = 2  # times that a front is halved
+NARROWEST = 2.0  # metres
+EDGE_SIGMA, CUT_SIGMA = 0.03, 0.3  # of a height whose top is seen, and of one whose top is not
+
+
+def propose_buildings(
+    structure: Structure, cells: Cells, instances: Instances
+) -> tuple[Building, ...]:
+    """The buildings by rising id, in the level frame, without their openings."""
+    if not structure.walls:
+        return ()
+    panorama, fronts = Panorama(structure, cells, instances.owners), find_fronts(structure)
+
+    def area(front: Front) -> float:
+        return float(panorama.wall[np.isin(panorama.sectors, front.sectors)].sum())
+
+    areas = {front: area(front) for front in fronts}
+    blocks: dict[int, list[tuple[Outline, Covered]]] = {}
+    for front in sorted(fronts, key=lambda front: -areas[front]):
+        others = [own for id, found in blocks.items() if id != front.building for own, _ in found]
+        taken = shapely.union_all([shapely.Polygon(corners(own)) for own in others])
+        behind = [
+            w for f in fronts if f is not front and f.building == front.building for w in f.walls
+        ]
+        found = list(_blocks(front, behind, taken, structure, panorama, instances, MOST_STEPS))
+        if found:
+            found.sort(key=lambda block: -block[1].odds)
+            blocks.setdefault(front.building, []).extend(found)
+    return tuple(_building(id, blocks[id], structure) for id in sorted(blocks))
+
+
+def _blocks(
+    front: Front,
+    behind: list[Wall],
+    taken: shapely.Geometry,
+    structure: Structure,
+    panorama: Panorama,
+    instances: Instances,
+    steps: int,
+) -> Iterator[tuple[Outline, Covered]]:
+    """One block, or several where the front's height steps."""
+    target = panorama.target(front.building, front.sectors, front.walls)
+    if not (target.as_wall > 0.5).any():
+        return
+    foot = float(structure.ground.height(front.path).min())
+    there_and_back = np.vstack([front.path, front.path[::-1]])
+    heights = eaves_heights(there_and_back, target, foot, 40)
+    rough = float(heights[target.flat_odds(there_and_back, heights).argmax()])
+    outline = complete(front, target, rough, behind, taken)
+    if not is_simple(outline):
+        return
+    covered = cover(outline, target, foot, instances.roofs[front.building])
+    halves = _halves(front, covered.step) if steps and covered.step_odds > STEP_COST else ()
+    if halves:
+        log.debug(
+            "building %d steps in height, by log odds of %.1f", front.building, covered.step_odds
+        )
+    for half in halves:
+        yield from _blocks(half, behind, taken, structure, panorama, instances, steps - 1)
+    if not halves:
+        yield outline, covered
+
+
+def _halves(front: Front, point: Array | None) -> tuple[Front, ...]:
+    """A front cut at a point of one of its flat walls, or at the corner that is near that."""
+    if point is None:
+        return ()
+    places = [float(np.clip(wall.locate(point), 0, wall.length)) for wall in front.walls]
+    index = int(
+        np.argmin([np.hypot(*(w.at(u) - point)) for w, u in zip(front.walls, places, strict=True)])
+    )
+    wall, place = front.walls[index], places[index]
+    if wall.turn or not NARROWEST < place < wall.length - NARROWEST:
+        index += place > wall.length / 2
+        left, right = front.walls[:index], front.walls[index:]
+    else:
+        point, before = wall.at(place), wall.locate(wall.lines.mean(axis=1)) < place
+        left = *front.walls[:index], replace(wall, end=point, lines=wall.lines[before])
+        right = replace(wall, start=point, lines=wall.lines[~before]), *front.walls[index + 1 :]
+    if not (left and right):
+        return ()
+    return (
+        replace(front, walls=left, flush=(front.flush[0], True), inner=(front.inner[0], False)),
+        replace(front, walls=right, flush=(True, front.flush[1]), inner=(False, front.inner[1])),
+    )
+
+
+def _building(id: int, found: list[tuple[Outline, Covered]], structure: Structure) -> Building:
+    ground, ids = structure.ground, count(IDS_EACH * (id + 1))
+    main = max((wall for wall in found[0][0] if wall.id >= 0), key=lambda wall: len(wall.lines))
+    foot = float(ground.height(main.at(main.length / 2)))
+    blocks = []
+    for outline, covered in found:
+        roof = replace(covered.roof, id=next(ids))
+        walls = tuple(replace(wall, id=next(ids)) for wall in outline)
+        base = min(float(ground.height(corners(outline)).min()), covered.eaves - 0.1) - foot
+        evidence = Evidence.MEASURED if covered.seen else Evidence.ASSUMED
+        blocks.append(Block(walls, covered.eaves - foot, roof, base, evidence))
+    edge = EDGE_SIGMA if found[0][1].seen else CUT_SIGMA
+    share = np.linalg.norm([structure.camera.scale_sigma, main.distance_sigma, edge])
+    return Building(id, foot, tuple(blocks), float(share * abs(blocks[0].eaves)))

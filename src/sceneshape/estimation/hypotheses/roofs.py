@@ -1,0 +1,138 @@
+"""A block's eaves and roof: the simplest of a small family that explains its silhouette."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import shapely
+
+from sceneshape.core.arrays import Array
+from sceneshape.core.evidence import Evidence
+from sceneshape.estimation.hypotheses.footprints import Outline, corners
+from sceneshape.estimation.hypotheses.silhouette import Target
+from sceneshape.model.block import convex_outline
+from sceneshape.model.roof import ROOF_KINDS, Roof
+
+log = logging.getLogger(__name__)
+
+# By kind: the pitches that are tried, and the mean and sigma of their prior, in degrees.
+PITCHES = {
+    "shed": ((10, 22), 12, 10),
+    "gable": ((16, 23, 30, 37, 44, 52, 60), 36, 13),
+    "hip": ((17, 25, 33, 42, 52), 30, 12),
+    "cone": ((25, 35, 45, 55, 65), 45, 20),
+}
+MANSARD_PITCH, MANSARD_RISES = 70.0, (2.4, 3.4)
+DEEPEST_SLOPE = 8.0  # metres in plan: a deeper block has a deck behind its slopes
+LEAST_EAVES = 1.8  # metres above the foot
+COARSE, FINE = 22, 13  # heights of the eaves that are tried, in the two rounds
+RIVALS = 5  # roofs that enter the second round
+LINE_ODDS, LINE_SIGMA = 1.5, 0.012  # for a line all along the eaves; as a share of the range
+TOP_SEEN = 0.2  # share of the eaves that must be in sight for them to be measured
+DECISIVE = 2.0  # log odds by which the silhouette must prefer a kind of roof to have measured it
+
+
+@dataclass(frozen=True, eq=False)
+class Covered:
+    """The best roof over an outline."""
+
+    roof: Roof
+    eaves: float  # Z
+    seen: bool  # whether the eaves are in sight
+    odds: float
+    step: Array | None  # the point in plan at which a step in height would explain most
+    step_odds: float  # and what it would gain
+
+
+def eaves_heights(outline: Array, target: Target, foot: float, count: int) -> Array:
+    """Zs from a low wall's to that of the highest cell that is worth covering."""
+    near = target.panorama.spans(outline)[0]
+    rows, columns = np.nonzero((target.as_wall > 0.5) & np.isfinite(near))
+    heights = np.tan(target.panorama.elevations[rows]) * near[columns]
+    top = 1.03 * (np.quantile(heights, 0.998) - foot) if len(rows) else 0.0
+    return np.asarray(
+        foot + np.linspace(min(LEAST_EAVES, max(top, 0.2)), max(top, LEAST_EAVES), count)
+    )
+
+
+def cover(outline: Outline, target: Target, foot: float, kinds: Array) -> Covered:
+    """`kinds` are the probabilities of the ROOF_KINDS beforehand."""
+    points = corners(outline)
+    hull = convex_outline(shapely.Polygon(points))
+    roofs, costs = zip(*_candidates(outline, hull), strict=True)
+    planes = [roof.planes(hull) for roof in roofs]
+    numbers = np.array([ROOF_KINDS.index(roof.kind) for roof in roofs])
+    priors = np.log(kinds[numbers]) - costs
+
+    coarse = eaves_heights(points, target, foot, COARSE)
+    table, places = target.odds(points, planes, coarse)
+    totals = table.sum(axis=-1)
+    rivals = np.argsort(-(totals.max(axis=1) + priors), kind="stable")[:RIVALS]
+    found = []
+    for rival in rivals:
+        fine = coarse[totals[rival].argmax()] + np.linspace(-1, 1, FINE) * (coarse[1] - coarse[0])
+        fine = np.maximum(fine, coarse[0])
+        odds = target.odds(points, [planes[rival]], fine)[0][0].sum(axis=-1) + _lined(outline, fine)
+        found.append((odds.max() + priors[rival], float(fine[odds.argmax()]), rival))
+    odds_of_best, eaves, best = max(found)
+    roof, others = roofs[best], numbers != numbers[best]
+    seen = target.top_seen(points, eaves) > TOP_SEEN
+    lead = totals[best].max() - totals[others].max() if others.any() else 0.0
+    guessed = Evidence.INFERRED if kinds[numbers[best]] > 0.5 and seen else Evidence.ASSUMED
+    roof = replace(roof, evidence=Evidence.MEASURED if lead > DECISIVE else guessed)
+    log.debug("a %s roof at %.0f°, which leads by %.1f", roof.kind, roof.pitch_deg, lead)
+
+    if len(places) < 4:
+        return Covered(roof, eaves, seen, odds_of_best, None, 0.0)
+    running = table[[0, best]].cumsum(axis=-1)
+    sides = running.max(axis=(0, 1)) + (running[..., -1:] - running).max(axis=(0, 1))
+    column = int(sides[:-1].argmax())
+    step = places[column : column + 2].mean(axis=0)
+    return Covered(roof, eaves, seen, odds_of_best, step, float(sides[column] - totals[best].max()))
+
+
+def _candidates(outline: Outline, hull: Array) -> Iterator[tuple[Roof, float]]:
+    """Roofs with their costs beside that of their kind. The flat one comes first."""
+    yield Roof(-1), 0.0
+    if sum(wall.turn for wall in outline) > np.pi:
+        yield from _pitched("cone", None, 0.0)
+    if min(wall.turn for wall in outline) < 0:  # slopes would rise from the chord of a crescent
+        return
+    main = max((wall for wall in outline if wall.id >= 0), key=lambda wall: wall.length)
+    ahead = main.heading - np.pi / 2
+    facings = [ahead, ahead + np.pi / 2]
+    halves = [float(np.ptp(hull @ [np.cos(facing), np.sin(facing)])) / 2 for facing in facings]
+    yield from _pitched("hip", None, min(halves))
+    for facing, half in zip(facings, halves, strict=True):
+        for roof, cost in _pitched("gable", facing, half):
+            yield roof, cost + 1.5 * float(np.log(half / min(halves)))  # ridges run the long way
+        yield from _pitched("shed", facing, 2 * half)
+    yield from _pitched("shed", ahead - np.pi / 2, 2 * halves[1])
+    for rise in MANSARD_RISES:
+        for way in (None, ahead):
+            yield Roof(-1, "mansard", MANSARD_PITCH, way, rise), 0.3
+
+
+def _pitched(kind: str, facing: float | None, run: float) -> Iterator[tuple[Roof, float]]:
+    pitches, mean, sigma = PITCHES[kind]
+    for pitch in pitches:
+        rise = (
+            DEEPEST_SLOPE * float(np.tan(np.radians(pitch)))
+            if run > DEEPEST_SLOPE and facing is None
+            else None
+        )
+        roof = Roof(-1, ROOF_KINDS[ROOF_KINDS.index(kind)], float(pitch), facing, rise)
+        yield roof, ((pitch - mean) / sigma) ** 2 / 2
+
+
+def _lined(outline: Outline, heights: Array) -> Array:
+    """The log odds (E,) that level lines on the walls give to eaves at these heights."""
+    lines = np.concatenate([wall.lines for wall in outline])
+    lengths = np.linalg.norm(lines[:, 1] - lines[:, 0], axis=1)
+    middles = lines.mean(axis=1)
+    misses = (heights[:, None] - middles[:, 2]) / (LINE_SIGMA * np.hypot(*middles[:, :2].T))
+    seen = sum(wall.length for wall in outline if wall.id >= 0)
+    return np.asarray(LINE_ODDS * np.minimum(np.exp(-(misses**2) / 2) @ lengths / seen, 1))

@@ -1,0 +1,146 @@
+"""How well a solid's silhouette explains the network's regions.
+
+The regions are resampled by bearing and elevation. An upright solid then covers one run of cells in
+each column, wall below and roof above, so that running sums score a candidate by a few look-ups.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from sceneshape.core.arrays import Array
+from sceneshape.estimation.cells import Cells
+from sceneshape.estimation.lens import Lens, level_points
+from sceneshape.estimation.structure import Structure
+from sceneshape.model.wall import Wall
+from sceneshape.perception.percept import Region
+
+COLUMNS, ROWS = 224, 144
+MARGIN = 0.15  # radians round the buildings, in which a solid could overshoot
+MOST_COLUMNS = 36  # that one solid is scored in
+CONFUSION = 0.5  # what a roof cell is worth to a wall, and a wall cell to a roof
+UNSEEN = -0.03  # what a hidden cell is worth: of two solids that fit, the smaller wins
+WHOLE = 120.0  # log odds for covering all of a large wall: its cells do not err independently
+CELLS_A_NAT = 6.0  # and how many cells make one unit of log odds on a small one
+ALONG_RAY = np.linspace(0, 1, 9)  # where a roof is sampled, between its front and its back
+
+
+class Panorama:
+    """The regions on a grid (ROWS, COLUMNS) of rising elevation and bearing."""
+
+    def __init__(self, structure: Structure, cells: Cells, owners: Array) -> None:
+        """`owners` (h, w) is the building at each wall or roof cell, and near it."""
+        camera, built = structure.camera, cells.centres(cells.mask(Region.WALL, Region.ROOF))[::3]
+        bearings, rises = Lens(camera).polar(built)
+        low, high = np.arctan([rises.min(), rises.max()])
+        self.bearings = np.linspace(bearings.min() - MARGIN, bearings.max() + MARGIN, COLUMNS)
+        self.elevations = np.linspace(low - 0.01, min(high + MARGIN, 1.55), ROWS)
+        rays = level_points(self.bearings, np.tan(self.elevations)[:, None]) @ camera.level
+        pixels = camera.sight(rays.astype(np.float32))
+        x, y = cv2.split((pixels / cells.step - 0.5).astype(np.float32))
+        wanted = cells.probabilities[..., [Region.SKY, Region.WALL, Region.ROOF]]
+        regions = cv2.remap(np.ascontiguousarray(wanted), x, y, cv2.INTER_LINEAR)
+        self.sky, self.wall, self.roof = np.moveaxis(regions, -1, 0)
+        self.owners = cv2.remap(owners.astype(np.int16), x, y, cv2.INTER_NEAREST)
+        self.sectors = structure.partition.locate(pixels.reshape(-1, 2)).reshape(ROWS, COLUMNS)
+        ranges = [self.spans(wall.path, closed=False)[0] for wall in structure.walls]
+        ranges = np.nan_to_num([*ranges, np.full(COLUMNS, np.nan)], nan=np.inf)
+        buildings = np.array([sector.building for sector in structure.partition.sectors] + [-1])
+        # A building that has no wall of its own here is seen over the one that has.
+        self.ranges = np.where(
+            buildings[self.sectors] == self.owners, ranges[self.sectors, np.arange(COLUMNS)], np.inf
+        )
+        cell = cells.step.prod() / camera.focal**2
+        self.cells_each = np.diff(self.bearings[:2])[0] * np.diff(self.elevations[:2])[0] / cell
+
+    def spans(self, outline: Array, closed: bool = True) -> tuple[Array, Array]:
+        """The ranges (COLUMNS,) at which each bearing enters and leaves an outline, or NaN."""
+        ends = np.vstack([outline, outline[:1]]) if closed else outline
+        (x, y), (dx, dy) = ends[:-1].T[..., None], np.diff(ends, axis=0).T[..., None]
+        sine, cosine = np.sin(self.bearings), np.cos(self.bearings)
+        slant = sine * dy - cosine * dx + 1e-12
+        ranges, along = (x * dy - y * dx) / slant, (x * cosine - y * sine) / slant
+        ranges = np.where((along >= 0) & (along <= 1) & (ranges > 0), ranges, np.nan)
+        return np.fmin.reduce(ranges), np.fmax.reduce(ranges)
+
+    def target(self, building: int, sectors: Sequence[int], walls: Sequence[Wall]) -> Target:
+        """What a block should cover, given its sectors and its seen walls."""
+        near = self.spans(np.vstack([wall.path for wall in walls]), closed=False)[0]
+        seen = np.isfinite(near)
+        near = np.interp(self.bearings, self.bearings[seen], near[seen]) if seen.any() else near
+        ours, mine = self.owners == building, np.isin(self.sectors, sectors)
+        wall, roof = self.wall * (ours & mine), self.roof * (ours & (mine | ~seen))
+        # A hidden side may well be seen beside the front, but the front hides no other wall.
+        farther = (self.ranges > near) & ~(ours & (mine | ~seen))
+        outside = self.sky + (self.wall + self.roof) * farther
+        rest = UNSEEN * (1 - wall - roof - outside) - outside
+        area = max(float(wall.sum()), 1.0)
+        weight = min(WHOLE / area, self.cells_each / CELLS_A_NAT)
+        return Target(
+            self,
+            wall + CONFUSION * roof + rest,
+            roof + CONFUSION * wall + rest,
+            roof + outside,
+            weight,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    panorama: Panorama
+    as_wall: Array  # (ROWS, COLUMNS) what each cell is worth if a wall covers it
+    as_roof: Array
+    open: Array  # the probability that a cell shows what lies above or beyond the wall
+    weight: float  # from those sums to log odds
+
+    def flat_odds(self, outline: Array, eaves: Array) -> Array:
+        """The log odds (E,) of a flat-roofed solid over an outline, with eaves at these Z (E,)."""
+        near = self.panorama.spans(outline)[0]
+        columns = np.flatnonzero(np.isfinite(near))
+        sums = self._summed(self.as_wall, columns, eaves[:, None] / near[columns])
+        return np.asarray(self.weight * sums.sum(axis=-1))
+
+    def odds(self, outline: Array, roofs: Sequence[Array], eaves: Array) -> tuple[Array, Array]:
+        """The log odds (R, E, K) in K columns, for each roof's planes and each Z of the eaves.
+
+        Also returns the point in plan (K, 2) at which each column meets the solid.
+        """
+        near, far = self.panorama.spans(outline)
+        columns = np.flatnonzero(np.isfinite(near))
+        stride = len(columns) // MOST_COLUMNS + 1
+        columns = columns[stride // 2 :: stride]
+        ranges = near[columns] + (far - near)[columns] * ALONG_RAY[:, None]
+        points = level_points(self.panorama.bearings[columns], 0.0, ranges)
+        points[..., 2] = 1
+        heights = np.array([(points @ planes.T).min(axis=-1) for planes in roofs], np.float32)
+        rises = (heights[:, None] + eaves[:, None, None].astype(np.float32)) / ranges.astype(
+            np.float32
+        )
+        walls = self._summed(self.as_wall - self.as_roof, columns, rises[:, :, 0])
+        whole = self._summed(self.as_roof, columns, rises.max(axis=2))
+        return self.weight * stride * (walls + whole), points[0, :, :2]
+
+    def top_seen(self, outline: Array, eaves: float) -> float:
+        """The share of a solid's columns in which the photo shows what lies above its walls."""
+        near = self.panorama.spans(outline)[0]
+        columns = np.flatnonzero(np.isfinite(near))
+        rows = np.arange(ROWS)[:, None] - self._rows(eaves / near[columns])
+        above = (self.open[:, columns] * (rows > 0)).sum(axis=0) > 2
+        below = (self.as_wall[:, columns] * ((rows < 0) & (rows > -4))).max(axis=0, initial=0) > 0.4
+        return float((above & below).sum() / max(len(columns), 1))
+
+    def _rows(self, rises: Array) -> Array:
+        first, second = self.panorama.elevations[:2].astype(rises.dtype)
+        return np.asarray((np.arctan(rises) - first) / (second - first) + 0.5)
+
+    def _summed(self, values: Array, columns: Array, rises: Array) -> Array:
+        """The sums of `values` in these columns (K,), from the bottom up to the rises (..., K)."""
+        own = values[:, columns]
+        places = self._rows(rises).clip(0, ROWS - 1e-3)
+        rows = places.astype(np.int32)
+        index = rows * len(columns) + np.arange(len(columns), dtype=np.int32)
+        return np.asarray(own.cumsum(axis=0).take(index) - own.take(index) * (rows + 1 - places))
