@@ -6,28 +6,24 @@ import os
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
 
 from sceneshape.batch.plan import Item, Plan
 from sceneshape.batch.privacy import without_folders
 from sceneshape.batch.records import Record, digest, read_record
-from sceneshape.batch.results import read_results
-from sceneshape.batch.tables import Listed
+from sceneshape.batch.results import Result, read_results
 
 
-def list_photos(plan: Plan, inputs: Sequence[Path]) -> list[Listed]:
+def list_photos(plan: Plan, inputs: Sequence[Path]) -> list[Result]:
     """Every photo of the output folder: those with a result, and those that have only failed."""
     out, command = plan.out, plan.job.command
     idle = all(item.outcome and item.outcome.status == "skipped" for item in plan.items)
     results = plan.results if idle else read_results(out, command)
     items = {item.folder: item for item in plan.items}
-    photos = []
-    for folder, result in results.items():
-        if (record := result.record) and (result.listed or folder in items):
-            item = items.pop(folder, None)
-            record = _updated(record, item, plan) if item else record
-            skipped = bool(item and item.outcome and item.outcome.status == "skipped")
-            photos.append(Listed(record, folder, skipped, result.missing))
+    photos = [r for r in results.values() if r.record.views and (r.listed or r.folder in items)]
+    for result in photos:
+        if item := items.pop(result.folder, None):
+            result.skipped = bool(item.outcome and item.outcome.status == "skipped")
+            _update(result.record, item, plan)
 
     # A failure without a folder is listed until its photo, or the input that held it, is run again.
     run = read_record(out, f"{command}-run") or Record()
@@ -40,20 +36,22 @@ def list_photos(plan: Plan, inputs: Sequence[Path]) -> list[Listed]:
         failures.append(asdict(failed))
     if failures != run.failures:
         replace(run, failures=failures).write(out, f"{command}-run")
-    photos += [Listed(Record(**each)) for each in failures]
+    photos += [Result(Record(**each)) for each in failures]
     return sorted(photos, key=lambda photo: (photo.record.photo.split("/"), photo.folder))
 
 
-def _updated(record: Record, item: Item, plan: Plan) -> Record:
+def _update(record: Record, item: Item, plan: Plan) -> None:
     """A photo may have moved, or failed, or got other columns, while its result stays."""
-    now, cause = item.record, _cause(item, plan)
-    change: dict[str, Any] = {"photo": now.photo, "cause": cause}
-    change |= {} if cause else {"marks": now.marks, "copied": now.copied}
-    if all(getattr(record, name) == value for name, value in change.items()):
-        return record
-    if stored := read_record(plan.out / item.folder, plan.job.command):
-        replace(stored, **change).write(plan.out / item.folder, plan.job.command)
-    return replace(record, **change)
+    before = record.cause, record.marks, record.copied
+    record.cause = _cause(item, plan)
+    if not record.cause:
+        record.marks, record.copied = item.marks, item.row.others if item.row else {}
+    if before != (record.cause, record.marks, record.copied):
+        stored = read_record(folder := plan.out / item.folder, plan.job.command)
+        if stored and stored.key == record.key:
+            replace(record, outputs=stored.outputs, files=stored.files).write(
+                folder, plan.job.command
+            )
 
 
 def _cause(item: Item, plan: Plan) -> str:

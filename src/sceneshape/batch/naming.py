@@ -46,17 +46,17 @@ def _own_folders(
     """The folders that photos have from earlier runs. Those that share most marks pair first."""
     marked = defaultdict(list)
     for folder, result in results.items():
-        for mark in result.marks:
+        for mark in result.record.marks:
             marked[mark].append(folder)
     pairs = []
     for number, photo in enumerate(photos):
-        parent, name = posixpath.split(photo.label)
+        parent, _, name = photo.label.rpartition("/")
         for folder in {folder for mark in marks[number] for folder in marked.get(mark, ())}:
-            above, own = posixpath.split(folder)
+            (above, _, own), result = folder.rpartition("/"), results[folder]
             # A folder that the user has renamed is theirs to keep.
-            named = own in (posixpath.splitext(name)[0], name) or re.sub(r"-\d+$", "", own) == name
-            if named and (above == parent or results[folder].listed):
-                differ = [mark not in results[folder].marks for mark in marks[number]]
+            named = own in (name.rpartition(".")[0], name) or re.sub(r"-\d+$", "", own) == name
+            if named and (above == parent or result.listed):
+                differ = [mark not in result.record.marks for mark in marks[number]]
                 pairs.append((differ, above != parent, number, folder))
     folders: dict[int, str] = {}
     claimed = set()

@@ -55,7 +55,7 @@ class Plan:
         folders = assign_folders(photos, marks, out, self.results)
         for photo, folder, own in zip(photos, folders, marks, strict=True):
             result = self.results.get(folder)
-            old = (result and result.record) or Record()
+            old = result.record if result else Record()
             outputs = tuple(dict.fromkeys([*old.outputs, *job.outputs]))
             self.items.append(item := Item(photo, folder, rows.get(photo.absolute), own, outputs))
             try:

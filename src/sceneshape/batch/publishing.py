@@ -77,8 +77,7 @@ def publish(staged: Path, folder: Path, command: str, record: Record, replaces: 
     the record says "finished" only after that. Unless it `replaces`, it must be no other photo's.
     """
     files = sorted(filter(Path.is_file, staged.rglob("*")))
-    sums = {path.relative_to(staged).as_posix(): [checksum(path)] for path in files}
-    record = replace(record, files=sums)
+    record.files = {path.relative_to(staged).as_posix(): [checksum(path)] for path in files}
     record.write(staged, command)
     folder.parent.mkdir(parents=True, exist_ok=True)
     if not folder.exists():

@@ -21,7 +21,7 @@ CHUNK_BYTES = 1 << 20
 Views = dict[str, list[str]]  # warnings by subfolder: "" for a photo, "view-00"... for a panorama
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Record:
     photo: str = ""  # its path below the input
     key: str = ""  # of all that the results depend on; empty while they are being replaced

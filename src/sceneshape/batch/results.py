@@ -3,62 +3,57 @@
 from __future__ import annotations
 
 import os
-import posixpath
-from collections.abc import Iterator
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from sceneshape.batch.records import COMMANDS, Record, read_record, record_name
 from sceneshape.inputs.hints import looks_like_hints
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Result:
-    """One photo's folder."""
+    """One photo of an output folder."""
 
-    record: Record | None  # of the command in question, without its list of files
-    marks: list[str]  # of its photo
-    listed: bool  # False for a result of another output folder that lies inside this one
-    missing: tuple[str, ...]  # the record's files that have been removed
-    hints: tuple[str, ...]  # files that a user may have left here as hints
+    record: Record  # without its list of files; with no `views` if only another command has run
+    folder: str = ""  # empty if the photo has only ever failed
+    listed: bool = True  # False for a result of another output folder that lies inside this one
+    missing: Sequence[str] = ()  # the record's files that have been removed
+    hints: Sequence[str] = ()  # files that a user may have left here as hints
+    skipped: bool = False  # by this run
 
 
 def read_results(out: Path, command: str) -> dict[str, Result]:
     """By folder below `out`."""
-    results = {}
-    for folder, names in _walk(str(out), "", {os.path.realpath(out)}):
-        path = f"{out}/{folder}"
-        found = {each: read_record(path, each) for each in COMMANDS if record_name(each) in names}
-        if not (records := [record for record in found.values() if record]):
-            continue
-        above = posixpath.dirname(folder)
-        listed = not above or f"/{posixpath.dirname(records[0].photo)}".endswith(f"/{above}")
-        own = found.get(command)
-        files = own.files if own else {}
-        names |= {f"{v}/{n}" for v in records[0].views if v for n in _listing(f"{path}/{v}")}
-        missing = [name for name in files if name not in names and not Path(path, name).exists()]
-        hints = [name for name in names if name not in files and looks_like_hints(name)]
-        if own:
-            own = replace(own, photo=posixpath.join(above, posixpath.basename(own.photo)), files={})
-        marks = (own or records[0]).marks
-        results[folder] = Result(own, marks, listed, tuple(missing), tuple(sorted(hints)))
+    results, linked, waiting = {}, {os.path.realpath(out)}, [""]
+    while waiting:
+        folder = waiting.pop()
+        entries = _listing(path := f"{out}/{folder}")
+        if folder and (result := _result(path, folder, set(entries), command)):
+            results[folder] = result
+        for name, entry in entries.items():
+            if entry.is_dir() and not name.startswith(".sceneshape"):
+                real = os.path.realpath(entry.path) if entry.is_symlink() else entry.path
+                if real not in linked:  # links can form a loop
+                    linked.add(real)
+                    waiting.append(f"{folder}/{name}" if folder else name)
     return results
 
 
-def _walk(path: str, folder: str, linked: set[str]) -> Iterator[tuple[str, set[str]]]:
-    """Each folder below a path, and the names in it."""
-    entries = _listing(path)
-    if folder:
-        yield folder, set(entries)
-    for name, entry in entries.items():
-        if not entry.is_dir() or name.startswith(".sceneshape"):
-            continue
-        if entry.is_symlink():  # links can form a loop
-            if (real := os.path.realpath(entry.path)) in linked:
-                continue
-            linked.add(real)
-        yield from _walk(entry.path, posixpath.join(folder, name), linked)
+def _result(path: str, folder: str, names: set[str], command: str) -> Result | None:
+    for each in (command, *COMMANDS):
+        if record_name(each) in names and (record := read_record(path, each)):
+            break
+    else:
+        return None
+    above, (parent, _, name) = folder.rpartition("/")[0], record.photo.rpartition("/")
+    names.update(f"{v}/{n}" for v in record.views if v for n in _listing(f"{path}/{v}"))
+    hints = sorted(filter(looks_like_hints, names - record.files.keys()))
+    missing = [n for n in record.files.keys() - names if not os.path.exists(f"{path}/{n}")]
+    record.photo, record.files = f"{above}/{name}" if above else name, {}
+    own = record if each == command else Record(marks=record.marks)
+    return Result(own, folder, not above or f"/{parent}".endswith(f"/{above}"), missing, hints)
 
 
 def _listing(path: str) -> dict[str, os.DirEntry[str]]:

@@ -5,11 +5,10 @@ from __future__ import annotations
 import csv
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from pathlib import Path
-from posixpath import join
 
-from sceneshape.batch.records import Record, Views
+from sceneshape.batch.records import Views
+from sceneshape.batch.results import Result
 from sceneshape.exports import Files
 from sceneshape.exports.table import csv_bytes
 
@@ -18,20 +17,10 @@ COLUMNS = ("photo", "status", "cause", "folder", "warnings")
 KEPT = "The result shown is that of an earlier run."
 
 
-@dataclass(frozen=True, slots=True)
-class Listed:
-    """A photo of the output folder."""
-
-    record: Record
-    folder: str = ""  # empty if it has never had a result
-    skipped: bool = False  # by this run
-    missing: tuple[str, ...] = ()  # its files that have been removed
-
-
-def table_files(photos: list[Listed], out: Path, command: str, asked: tuple[str, ...]) -> Files:
+def table_files(photos: list[Result], out: Path, command: str, asked: tuple[str, ...]) -> Files:
     """The tables for the outputs that any photo has, or that this run `asked` for."""
     name = "shapes.csv" if command == "shape" else "photos.csv"
-    photos = _with_copied_columns(photos, out / name)
+    _recover_copied_columns([photo for photo in photos if photo.record.copied is None], out / name)
     rows = [_row(photo) for photo in photos]
     files = {name: csv_bytes(rows, [*dict.fromkeys([*COLUMNS, *(c for r in rows for c in r)])])}
     outputs = {*asked, *(output for photo in photos for output in photo.record.outputs)}
@@ -52,23 +41,19 @@ def table_files(photos: list[Listed], out: Path, command: str, asked: tuple[str,
 def views(label: str, folder: str, warnings: Views) -> Iterator[tuple[str, str, list[str]]]:
     """The name, the folder and the warnings of a photo, or of each view of a panorama."""
     for view, own in warnings.items():
-        yield join(label, view).rstrip("/"), join(folder, view).rstrip("/"), own
+        yield f"{label}/{view}".rstrip("/"), f"{folder}/{view}".rstrip("/"), own
 
 
-def _with_copied_columns(photos: list[Listed], table: Path) -> list[Listed]:
+def _recover_copied_columns(photos: list[Result], table: Path) -> None:
     """Records of format 1 lack the user's own columns, which only the table then holds."""
-    rows = {}
-    if any(photo.record.copied is None for photo in photos):
-        with suppress(OSError, ValueError, csv.Error), open(table, encoding="utf-8-sig") as file:
-            rows = {row.get("folder"): row for row in csv.DictReader(file, restkey="photo")}
-    for number, photo in enumerate(photos):
-        if photo.record.copied is None:
-            copied = {k: v for k, v in rows.get(photo.folder, {}).items() if k not in COLUMNS}
-            photos[number] = replace(photo, record=replace(photo.record, copied=copied))
-    return photos
+    records = {photo.folder: photo.record for photo in photos}
+    with suppress(OSError, ValueError, csv.Error), open(table, encoding="utf-8-sig") as file:
+        for row in csv.DictReader(file, restkey="photo") if records else ():
+            if record := records.get(row.get("folder", "")):
+                record.copied = {name: cell for name, cell in row.items() if name not in COLUMNS}
 
 
-def _row(photo: Listed) -> dict[str, str]:
+def _row(photo: Result) -> dict[str, str]:
     record = photo.record
     status = "failed" if record.cause else "skipped" if photo.skipped else "done"
     warnings = dict.fromkeys(text for each in record.views.values() for text in each)
@@ -78,7 +63,7 @@ def _row(photo: Listed) -> dict[str, str]:
     return dict(zip(COLUMNS, own, strict=True)) | copied
 
 
-def _index(photos: list[Listed]) -> str:
+def _index(photos: list[Result]) -> str:
     from sceneshape.app.index import Entry, render_index
 
     entries = []
