@@ -7,6 +7,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from sceneshape.batch.privacy import typed
 from sceneshape.batch.records import checksum
@@ -177,3 +178,15 @@ def test_results_of_format_1_are_listed_and_then_redone_in_place(survey):
     assert survey.folders("may/a.jpg") == {"a.jpg": "may/a"}
     assert survey.results()["may/a/glb/data"] == b"may/a.jpg"
     assert survey.photos.name not in (folder / ".sceneshape-reconstruct.json").read_text()
+
+
+@pytest.mark.parametrize(("turn", "folder"), [(0, "a"), (180, "a.jpg")])
+def test_a_photo_that_has_moved_since_format_1_is_known_by_its_picture(survey, turn, folder):
+    for place in (survey.photos, survey.out / "a"):
+        place.mkdir(parents=True)
+    picture = Image.radial_gradient("L").crop((0, 0, 160, 120))
+    picture.save(survey.out / "a/scene-photo.jpg", quality=90)
+    picture.rotate(turn).save(survey.photos / "a.jpg")
+    record = {"format": 1, "photo": str(survey.photos / "gone/a.jpg"), "views": {"": []}}
+    (survey.out / "a/.sceneshape-reconstruct.json").write_text(json.dumps(record))
+    assert survey.folders() == {"a.jpg": folder}

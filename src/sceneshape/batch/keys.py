@@ -14,6 +14,7 @@ from sceneshape.batch.finding import Found
 from sceneshape.batch.records import checksum, digest
 from sceneshape.core.errors import InputError
 from sceneshape.inputs.cameras import camera_files
+from sceneshape.inputs.coco import ANNOTATIONS
 from sceneshape.inputs.depth import NUMPY_SUFFIXES
 from sceneshape.inputs.files import reading
 from sceneshape.inputs.hints import SUFFIX
@@ -89,7 +90,7 @@ class SideFiles:
 def _content_key(path: Path) -> str:
     """Of a file, or of those that are read with it or in it."""
     with reading(path):
-        return _files_key([path, *camera_files(path)])
+        return _files_key([path, *camera_files(path), path.parent / ANNOTATIONS])
 
 
 def _by_prefix(folder: str, suffixes: str | tuple[str, ...]) -> dict[str, list[Path]]:

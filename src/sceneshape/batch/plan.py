@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from sceneshape.batch.finding import Found
+from sceneshape.batch.format_1 import recover_marks
 from sceneshape.batch.jobs import Job, Outcome, Task
 from sceneshape.batch.keys import SideFiles, photo_marks
 from sceneshape.batch.naming import assign_folders, told_apart
@@ -52,6 +53,8 @@ class Plan:
         self._files = SideFiles(job.arguments)
         photos, whole = told_apart(photos), os.path.abspath(out)
         marks = [photo_marks(photo.absolute, whole) for photo in photos]
+        by_label = {p.label: (p.absolute, own) for p, own in zip(photos, marks, strict=True)}
+        recover_marks(self.results.values(), by_label, out)
         folders = assign_folders(photos, marks, out, self.results)
         for photo, folder, own in zip(photos, folders, marks, strict=True):
             result = self.results.get(folder)

@@ -21,6 +21,7 @@ class Result:
     listed: bool = True  # False for a result of another output folder that lies inside this one
     missing: Sequence[str] = ()  # the record's files that have been removed
     hints: Sequence[str] = ()  # files that a user may have left here as hints
+    orphaned: bool = False  # its record is of format 1, and the photo that it names is gone
     skipped: bool = False  # by this run
 
 
@@ -51,9 +52,11 @@ def _result(path: str, folder: str, names: set[str], command: str) -> Result | N
     names.update(f"{v}/{n}" for v in record.views if v for n in _listing(f"{path}/{v}"))
     hints = sorted(filter(looks_like_hints, names - record.files.keys()))
     missing = [n for n in record.files.keys() - names if not os.path.exists(f"{path}/{n}")]
+    orphaned = os.path.isabs(record.photo) and not os.path.exists(record.photo)
     record.photo, record.files = f"{above}/{name}" if above else name, {}
     own = record if each == command else Record(marks=record.marks)
-    return Result(own, folder, not above or f"/{parent}".endswith(f"/{above}"), missing, hints)
+    listed = not above or f"/{parent}".endswith(f"/{above}")
+    return Result(own, folder, listed, missing, hints, orphaned)
 
 
 def _listing(path: str) -> dict[str, os.DirEntry[str]]:

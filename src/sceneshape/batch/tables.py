@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import csv
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
+from sceneshape.batch.format_1 import recover_copied_columns
 from sceneshape.batch.records import Views
 from sceneshape.batch.results import Result
 from sceneshape.exports import Files
@@ -20,7 +19,7 @@ KEPT = "The result shown is that of an earlier run."
 def table_files(photos: list[Result], out: Path, command: str, asked: tuple[str, ...]) -> Files:
     """The tables for the outputs that any photo has, or that this run `asked` for."""
     name = "shapes.csv" if command == "shape" else "photos.csv"
-    _recover_copied_columns([photo for photo in photos if photo.record.copied is None], out / name)
+    recover_copied_columns(photos, out / name, COLUMNS)
     rows = [_row(photo) for photo in photos]
     files = {name: csv_bytes(rows, [*dict.fromkeys([*COLUMNS, *(c for r in rows for c in r)])])}
     outputs = {*asked, *(output for photo in photos for output in photo.record.outputs)}
@@ -42,15 +41,6 @@ def views(label: str, folder: str, warnings: Views) -> Iterator[tuple[str, str, 
     """The name, the folder and the warnings of a photo, or of each view of a panorama."""
     for view, own in warnings.items():
         yield f"{label}/{view}".rstrip("/"), f"{folder}/{view}".rstrip("/"), own
-
-
-def _recover_copied_columns(photos: list[Result], table: Path) -> None:
-    """Records of format 1 lack the user's own columns, which only the table then holds."""
-    records = {photo.folder: photo.record for photo in photos}
-    with suppress(OSError, ValueError, csv.Error), open(table, encoding="utf-8-sig") as file:
-        for row in csv.DictReader(file, restkey="photo") if records else ():
-            if record := records.get(row.get("folder", "")):
-                record.copied = {name: cell for name, cell in row.items() if name not in COLUMNS}
 
 
 def _row(photo: Result) -> dict[str, str]:
