@@ -12,8 +12,8 @@ import numpy as np
 
 import sceneshape
 from sceneshape.core.detections import box_overlaps
-from sceneshape.perception.matching import discover
 from sceneshape.perception.perceive import perceive
+from sceneshape.perception.repeats.matching import discover
 from sceneshape.scene import Scene
 from sceneshape.synthetic.repeats import RenderedRepeats, Shape, render_repeats
 

@@ -26,7 +26,7 @@ from sceneshape.model.view import View
 from sceneshape.options import Options
 from sceneshape.perception.corrections import added_objects, allowed, corrected
 from sceneshape.perception.lines import detect_lines
-from sceneshape.perception.matching import discover, find_like
+from sceneshape.perception.repeats.matching import discover, find_like
 from sceneshape.perception.perceive import perceive
 from sceneshape.perception.runtime import one_blas_thread
 from sceneshape.scene import Scene

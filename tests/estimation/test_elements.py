@@ -8,7 +8,7 @@ from sceneshape.core.detections import FLAT_PARTS, Detections
 from sceneshape.core.forms import Plane
 from sceneshape.estimation.diffusion import diffuse, integrate
 from sceneshape.estimation.elements import CANONICAL_WIDTH, car_offsets, car_poses, flat_normals
-from sceneshape.estimation.registration import align
+from sceneshape.perception.registration import align
 
 CAMERA = Camera.from_angles(800, 600, 700, pitch_deg=8, roll_deg=2)
 

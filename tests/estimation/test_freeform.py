@@ -16,7 +16,7 @@ from sceneshape.estimation.element_fit import fit_elements, group_elements
 from sceneshape.estimation.freeform import add_free_textures, focal_of_copies
 from sceneshape.model.surface import Surface
 from sceneshape.perception.frames import boxes_of_frames, parts_of_frames
-from sceneshape.perception.matching import aligned
+from sceneshape.perception.repeats.matching import aligned
 from sceneshape.scene import Scene
 from sceneshape.synthetic.repeats import render_repeats
 

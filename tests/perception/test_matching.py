@@ -9,14 +9,13 @@ from sceneshape.core.errors import InputError
 from sceneshape.core.photo import Photo
 from sceneshape.perception.backbone import BLOCKS, PATCH, patch_features, patch_grid
 from sceneshape.perception.frames import (
-    Aligner,
-    Pyramid,
     frames_of_boxes,
     frames_of_parts,
     parts_of_frames,
 )
-from sceneshape.perception.matching import aligned, discover, find_like
 from sceneshape.perception.percept import Percept
+from sceneshape.perception.repeats.looks import Look, colour_pyramid
+from sceneshape.perception.repeats.matching import aligned, discover, find_like
 from sceneshape.synthetic.paint import noise
 from sceneshape.synthetic.repeats import render_repeats
 
@@ -57,7 +56,7 @@ def test_a_warped_and_dimmed_copy_is_aligned_to_a_tenth_of_a_pixel():
     )
     example = frames_of_boxes(np.array([[40.0, 40, 80, 80]]))
     start = example + np.array([[0, 0, 120], [0, 0, 0]])
-    frames, correlations = Aligner(Pyramid(np.hstack([picture, copy])), example)(start)
+    frames, correlations = Look(colour_pyramid(np.hstack([picture, copy])), example).align(start)
     expected = (parts_of_frames(example) - 0.5) @ warp[:, :2].T + warp[:, 2] + (120.5, 0.5)
     assert abs(parts_of_frames(frames) - expected).mean() < 0.1
     assert correlations[0] > 0.95

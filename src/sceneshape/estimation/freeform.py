@@ -26,7 +26,7 @@ from sceneshape.estimation.element_fit import (
 from sceneshape.model.surface import Surface
 from sceneshape.model.view import SceneObject, Texture
 from sceneshape.perception.frames import frames_of_boxes, frames_of_parts
-from sceneshape.perception.matching import aligned
+from sceneshape.perception.repeats.matching import aligned
 
 SURE, POSSIBLE = 0.5, 0.3  # scores from which an object is accepted alone, and in a texture
 ALIGNED_SHARE = 0.35  # of the whole elements: with fewer aligned ones, only the boxes are used

@@ -11,7 +11,7 @@ from sceneshape.core.arrays import Array
 from sceneshape.core.detections import Detections
 from sceneshape.core.photo import Photo
 from sceneshape.estimation.edges import Edges
-from sceneshape.estimation.registration import affine_maps, align, detector_noise
+from sceneshape.perception.registration import affine_maps, align, detector_noise
 
 TOP, RIGHT, BOTTOM, LEFT = range(4)
 NEIGHBOURS = 14  # the nearest elements, among which the next in a row or column is sought

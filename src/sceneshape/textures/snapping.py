@@ -7,11 +7,13 @@ and height. Several are suggested for each box, and training finds how far to fo
 import numpy as np
 
 from sceneshape.core.arrays import Array
+from sceneshape.perception.patches import Grid, Template
 from sceneshape.textures.appearance import CELLS, SURROUND
 from sceneshape.textures.descriptors import REACH, Descriptors, bell
 
 TOLERANCES = (0.25, 0.5)  # how far siblings differ, in shifts: a strict and a lax suggestion
-DAMPING = 1.0  # of the step that aligns a thumbnail with its siblings'
+THUMBNAIL_REACH = (1 + 2 * SURROUND) * (1 - 1 / CELLS)
+THUMBNAIL = Grid((CELLS, CELLS), (THUMBNAIL_REACH, THUMBNAIL_REACH), shading=1, fade=1, damping=0.4)
 MOST_SHIFT = 0.4
 
 
@@ -40,16 +42,14 @@ def suggestions(descriptors: Descriptors, scores: Array) -> Array:
 
 
 def _alignment(descriptors: Descriptors, weights: Array) -> Array:
-    """(N, 4) one Lucas-Kanade step from each thumbnail to the weighted mean of its neighbours'."""
+    """(N, 4) the shift that aligns each thumbnail with the weighted mean of its neighbours'."""
     own = descriptors.patterns
     weights = (weights / (weights.sum(axis=1, keepdims=True) + 1e-6)).astype(np.float32)
     wanted = (weights[:, None] @ own[descriptors.neighbours])[:, 0]
-    dy, dx = np.gradient((wanted + own).reshape(-1, CELLS, CELLS) / 2, axis=(1, 2))
-    side, offsets = CELLS / (1 + 2 * SURROUND), np.arange(CELLS, dtype=np.float32) - (CELLS - 1) / 2
-    effects = np.stack([dx * side, dy * side, dx * offsets, dy * offsets[:, None]], axis=1)
-    effects = effects.reshape(len(own), 4, -1)
-    normal = effects @ effects.swapaxes(1, 2) + DAMPING * np.eye(4)
-    return np.linalg.solve(normal, effects @ (wanted - own)[..., None])[..., 0]
+    own, wanted = (255 * each.reshape(-1, CELLS, CELLS, 1) for each in (own, wanted))
+    halfway = Template(THUMBNAIL, (own + wanted) / 2)
+    changes = halfway.compare(wanted)[0] - halfway.compare(own)[0]
+    return np.column_stack([changes[:, :, 2] / 2, changes[:, 0, 0], changes[:, 1, 1]])
 
 
 def shifts_between(boxes: Array, targets: Array) -> Array:

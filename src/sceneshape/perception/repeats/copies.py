@@ -12,7 +12,9 @@ import cv2
 import numpy as np
 
 from sceneshape.core.arrays import Array
-from sceneshape.perception.frames import SHADING, Aligner, Pyramid, Template, frame_radii
+from sceneshape.perception.frames import frame_radii
+from sceneshape.perception.patches import Pyramid
+from sceneshape.perception.repeats.looks import SHADING, Look, mean_look
 
 LEAST_PEAK = 0.4  # the coarse correlation from which a place is worth aligning
 LEAST_EVIDENCE = 0.53  # an aligned copy's correlation, less its doubts
@@ -48,19 +50,17 @@ def find_copies(
     alone are known, turned copies are sought too.
     """
     found, correlations = example[None], np.ones(1)
-    aligner = Aligner(pyramid, found)
-    starts = np.concatenate(
-        [_seeds(aligner.coarse, example), _neighbours(aligner.coarse, found, found), hints]
-    )
+    look = Look(pyramid, found)
+    starts = np.concatenate([_seeds(look, example), _neighbours(look, found, found), hints])
     spots = np.concatenate([spots, hints])
     turned_at = 0  # how many were found when turned copies were last sought
     while len(found) < MAX_COPIES:
         if not len(starts) and len(found) > 1.1 * turned_at:
             turned_at = len(found)
-            starts = _turned(aligner.coarse, spots[_clear(spots, found)][:SEEDS], found)
+            starts = _turned(look, spots[_clear(spots, found)][:SEEDS], found)
         if not len(starts):
             break
-        frames, matches = aligner(starts)
+        frames, matches = look.align(starts)
         nearest = found[_gaps(frames, found).argmin(axis=1)]
         evidence = matches - doubt(frames, nearest) - STRETCH_DOUBT * stretch(starts, frames)
         evidence -= SIZE_DOUBT * abs(np.log(frame_radii(frames) / frame_radii(nearest)))
@@ -73,13 +73,13 @@ def find_copies(
             (evidence <= bar) & (evidence > LEAST_EVIDENCE - PATIENCE / 2) & (bar > LEAST_EVIDENCE)
         ]
         if len(found) < TEMPLATE_MEMBERS:
-            aligner = Aligner(pyramid, np.concatenate([found, frames[fresh]])[:TEMPLATE_MEMBERS])
+            look = Look(pyramid, np.concatenate([found, frames[fresh]])[:TEMPLATE_MEMBERS])
         found = np.concatenate([found, frames[fresh]])
         correlations = np.r_[correlations, matches[fresh]]
         waiting = waiting[_clear(waiting, found)] if len(fresh) else waiting[:0]
-        starts = np.concatenate([_neighbours(aligner.coarse, frames[fresh], found), waiting])
+        starts = np.concatenate([_neighbours(look, frames[fresh], found), waiting])
     if len(found) > 2 and _disorder(found) > DISORDER_RAD:
-        found = _best_turns(Aligner(pyramid, example[None]), found)
+        found = _best_turns(Look(pyramid, example[None]), found)
     return _settle(pyramid, found), correlations
 
 
@@ -89,11 +89,11 @@ def _disorder(frames: Array) -> float:
     return float(np.median(abs(np.arctan2(c - b, a + d))))
 
 
-def _best_turns(aligner: Aligner, frames: Array) -> Array:
+def _best_turns(look: Look, frames: Array) -> Array:
     """Frames at the turn that matches best: a nearly symmetric outline fits at several."""
     starts = np.repeat(frames[:SEEDS, None], len(TURNS), axis=1)
     starts[..., :2] = starts[..., :2] @ TURNS
-    turned, correlations = aligner(starts.reshape(-1, 2, 3))
+    turned, correlations = look.align(starts.reshape(-1, 2, 3))
     best = correlations.reshape(len(starts), -1).argmax(axis=1)
     return np.concatenate([turned[np.arange(len(starts)) * len(TURNS) + best], frames[SEEDS:]])
 
@@ -105,7 +105,7 @@ def _beside(frames: Array) -> Array:
 
 def _settle(pyramid: Pyramid, frames: Array) -> Array:
     """Frames that are already close, aligned to the mean of the first of them."""
-    return Template.of(pyramid, frames[:TEMPLATE_MEMBERS]).align(frames, 5)
+    return mean_look(pyramid, frames[:TEMPLATE_MEMBERS]).align(pyramid, frames, 5)
 
 
 def stretch(before: Array, after: Array) -> Array:
@@ -158,22 +158,21 @@ def suppress(clashes: Array) -> Array:
     return kept
 
 
-def _peaks(template: Template, frame: Array, low: Array, high: Array) -> tuple[Array, Array]:
+def _peaks(look: Look, frame: Array, low: Array, high: Array) -> tuple[Array, Array]:
     """Frames like `frame` (2, 3) that match between two of its coordinates, and how well."""
-    steps = np.array([template.xs[1] - template.xs[0], template.ys[1] - template.ys[0]])
+    grid = look.coarse.grid
+    steps = np.array([grid.xs[1] - grid.xs[0], grid.ys[1] - grid.ys[0]], float)
     xs, ys = (np.arange(*span) for span in zip(low, high, steps, strict=True))
-    if len(xs) < len(template.xs) or len(ys) < len(template.ys):
+    if len(xs) < len(grid.xs) or len(ys) < len(grid.ys):
         return np.zeros((0, 2, 3)), np.zeros(0)
-    view = template.pyramid.read(frame[None], xs, ys)[0][0]
-    blur = tuple(int(3 * SHADING * len(v)) | 1 for v in (template.xs, template.ys))
-    view, pattern = (image - cv2.blur(image, blur) for image in (view, template.picture))
+    view = look.pyramid.read(frame[None], xs, ys)[0][0]
+    blur = tuple(int(3 * SHADING * len(v)) | 1 for v in (grid.xs, grid.ys))
+    view, pattern = (image - cv2.blur(image, blur) for image in (view, look.coarse.pictures[0]))
     match = cv2.matchTemplate(view, pattern, cv2.TM_CCORR_NORMED)
     peaks = (match > LEAST_PEAK) & (match >= cv2.dilate(match, np.ones((5, 5), np.uint8)))
     rows, columns = np.nonzero(peaks)
     frames = np.repeat(frame[None], len(rows), axis=0)
-    frames[..., 2] += (
-        np.c_[xs[columns] - template.xs[0], ys[rows] - template.ys[0]] @ frame[:, :2].T
-    )
+    frames[..., 2] += np.c_[xs[columns] - grid.xs[0], ys[rows] - grid.ys[0]] @ frame[:, :2].T
     return frames, match[peaks]
 
 
@@ -182,42 +181,42 @@ def _best_first(peaks: list[tuple[Array, Array]], most: int) -> Array:
     return np.asarray(frames[np.argsort(-matches)[:most]])
 
 
-def _seeds(template: Template, example: Array) -> Array:
+def _seeds(look: Look, example: Array) -> Array:
     peaks = [(np.zeros((0, 2, 3)), np.zeros(0))]
-    reach = np.array([template.xs[-1], template.ys[-1]])
-    widest = np.sqrt(SEARCH_SAMPLES / template.picture[..., 0].size) * reach
+    reach = np.array(look.coarse.grid.reach)
+    widest = np.sqrt(SEARCH_SAMPLES / np.prod(look.coarse.grid.counts)) * reach
     for size in SIZES:
         for squeeze in SQUEEZES:
             halves = np.diag(example) * size * np.array([squeeze, 1 / squeeze]) ** 0.5
             if 2 * halves.min() > LEAST_SIDE:
                 low, high = (
                     -example[:, 2] / halves,
-                    (template.pyramid.size - example[:, 2]) / halves,
+                    (look.pyramid.size - example[:, 2]) / halves,
                 )
                 low, high = np.maximum(low - 0.7, -widest), np.minimum(high + 0.7, widest)
-                peaks.append(_peaks(template, np.c_[np.diag(halves), example[:, 2]], low, high))
+                peaks.append(_peaks(look, np.c_[np.diag(halves), example[:, 2]], low, high))
     seeds = _best_first(peaks, 6 * SEEDS)
     return np.asarray(seeds[_apart(seeds, example[None], 0.5)[:SEEDS]])
 
 
-def _turned(template: Template, hints: Array, found: Array) -> Array:
+def _turned(look: Look, hints: Array, found: Array) -> Array:
     """Starts at hints where the nearest copy, turned some way, matches very well."""
     if not len(hints):
         return hints
     starts = np.repeat(hints[:, None], len(TURNS), axis=1)
     starts[..., :2] = TURNS @ found[_gaps(hints, found).argmin(axis=1), None, :, :2]
-    frames = template.align(starts.reshape(-1, 2, 3), 6)
+    frames = look.coarse.align(look.pyramid, starts.reshape(-1, 2, 3), 6)
     doubts = STRETCH_DOUBT * stretch(starts.reshape(-1, 2, 3), frames)
-    evidence = (template.correlations(frames) - doubts).reshape(len(starts), -1)
+    evidence = (look.coarse.correlations(look.pyramid, frames) - doubts).reshape(len(starts), -1)
     best = frames.reshape(starts.shape)[np.arange(len(starts)), evidence.argmax(axis=1)]
     return np.asarray(best[evidence.max(axis=1) > LEAST_TURNED])
 
 
-def _neighbours(template: Template, frames: Array, taken: Array) -> Array:
+def _neighbours(look: Look, frames: Array, taken: Array) -> Array:
     """Starts around frames, at places that are not taken."""
     reach, peaks = np.full(2, 2 * REACH + 1), [(frames[:0], np.zeros(0))]
     for frame in frames[_apart(frames, frames[:0], REACH)]:
-        starts, matches = _peaks(template, frame, -reach, reach)
+        starts, matches = _peaks(look, frame, -reach, reach)
         free = _clear(starts, taken)
         peaks.append((starts[free], (matches - 0.03 * _gaps(frame[None], starts)[0])[free]))
     starts = _best_first(peaks, 4 * SEEDS)

@@ -16,19 +16,19 @@ from sceneshape.core.arrays import Array
 from sceneshape.core.detections import Detections, box_overlaps
 from sceneshape.core.errors import InputError
 from sceneshape.core.photo import Photo
-from sceneshape.perception.copies import find_copies, irregularity, suppress
 from sceneshape.perception.frames import (
-    Pyramid,
     boxes_of_frames,
     frame_radii,
     frames_of_boxes,
     frames_of_parts,
     parts_of_frames,
-    square_looks,
 )
-from sceneshape.perception.kinds import Likeness, blending, comparable
-from sceneshape.perception.motifs import APART, propose_motifs
+from sceneshape.perception.patches import Pyramid
 from sceneshape.perception.percept import Percept
+from sceneshape.perception.repeats.copies import find_copies, irregularity, suppress
+from sceneshape.perception.repeats.kinds import Likeness, blending, comparable
+from sceneshape.perception.repeats.looks import colour_pyramid, square_looks
+from sceneshape.perception.repeats.motifs import APART, propose_motifs
 
 WORKING_SIDE = 1280  # pixels
 LEAST_EXAMPLE = 4.0  # pixels along each side, at that size
@@ -57,7 +57,7 @@ SURE_ALIKE, SAME_KIND = 0.72, 0.6  # the score and the resemblance that a discov
 def find_like(photo: Photo, percept: Percept, box: ArrayLike) -> Detections:
     """Objects like the one in a box (x0, y0, x1, y1), that one first, of the class ``example``."""
     example = np.asarray(box, float).clip(0, photo.size * 2)
-    pyramid = Pyramid(photo.reduced(WORKING_SIDE))
+    pyramid = colour_pyramid(photo.reduced(WORKING_SIDE))
     numbers = ",".join(f"{value:g}" for value in np.ravel(box))
     if not (example[2:] - example[:2]).min() >= LEAST_EXAMPLE * photo.size[0] / pyramid.size[0]:
         width, height = photo.size
@@ -75,7 +75,10 @@ def find_like(photo: Photo, percept: Percept, box: ArrayLike) -> Detections:
 
 def discover(photo: Photo, percept: Percept) -> Detections:
     """The most prominent thing that repeats, if any does. The class is ``repeat``."""
-    pyramid, descriptors = Pyramid(photo.reduced(WORKING_SIDE)), comparable(percept.descriptors)
+    pyramid, descriptors = (
+        colour_pyramid(photo.reduced(WORKING_SIDE)),
+        comparable(percept.descriptors),
+    )
     bounds, best, most = np.array([0, 0, *photo.size]), Detections.empty(), 0.0
     designs, kinds = propose_motifs(photo, pyramid, descriptors, MOTIFS)
     for number, box in enumerate([*designs, *kinds]):
@@ -169,7 +172,7 @@ def aligned(photo: Photo, found: Detections) -> Detections:
     plain = Detections.from_boxes(found.classes, found.boxes, found.scores)
     if len(found) < 2 or not np.allclose(found.parts, plain.parts):
         return found
-    pyramid = Pyramid(photo.reduced(WORKING_SIDE))
+    pyramid = colour_pyramid(photo.reduced(WORKING_SIDE))
     scale = np.divide(photo.size, pyramid.size)[:, None]
     starts = frames_of_boxes(found.boxes) / scale
     looks = square_looks(pyramid, starts).reshape(len(found), -1)

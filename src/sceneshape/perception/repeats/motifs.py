@@ -8,9 +8,11 @@ import numpy as np
 from sceneshape.core.arrays import Array, unit
 from sceneshape.core.detections import box_overlaps
 from sceneshape.core.photo import Photo
-from sceneshape.perception.copies import suppress
-from sceneshape.perception.frames import OPPONENTS, Pyramid, frames_of_boxes, square_looks
-from sceneshape.perception.kinds import blending, pooled, summed
+from sceneshape.perception.frames import frames_of_boxes
+from sceneshape.perception.patches import Pyramid
+from sceneshape.perception.repeats.copies import suppress
+from sceneshape.perception.repeats.kinds import blending, pooled, summed
+from sceneshape.perception.repeats.looks import OPPONENTS, square_looks
 
 SIDE = 400  # pixels of the picture in which blobs are sought
 AREAS = (40, 12_000)  # of a blob there

@@ -1,0 +1,1 @@
+"""Objects of no known class: those like an example, or whatever repeats."""
