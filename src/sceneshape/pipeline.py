@@ -17,8 +17,8 @@ from sceneshape.derived.things import things_of
 from sceneshape.derived.world import to_world_frame
 from sceneshape.estimation.builder import SceneBuilder
 from sceneshape.estimation.caveats import caveats
-from sceneshape.estimation.freeform import add_free_textures, focal_of_copies
 from sceneshape.estimation.lens import camera_prior
+from sceneshape.estimation.repeats.textures import add_free_textures, focal_of_copies
 from sceneshape.estimation.scale import with_given_scale
 from sceneshape.inputs.arguments import Arguments, read_arguments
 from sceneshape.inputs.plausibility import check_camera_height
@@ -26,8 +26,8 @@ from sceneshape.model.view import View
 from sceneshape.options import Options
 from sceneshape.perception.corrections import added_objects, allowed, corrected
 from sceneshape.perception.lines import detect_lines
-from sceneshape.perception.repeats.matching import discover, find_like
 from sceneshape.perception.perceive import perceive
+from sceneshape.perception.repeats.matching import discover, find_like
 from sceneshape.perception.runtime import one_blas_thread
 from sceneshape.scene import Scene
 from sceneshape.textures.labeler import label_textures

@@ -21,8 +21,8 @@ from sceneshape.core.outlines import trace
 from sceneshape.derived.lengths import OBJECT_DISTANCE_SIGMA, OBJECT_NORMAL_SIGMA_DEG
 from sceneshape.derived.maps import Layout, Maps
 from sceneshape.derived.reconstruction import Part, Reconstruction
-from sceneshape.estimation.depth_alignment import align_depth
 from sceneshape.estimation.depth_settling import is_loose, settled
+from sceneshape.estimation.free.alignment import align_depth
 from sceneshape.model.surface import Surface
 from sceneshape.model.view import SceneObject
 from sceneshape.options import DepthKind
@@ -74,7 +74,7 @@ def fill_depth(
     if known.mean() < LEAST_KNOWN:
         return _warned(scene, "was not used: it covers too little wall or ground to be aligned")
     aligned = align_depth(values, np.where(known, seen.depth, np.nan), kind)
-    if aligned.error > WORST_ERROR:
+    if not aligned or not aligned.fits:
         return _warned(scene, f"was not used: it does not fit the walls as {kind or 'any'} depth")
 
     if loose.any() and known is measured:

@@ -15,7 +15,7 @@ from sceneshape.core.evidence import Evidence
 from sceneshape.core.forms import FAR, Extrusion, Form, Plane
 from sceneshape.core.outlines import polygons
 from sceneshape.derived.reconstruction import Reconstruction
-from sceneshape.estimation.element_fit import (
+from sceneshape.estimation.repeats.sheets import (
     EXPLAINED,
     LEAST_ELEMENTS,
     MARGIN,

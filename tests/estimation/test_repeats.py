@@ -12,8 +12,8 @@ from sceneshape.core.forms import Plane
 from sceneshape.core.outlines import polygons
 from sceneshape.core.photo import Photo
 from sceneshape.derived.world import from_surfaces
-from sceneshape.estimation.element_fit import fit_elements, group_elements
-from sceneshape.estimation.freeform import add_free_textures, focal_of_copies
+from sceneshape.estimation.repeats.sheets import fit_elements, group_elements
+from sceneshape.estimation.repeats.textures import add_free_textures, focal_of_copies
 from sceneshape.model.surface import Surface
 from sceneshape.perception.frames import boxes_of_frames, parts_of_frames
 from sceneshape.perception.repeats.matching import aligned

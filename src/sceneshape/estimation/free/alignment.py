@@ -8,11 +8,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from sceneshape.core.arrays import Array
+from sceneshape.core.errors import InputError
 from sceneshape.options import DepthKind
 
+LEAST_KNOWN = 0.02  # share of the photo that the known depths must cover
+FARTHEST_KNOWN = 150.0  # metres: near the horizon neither depth means much
+WORST_ERROR = 0.08  # median share by which an aligned map may miss them
 SAMPLES = 2000
 INDEPENDENT_SAMPLES = 400  # what the samples are worth, since a network's errors are correlated
 RIPPLE_SIGMA = 0.08  # share of the depth
@@ -30,14 +35,32 @@ class Alignment:
     error: float  # the median share by which it still misses the surfaces
     knows_shift: bool  # False where the surfaces are all at one depth
 
+    @property
+    def fits(self) -> bool:
+        return self.error <= WORST_ERROR
 
-def align_depth(values: Array, known: Array, kind: DepthKind | None) -> Alignment:
+
+def resampled(depth: Array, photo_size: tuple[int, int], size: tuple[int, int]) -> Array:
+    """A map of the whole photo at another width and height, with NaN for its gaps."""
+    if (depth.shape[1] - depth.shape[0]) * (photo_size[0] - photo_size[1]) < 0:
+        sizes = (*depth.shape[::-1], *photo_size)
+        raise InputError(
+            "the depth map is {} x {}, but the upright photo is {} x {}".format(*sizes)
+        )
+    values = cv2.resize(depth.astype(np.float32), size, interpolation=cv2.INTER_NEAREST_EXACT)
+    return np.where((values == 0) | np.isinf(values), np.float32("nan"), values)
+
+
+def align_depth(values: Array, known: Array, kind: DepthKind | None) -> Alignment | None:
     """Align `values` (h, w) to the depths `known` (h, w). Both are NaN where they have none.
 
     With no `kind`, the best of the kinds is taken. A metric map keeps its zero, but not its unit.
+    Returns None if the two share too little of the photo.
     """
     rng = np.random.default_rng(0)
-    both = np.flatnonzero(np.isfinite(values) & np.isfinite(known))
+    both = np.flatnonzero(np.isfinite(values) & (known < FARTHEST_KNOWN))
+    if len(both) < LEAST_KNOWN * values.size:
+        return None
     samples = np.unravel_index(rng.choice(both, SAMPLES), values.shape)
     near, far = np.percentile(known[samples], (5, 95))
     spread = bool(far > SHIFT_RANGE * near)

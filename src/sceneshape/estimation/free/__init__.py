@@ -1,0 +1,1 @@
+"""Free surfaces: what no solid explains, placed by a depth prior."""
