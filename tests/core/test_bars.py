@@ -8,6 +8,7 @@ from sceneshape.core.photo import Photo, read_photo
 from sceneshape.estimation.lens import CENTRE_X, CENTRE_Y, FOCAL, camera_prior
 from sceneshape.inputs.arguments import read_arguments
 from sceneshape.options import Options
+from sceneshape.shape.labelling import label_shape
 from sceneshape.synthetic.street import render_street
 
 STREET = render_street(1, (320, 240), layout="corner").pixels
@@ -53,3 +54,10 @@ def test_what_the_metadata_says_enters_the_prior():
     assert stale.exif_focal is None
     assert stale.camera.focal < 350
     assert stale.sigmas[FOCAL] > 0.25
+
+
+def test_bars_get_no_shape_label():
+    labels = label_shape(framed(STREET, (0, 80, 0, 80))).labels
+    rows = labels.any(axis=1)
+    assert rows.mean() == pytest.approx(240 / 400, abs=0.02)
+    assert not rows[0]

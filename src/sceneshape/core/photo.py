@@ -71,6 +71,14 @@ class Photo:
         x0, y0, x1, y1 = self.content
         return x1 - x0, y1 - y0
 
+    def bars(self) -> Array | None:
+        """(H, W) bool, true outside `content`. None if there are no bars."""
+        if self.content_size == self.size:
+            return None
+        (x0, y0, x1, y1), bars = self.content, np.ones(self.size[::-1], bool)
+        bars[y0:y1, x0:x1] = False
+        return bars
+
     def resized(self, width: int, height: int) -> Array:
         """The pixels at another size, without aliasing."""
         if 2 * width <= self.size[0] and 2 * height <= self.size[1]:

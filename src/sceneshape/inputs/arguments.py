@@ -8,8 +8,6 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
-import numpy as np
-
 from sceneshape.core.arrays import Array
 from sceneshape.core.camera import Camera
 from sceneshape.core.choices import Cues, DepthKind, Projection
@@ -82,10 +80,7 @@ def read_options(photo: Photo, path: Path | None, arguments: dict[str, Any]) -> 
         given["camera"] = KnownCamera(given["camera"])
     if "ignore" in given:
         given["ignore"] = fit_mask(given["ignore"], *photo.size)
-    if photo.content_size != photo.size:
-        x0, y0, x1, y1 = photo.content
-        bars = np.ones(photo.size[::-1], bool)
-        bars[y0:y1, x0:x1] = False
+    if (bars := photo.bars()) is not None:
         given["ignore"] = bars | given.get("ignore", False)
     if "depth" in given:
         given["depth"] = depth_array(given["depth"])

@@ -55,6 +55,9 @@ def label_shape(
         )
         if not mask.any():
             raise InputError("the mask marks nothing: paint the object white")
+    elif (bars := photo.bars()) is not None:
+        mask = ~bars
+    if mask is not None:
         inside = cv2.resize(mask.astype(np.float32), size, interpolation=cv2.INTER_AREA) > 0
 
     if isinstance(depth, str | os.PathLike):
