@@ -76,7 +76,7 @@ def rendered(count: int) -> Samples:
             FIRST_SEED + number, SIZE, layout=layout, gradient_percent=gradient, crest_percent=crest
         )
         scene, is_wall = sceneshape.reconstruct(street.photo), street.regions == Region.WALL
-        walls = [(s, is_wall & (street.owners == s.id)) for s in street.scene.surfaces]
+        walls = [(s, is_wall & (street.owners == s.id)) for s in street.surfaces]
         walls = [(s, mask) for s, mask in walls if mask.mean() > LEAST_WALL]
         for true, mask in walls:
             found = covering(scene, mask)

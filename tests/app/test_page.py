@@ -19,7 +19,7 @@ from sceneshape.synthetic.street import render_street
 
 @pytest.fixture(scope="module")
 def scene():
-    return render_street(2, (320, 240)).scene
+    return render_street(2, (320, 240)).sheets
 
 
 def data_of(page):

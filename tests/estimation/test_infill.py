@@ -22,8 +22,8 @@ def street():
 @pytest.fixture(scope="module")
 def bare(street):
     """The true walls and ground, with every car, tree and person missed."""
-    surfaces = tuple(each for each in street.scene.surfaces if each.kind != "other")
-    return street.scene.updated(free_surfaces=surfaces, objects=(), textures=())
+    surfaces = tuple(each for each in street.surfaces if each.kind != "other")
+    return street.sheets.updated(free_surfaces=surfaces, objects=(), textures=())
 
 
 def error_on_things(scene, street, bare):
@@ -56,11 +56,11 @@ def test_a_networks_small_square_map_is_stretched_back(street, bare):
 
 
 def test_known_objects_keep_their_names_and_gain_detail(street):
-    filled = fill_depth(street.scene, network_disparity(street.depth, np.random.default_rng(3)))
-    before, after = street.scene.objects, filled.objects
+    filled = fill_depth(street.sheets, network_disparity(street.depth, np.random.default_rng(3)))
+    before, after = street.sheets.objects, filled.objects
     assert [each.class_name for each in after] == [each.class_name for each in before]
     assert any(isinstance(each.geometry, Relief) for each in after if each.class_name == "car")
-    errors = [np.nanmean(abs(each.depth / street.depth - 1)) for each in (street.scene, filled)]
+    errors = [np.nanmean(abs(each.depth / street.depth - 1)) for each in (street.sheets, filled)]
     assert errors[1] < errors[0]
 
 
@@ -71,7 +71,7 @@ def test_a_strong_ripple_is_not_taken_for_things(bare):
 
 @pytest.mark.parametrize("kind", [None, "inverse"])
 def test_a_statue_before_a_frontal_wall_with_no_ground(kind):
-    scene = render_street(0, (200, 150), layout="frontal", pitch_deg=0, yaw_deg=0).scene
+    scene = render_street(0, (200, 150), layout="frontal", pitch_deg=0, yaw_deg=0).sheets
     wall = max((s for s in scene.surfaces if s.kind == "wall"), key=lambda s: s.outline.area)
     scene = scene.updated(free_surfaces=(wall,), objects=(), textures=())
     x, y = np.array(wall.outline.representative_point().coords[0], int)
@@ -88,28 +88,28 @@ def test_a_statue_before_a_frontal_wall_with_no_ground(kind):
     ids=["empty", "constant", "noise"],
 )
 def test_a_map_that_does_not_fit_changes_nothing_and_says_so(street, values):
-    filled = fill_depth(street.scene, values)
-    assert (filled.surfaces, filled.objects) == (street.scene.surfaces, street.scene.objects)
+    filled = fill_depth(street.sheets, values)
+    assert (filled.surfaces, filled.objects) == (street.sheets.surfaces, street.sheets.objects)
     assert "was not used" in filled.warnings[0]
 
 
 def test_a_map_of_the_photo_on_its_side_is_refused(street):
     with pytest.raises(InputError, match="300 x 400, but the upright photo is 400 x 300"):
-        fill_depth(street.scene, street.depth.T)
+        fill_depth(street.sheets, street.depth.T)
 
 
 @pytest.mark.parametrize("doubt", [{"distance_sigma": 0.4}, {"evidence": Evidence.ASSUMED}, {}])
 def test_a_misplaced_wall_moves_only_if_it_was_in_doubt_and_stays_flat(street, doubt):
-    walls = [each for each in street.scene.surfaces if each.kind == "wall"]
+    walls = [each for each in street.sheets.surfaces if each.kind == "wall"]
     true = sorted(walls, key=lambda wall: wall.outline.area)[-2]
     wrong = replace(true, geometry=true.geometry.scaled(1.3), **doubt)
-    surfaces = tuple(wrong if each is true else each for each in street.scene.surfaces)
-    filled = fill_depth(street.scene.updated(free_surfaces=surfaces), 1 / street.depth)
+    surfaces = tuple(wrong if each is true else each for each in street.sheets.surfaces)
+    filled = fill_depth(street.sheets.updated(free_surfaces=surfaces), 1 / street.depth)
     found = filled.surface(true.id)
     expected = (true if doubt else wrong).geometry.distance
     assert found.geometry.distance == pytest.approx(expected, rel=0.05)
     assert found.normal @ true.normal > np.cos(np.radians(2))
-    own = street.owners == true.id
+    own = street.sheets.maps.owner == street.sheets.parts.index(true)
     assert (filled.maps.owner[own] == filled.parts.index(found)).mean() > 0.9
 
 

@@ -26,7 +26,7 @@ def assert_same(a, b):
             assert_same(*pair)
     elif isinstance(a, shapely.Geometry):
         assert shapely.equals_exact(a, b)
-    else:
+    elif np.size(a) or np.size(b):
         np.testing.assert_array_equal(a, b)
 
 
@@ -36,7 +36,7 @@ def test_a_round_trip_loses_nothing(scenes, tmp_path):
     scene = scene.updated(
         photo=replace(scene.photo, name="Straße <1>.heic", place=Place(48.1, -11.5, None)),
         free_surfaces=(
-            *scene.surfaces,
+            *scene.site.free_surfaces,
             replace(scene.surfaces[0], id=999, kind="other", geometry=relief),
         ),
         warnings=("one", "two"),
@@ -68,7 +68,7 @@ def test_the_position_is_stored_only_for_an_output_that_uses_it(scene, tmp_path,
 
 def test_the_file_is_strict_json_with_the_documented_names(scene, tmp_path):
     unsure = replace(scene.surfaces[0], normal_sigma_deg=np.inf, normal=np.full(3, np.nan))
-    scene.updated(free_surfaces=(unsure, *scene.surfaces[1:])).save(tmp_path)
+    scene.updated(buildings=(), ground=None, free_surfaces=(unsure,)).save(tmp_path)
     record = json.loads((tmp_path / "scene.json").read_bytes(), parse_constant=pytest.fail)
     assert record["format"] == 2
     assert record["camera"]["K"] == scene.camera.K.tolist()

@@ -45,12 +45,28 @@ def test_the_scene_redraws_the_true_maps(seed, layout):
     street = render_street(seed, SIZE, layout=layout, k1=-0.03 * (seed % 2))
     built = np.isin(street.regions, (Region.GROUND, Region.WALL, Region.ROOF))
     scene = street.scene
-    assert (abs(scene.depth / street.depth - 1)[built] < 1e-3).mean() > 0.93
+    facets = 2e-3 * (layout == "crescent")  # the model's are not the renderer's
+    assert (abs(scene.depth / street.depth - 1)[built] < 1e-3 + facets).mean() > 0.93
     assert ((scene.normals * street.normals).sum(axis=-1)[built] > 0.9999).mean() > 0.93
     assert (np.isnan(scene.depth) == (street.regions == Region.SKY)).mean() > 0.98
     shapes = {surface.shape for surface in scene.surfaces if surface.kind == "wall"}
     curve = {"bay": {"ridge"}, "tower": {"ridge"}, "crescent": {"valley"}}.get(layout, set())
     assert shapes - {"flat"} == curve
+
+
+@pytest.mark.parametrize("seed", [0, 3, 8])
+def test_the_scene_holds_the_towns_buildings_with_their_openings(seed):
+    street = render_street(seed, SIZE, varied=True)
+    scene, built = street.scene, street.building_map > 0
+    assert (scene.building_numbers(scene.maps) == street.building_map)[built].mean() > 0.95
+    for building in scene.buildings:
+        true = street.buildings[building.id]
+        assert (building.storeys, building.roof) == (true.storeys, true.roof)
+        assert building.height_m == pytest.approx(true.height_m)
+    sizes = {o.id: (o.width, o.height) for each in scene.buildings for o in each.openings}
+    for id, seen in enumerate(scene.objects):
+        if seen.class_name in ("window", "door"):
+            assert sizes[id] == pytest.approx(seen.size, rel=0.02)
 
 
 def test_the_camera_is_the_one_asked_for():

@@ -56,7 +56,7 @@ def street_files(streets: Mapping[str, RenderedStreet]) -> Iterator[tuple[str, b
 def _maps(street: RenderedStreet) -> dict[str, bytes]:
     known = np.isin(street.regions, (Region.GROUND, Region.WALL, Region.ROOF))
     steps = np.rint(np.where(known, street.depth, 0) / DEPTH_UNIT)
-    surfaces = [surface for surface in street.scene.surfaces if surface.kind != "other"]
+    surfaces = [surface for surface in street.surfaces if surface.kind != "other"]
     regions = np.zeros(known.shape, np.uint8)
     for number, surface in enumerate(surfaces, start=1):
         regions[street.owners == surface.id] = number

@@ -15,14 +15,19 @@ from sceneshape.core.evidence import Evidence
 from sceneshape.core.forms import FAR, Extrusion, Plane
 from sceneshape.core.outlines import trace
 from sceneshape.core.photo import Photo
-from sceneshape.derived.world import from_surfaces
+from sceneshape.core.pose import Pose
+from sceneshape.derived.things import things_of
+from sceneshape.derived.world import to_world_frame
+from sceneshape.model.ground import GROUND_ID
+from sceneshape.model.site import Site
 from sceneshape.model.surface import Surface, SurfaceKind
-from sceneshape.model.view import SceneObject, Texture
+from sceneshape.model.view import SceneObject, Texture, View
 from sceneshape.perception.percept import Region
 from sceneshape.scene import Scene
 from sceneshape.synthetic.buildings import Building
 from sceneshape.synthetic.raster import SAMPLES, SKY
 from sceneshape.synthetic.stage import GROUND, Stage, Thing
+from sceneshape.synthetic.true_site import CARRIED, furnished, true_buildings, true_ground
 
 MIN_VISIBLE = 0.25  # an object of which less is seen is left out of `scene` and of textures
 MIN_FACING = 0.02  # cosine below which an opening is edge-on or turned away
@@ -199,38 +204,71 @@ class RenderedStreet:
         return tuple(found)
 
     @cached_property
-    def scene(self) -> Scene:
-        """The scene that a perfect reconstruction would give. A car's form is its box."""
-        canvas, truth = self._stage.canvas, self.objects
+    def surfaces(self) -> tuple[Surface, ...]:
+        """The ground and each plane or curve of the walls and roofs, by their ids in `owners`."""
+        canvas = self._stage.canvas
         bare = np.array(canvas.owners, np.int32).take(canvas.through_lens(self._bare))
-        surfaces = [self._surface(int(o), bare == o) for o in np.unique(bare) if o != SKY]
-        bushes = set(np.unique(self.owners[self.regions == Region.VEGETATION]).tolist())
-        bushes -= {thing.owner for thing in self._stage.things}
-        surfaces += [self._surface(owner, self.owners == owner) for owner in sorted(bushes)]
-        ids = {surface.id for surface in surfaces}
-        things = [self._stage.things[row] for row in np.flatnonzero(self._visible)]
-        objects, textures, found = [], {}, truth.detections
-        for row in np.flatnonzero(truth.visible >= MIN_VISIBLE):
-            name, owner, texture = (
-                things[row].class_name,
-                things[row].owner,
-                int(truth.textures[row]),
-            )
-            surface = int(truth.surfaces[row]) if truth.surfaces[row] in ids else None
+        return tuple(self._surface(int(o), bare == o) for o in np.unique(bare) if o != SKY)
+
+    @cached_property
+    def scene(self) -> Scene:
+        """The scene that a perfect reconstruction would give, with the buildings that are seen.
+
+        They have their ids, and no overhangs or chimneys. Hidden openings are there, as inferred.
+        """
+        stage, truth = self._stage, self.objects
+        pose = Pose(self.world_from_camera[:3, :3], self.world_from_camera[:3, 3])
+        clear = np.flatnonzero(self._visible >= MIN_VISIBLE)
+        order = [*clear, *np.flatnonzero(self._visible < MIN_VISIBLE)]
+        things = {id: stage.things[row] for id, row in enumerate(order)}
+        ground, drawn = true_ground(stage.terrain), np.unique(self._bare)
+        houses = {
+            id: self.buildings[id]
+            for id, faces in sorted(stage.building_faces.items())
+            if ((faces.start <= drawn) & (drawn < faces.stop)).any()
+        }
+        level = Pose(pose.rotation @ self.camera.level.T, pose.position)
+        buildings = true_buildings(houses, ground, pose.position)
+        buildings, hosts = furnished(buildings, things, level, len(clear))
+        site = Site(buildings, ground)
+        free = self._free_surfaces(site.next_surface_id)
+        found = truth.detections[truth.visible >= MIN_VISIBLE]
+        scene = Scene(View(self.photo, self.camera, pose, found), replace(site, free_surfaces=free))
+
+        ids, objects, textures = {surface.id for surface in scene.surfaces}, [], {}
+        for id, row in enumerate(np.flatnonzero(truth.visible >= MIN_VISIBLE)):
+            name, owner, texture = things[id].class_name, things[id].owner, int(truth.textures[row])
+            host = hosts.get(id) if name in CARRIED else GROUND_ID
             placed = SceneObject(
-                name, found.boxes[row], 1.0, True, texture if texture >= 0 else None,
-                int(found.poses[row]), found.parts[row], truth.positions[row], truth.normals[row],
-                truth.sizes[row], surface,
+                name, found.boxes[id], 1.0, True, texture if texture >= 0 else None,
+                int(found.poses[id]), found.parts[id], truth.positions[row], truth.normals[row],
+                truth.sizes[row], host if host in ids else None,
             )  # fmt: skip
-            if name not in ON_WALLS:
-                form = self._stage.bodies[owner].form
+            if name not in CARRIED:
+                form = stage.bodies[owner].form
                 placed = replace(placed, geometry=form, outline=self._outline(self.owners == owner))
             objects.append(placed)
             if texture >= 0:
-                textures[texture] = Texture(texture, name, surface)
-        seen = {"candidates": found[truth.visible >= MIN_VISIBLE], "objects": tuple(objects)}
-        seen["textures"] = tuple(textures[id] for id in sorted(textures))
-        return Scene.of(from_surfaces(self.photo, self.camera, surfaces, **seen))
+                textures[texture] = Texture(texture, name, placed.surface)
+        kinds = tuple(textures[id] for id in sorted(textures))
+        scene = scene.updated(objects=tuple(objects), textures=kinds)
+        scene = scene.updated(things=things_of(scene.view))
+        return scene.moved(to_world_frame(scene))
+
+    @cached_property
+    def sheets(self) -> Scene:
+        """`scene` as free surfaces alone, as a stored scene of format 1 is."""
+        surfaces = tuple(replace(surface, building=None) for surface in self.scene.surfaces)
+        return self.scene.updated(buildings=(), ground=None, free_surfaces=surfaces)
+
+    def _free_surfaces(self, first_id: int) -> tuple[Surface, ...]:
+        """What is neither a building, the ground nor an object: hedges, fences, lorries, hills."""
+        stage, loose = self._stage, np.where(self.building_map == 0, self.owners, SKY)
+        known = {thing.owner for thing in stage.things if thing.class_name not in CARRIED}
+        owners = sorted(set(np.unique(loose).tolist()) - known - {SKY, GROUND})
+        surfaces = (self._surface(owner, loose == owner) for owner in owners)
+        outlined = (surface for surface in surfaces if surface.outline)
+        return tuple(replace(s, id=id, kind="other") for id, s in enumerate(outlined, first_id))
 
     def _surface(self, owner: int, mask: Array) -> Surface:
         body, outline = self._stage.bodies[owner], self._outline(mask)
