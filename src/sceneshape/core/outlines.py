@@ -14,8 +14,11 @@ SUBPIXEL_BITS = 4
 
 def polygons(geometry: shapely.Geometry, least_area: float = 0.0) -> MultiPolygon:
     """The polygons of any geometry that are larger than `least_area`."""
-    parts = shapely.get_parts(shapely.get_parts(geometry))
-    return MultiPolygon(list(parts[shapely.area(parts) > least_area]))
+    parts = shapely.get_parts(geometry)
+    while (shapely.get_type_id(parts) > shapely.GeometryType.POLYGON).any():
+        parts = shapely.get_parts(parts)
+    parts = parts[shapely.area(parts) > least_area]
+    return shapely.multipolygons(parts) if len(parts) else MultiPolygon()
 
 
 def trace(mask: Array, bounds: tuple[float, float, float, float]) -> MultiPolygon:

@@ -86,7 +86,8 @@ def wall_form(wall: Wall, pose: Pose) -> Plane | Extrusion:
     path, up = wall.path, pose.rotation[2]
     steps, offsets = np.diff(path, axis=0), pose.position[:2] - path[:-1]
     facing = np.flatnonzero(steps[:, 1] * offsets[:, 0] - steps[:, 0] * offsets[:, 1] > 0)
-    path = path[facing[0] : facing[-1] + 2] if len(facing) else path
+    run = max(np.split(facing, 1 + np.flatnonzero(np.diff(facing) > 1)), key=len)
+    path = path[run[0] : run[-1] + 2] if len(run) else path
     points = pose.to_camera(np.insert(path, 2, pose.position[2], axis=1))
     if len(points) > 2:
         return Extrusion(up, points)

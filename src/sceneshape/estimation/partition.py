@@ -112,7 +112,7 @@ def partition_walls(
         border = int(abs(columns.borders[:-1] - bearing).argmin())
         turns[border], borders[border] = -IMPOSSIBLE, bearing
     for ends in columns.index(columns.lens.polar(np.reshape(hints.join, (-1, 2, 2)))[0]):
-        turns[ends.min() + 1 : ends.max() + 1] = IMPOSSIBLE
+        turns[max(ends.min() - 1, 1) : ends.max() + 3] = IMPOSSIBLE
     breaks = (turns < 0) | (_gaps(columns, empty) & (turns < IMPOSSIBLE))
 
     table = States(columns, calibration.azimuths, columns.votes(edges, facing, lattice.elements))

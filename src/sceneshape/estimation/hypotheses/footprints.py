@@ -40,7 +40,13 @@ def complete(
     """
     walls = front.walls
     if len(walls) == 1 and walls[0].turn > ROUND and not any(front.flush + front.inner):
-        return walls[0], _unseen(walls[0].end, walls[0].start, 2 * np.pi - walls[0].turn)
+        turn = np.pi - walls[0].turn / 2
+        opposite = walls[0].at(walls[0].length * (1 + turn / walls[0].turn))
+        return (
+            walls[0],
+            _unseen(walls[0].end, opposite, turn),
+            _unseen(opposite, walls[0].start, turn),
+        )
     if host := _host(front, behind):
         back, ends = -host.normals(0.0), front.path[[0, -1]]
         depths = np.maximum((host.start - ends) @ back, 0) + INTO_HOST
