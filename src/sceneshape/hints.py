@@ -17,12 +17,19 @@ from shapely import LineString
 from sceneshape.core.arrays import Array, unit
 from sceneshape.core.detections import class_name
 from sceneshape.core.errors import InputError
-from sceneshape.core.outlines import polygons
+from sceneshape.core.points import (
+    SHORTEST_PX,
+    Line,
+    Point,
+    enclosed,
+    read_line,
+    read_metres,
+    read_point,
+    read_points,
+    read_polygon,
+)
+from sceneshape.edits import Edit, read_edit
 
-Point = tuple[float, float]
-Line = tuple[Point, Point]
-
-SHORTEST_PX = 2.0  # anything smaller is a slip of the hand, or not in pixels
 NEAR = 0.005  # share of the photo's long side within which two points are the same
 SAME_LENGTH = 0.05  # share by which two statements of one length may differ
 VERTICALS_AGREE_DEG = 8.0  # generous: it allows for lens distortion and a shaky hand
@@ -62,6 +69,7 @@ class Hints:
     join: tuple[Line, ...] = ()  # pairs of points that lie on one flat wall
     origin: Point | None = None  # of the exported world
     photo_size: tuple[int, int] | None = None  # of the photo that they were drawn on
+    edits: tuple[Edit, ...] = ()  # from the editor, in their order
 
     def __post_init__(self) -> None:
         for kind, convert in _LISTS.items():
@@ -75,9 +83,9 @@ class Hints:
             converted = tuple(convert(hint, _name(kind, i)) for i, hint in enumerate(hints))
             object.__setattr__(self, kind, converted)
         if self.origin is not None:
-            object.__setattr__(self, "origin", _point(self.origin, "the origin hint"))
+            object.__setattr__(self, "origin", read_point(self.origin, "the origin hint"))
         if self.photo_size is not None:
-            [size] = _points(self.photo_size, "photo_size", "[width, height]", 1)
+            [size] = read_points(self.photo_size, "photo_size", "[width, height]", 1)
             object.__setattr__(self, "photo_size", (round(size[0]), round(size[1])))
 
     def __len__(self) -> int:
@@ -96,41 +104,7 @@ class Hints:
 
 
 def _name(kind: str, index: int) -> str:
-    return f"{kind.removesuffix('s')} hint {index + 1}"
-
-
-def _points(value: Any, name: str, form: str, count: int | None) -> tuple[Point, ...]:
-    """`count` points, or with None three or more, from numbers that are flat or in pairs."""
-    numbers = np.array(value, object)
-    if (
-        numbers.ndim <= 2
-        and all(
-            isinstance(n, int | float | np.number) and type(n) is not bool for n in numbers.flat
-        )
-        and all(abs(n) < 1e9 for n in numbers.flat)
-        and numbers.shape[1:] in ((), (2,))
-        and (numbers.size == 2 * count if count else numbers.size >= 6 and numbers.size % 2 == 0)
-    ):
-        return tuple((float(x), float(y)) for x, y in numbers.reshape(-1, 2))
-    raise InputError(f"{name} must be {form} in pixels, not {value!r:.60}")
-
-
-def _point(value: Any, name: str) -> Point:
-    return _points(value, name, "a point [x, y]", 1)[0]
-
-
-def _line(value: Any, name: str) -> Line:
-    a, b = _points(value, name, "a line [x0, y0, x1, y1]", 2)
-    if np.hypot(a[0] - b[0], a[1] - b[1]) < SHORTEST_PX:
-        raise InputError(f"{name} is under {SHORTEST_PX:g} pixels long; give its ends in pixels")
-    return a, b
-
-
-def _polygon(value: Any, name: str) -> tuple[Point, ...]:
-    corners = _points(value, name, "three or more corners [[x, y], ...]", None)
-    if _region(corners).area < SHORTEST_PX**2:
-        raise InputError(f"{name} encloses no area; give its corners in pixels")
-    return corners
+    return f"{kind.removesuffix('s')}{' hint' * (kind != 'edits')} {index + 1}"
 
 
 def _parts(value: Any, kind: type, name: str) -> list[Any]:
@@ -144,43 +118,37 @@ def _parts(value: Any, kind: type, name: str) -> list[Any]:
 
 def _length(value: Any, name: str) -> Length:
     line, metres = _parts(value, Length, name)
-    number = isinstance(metres, int | float | np.number) and type(metres) is not bool
-    if not (number and 0 < metres < 1e9):
-        raise InputError(f"{name} needs a positive number of metres, not {metres!r:.60}")
-    return Length(_line(line, name), float(metres))
+    return Length(read_line(line, name), read_metres(metres, name))
 
 
 def _added(value: Any, name: str) -> AddedObject:
     word, box = _parts(value, AddedObject, name)
     if not (isinstance(word, str) and word.strip()):
         raise InputError(f'{name} needs a class, such as "window", not {word!r:.60}')
-    (x0, y0), (x1, y1) = _points(box, name, "a box [x0, y0, x1, y1]", 2)
+    (x0, y0), (x1, y1) = read_points(box, name, "a box [x0, y0, x1, y1]", 2)
     if min(x1 - x0, y1 - y0) < SHORTEST_PX:
         raise InputError(f"{name} must run from the top left corner to the bottom right, in pixels")
     return AddedObject(class_name(word.casefold().strip(" .")), (x0, y0, x1, y1))
 
 
 _LISTS: dict[str, Callable[[Any, str], Any]] = {
-    "vertical": _line,
-    "horizontal": _line,
+    "vertical": read_line,
+    "horizontal": read_line,
     "lengths": _length,
-    "ignore": _polygon,
+    "ignore": read_polygon,
     "add": _added,
-    "remove": _point,
-    "split": _line,
-    "join": _line,
+    "remove": read_point,
+    "split": read_line,
+    "join": read_line,
+    "edits": read_edit,
 }
-
-
-def _region(corners: tuple[Point, ...]) -> shapely.MultiPolygon:
-    return polygons(shapely.make_valid(shapely.Polygon(corners)))
 
 
 def _misplaced(hints: Hints, width: int, height: int, near: float) -> Iterator[str]:
     """A message for each hint that lies outside the photo."""
     photo, outside = shapely.box(0, 0, width, height), f"outside the {width} x {height} photo"
     places: dict[str, Any] = {"the origin hint": hints.origin or ()}
-    lists = {kind: getattr(hints, kind) for kind in _LISTS if kind != "ignore"}
+    lists = {kind: getattr(hints, kind) for kind in _LISTS if kind not in ("ignore", "edits")}
     lists |= {"lengths": [h.line for h in hints.lengths], "add": [h.box for h in hints.add]}
     for kind, each in lists.items():
         places |= {_name(kind, i): place for i, place in enumerate(each)}
@@ -188,7 +156,7 @@ def _misplaced(hints: Hints, width: int, height: int, near: float) -> Iterator[s
         for x, y in np.reshape(place, (-1, 2)):
             if not (-near <= x <= width + near and -near <= y <= height + near):
                 yield f"{name} has the point ({x:g}, {y:g}), {outside}"
-    regions = [_region(corners) for corners in hints.ignore]
+    regions = [enclosed(corners) for corners in hints.ignore]
     for i, region in enumerate(regions):
         if not region.intersects(photo):
             yield f"{_name('ignore', i)} lies {outside}"
@@ -235,7 +203,7 @@ def _contradictions(hints: Hints, near: float) -> Iterator[str]:
         if counts[i] == 1:  # two splits may enclose a porch, with one wall on both sides of it
             yield f"{_name('join', i)} joins the walls that {_name('split', j)} separates"
     boxes = [shapely.box(*added.box) for added in hints.add]
-    for i, j in _pairs(boxes, [*map(_region, hints.ignore)], "covered_by"):
+    for i, j in _pairs(boxes, [*map(enclosed, hints.ignore)], "covered_by"):
         yield f"{_name('add', i)} lies inside the region of {_name('ignore', j)}"
 
 

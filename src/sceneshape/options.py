@@ -19,7 +19,8 @@ from sceneshape.core.choices import DepthKind as DepthKind
 from sceneshape.core.choices import check_choice
 from sceneshape.core.detections import Detections
 from sceneshape.core.errors import InputError
-from sceneshape.hints import SHORTEST_PX, Hints
+from sceneshape.core.points import SHORTEST_PX
+from sceneshape.hints import Hints
 
 Detector = Callable[[Array], Detections]  # from upright (H, W, 3) uint8 RGB pixels
 

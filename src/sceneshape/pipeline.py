@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Unpack
 
@@ -13,13 +14,15 @@ from sceneshape.core.detections import CLASSES, Detections, Labelling
 from sceneshape.core.outlines import trace
 from sceneshape.core.photo import Photo, PhotoSource
 from sceneshape.core.pose import Pose
+from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.derived.things import things_of
 from sceneshape.derived.world import to_world_frame
 from sceneshape.estimation.builder import SceneBuilder
 from sceneshape.estimation.caveats import caveats
+from sceneshape.estimation.edits.details import edit_details
+from sceneshape.estimation.edits.replay import to_kept_frame, with_edited_buildings
 from sceneshape.estimation.lens import camera_prior
 from sceneshape.estimation.repeats.textures import add_free_textures, focal_of_copies
-from sceneshape.estimation.scale import with_given_scale
 from sceneshape.inputs.arguments import Arguments, read_arguments
 from sceneshape.inputs.plausibility import check_camera_height
 from sceneshape.model.view import View
@@ -63,8 +66,22 @@ def observe(photo: Photo, model: Path | None = None) -> View:
         return View(photo, camera, Pose(camera.level), percept=percept, lines=lines.result())
 
 
+@dataclass(frozen=True, eq=False)
+class Draft:
+    """All that the user's edits leave as it is, in the level frame."""
+
+    sketch: Reconstruction  # the camera, the ground and bare buildings
+    furnish: Callable[[Reconstruction], Reconstruction]  # adds what lies on and before them
+    unedited: Reconstruction  # the furnished sketch
+
+
 def interpret(view: View, options: Options, passes: int = MOST_PASSES) -> Scene:
     """Steps 2 to 4. The view may be that of an earlier scene: only what it perceived is read."""
+    return finish(draft(view, options, passes), options)
+
+
+def draft(view: View, options: Options, passes: int = MOST_PASSES) -> Draft:
+    """The loop. It reads none of the edits among the hints."""
     assert view.percept, "the view is from `observe`, and was not loaded from a file"
     photo, hints = view.photo, options.hints
     percept = corrected(view.percept, photo, options)
@@ -94,18 +111,30 @@ def interpret(view: View, options: Options, passes: int = MOST_PASSES) -> Scene:
         if own:
             pool += permitted(propose(photo, percept, labelling, sketch))
         labelling = label_textures(pool, photo, percept, sketch, options.labeler)
-    scene = builder.scene(labelling)
 
     if own and not len(unknown) and not _repeats(labelling):
         unknown = permitted(discover(photo, percept))
-    scene = with_given_scale(add_free_textures(scene, unknown), options)
-    scene = replace(scene, warnings=(*photo.warnings, *caveats(scene)))
+
+    def furnish(sketch: Reconstruction) -> Reconstruction:
+        return add_free_textures(builder.scene(labelling, sketch), unknown)
+
+    sketch = builder.sketch(labelling)
+    return Draft(sketch, furnish, furnish(sketch))
+
+
+def finish(draft: Draft, options: Options) -> Scene:
+    """The scene with the user's edits, scale and depth map, in the world frame."""
+    scene, storeys = with_edited_buildings(draft.sketch, draft.unedited, draft.furnish, options)
+    scene = replace(scene, warnings=(*scene.photo.warnings, *caveats(scene)))
     if options.depth is not None:
         from sceneshape.estimation.infill import fill_depth  # SciPy is slow to import
 
         scene = fill_depth(scene, options.depth, options.depth_kind)
     scene = scene.updated(things=things_of(scene.view))
-    return Scene.of(scene.moved(to_world_frame(scene)))
+    if not options.hints.edits:
+        return Scene.of(scene.moved(to_world_frame(scene)))
+    scene = edit_details(scene, storeys)
+    return Scene.of(scene.moved(to_kept_frame(scene, draft.unedited)))
 
 
 def _repeats(labelling: Labelling) -> bool:

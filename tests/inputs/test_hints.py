@@ -61,7 +61,7 @@ def test_the_file_beside_a_photo(tmp_path):
         (json.dumps({"remove": [[1, 2]] * 1001}), "the limit is 1,000"),
         (" " * 3_000_000, "the limit is 2 MB"),
         ("[]", "must be an object"),
-        ('{"format": 2}', "format 2"),
+        ('{"format": 3}', "format 3"),
         ('{"verticals": []}', "did you mean vertical?"),
         ('{"split": [], "split": []}', '"split" appears 2 times'),
         ('{"split": 3}', "split must be a list"),

@@ -19,6 +19,7 @@ from sceneshape.core.arrays import Array
 from sceneshape.core.detections import CLASSES
 from sceneshape.core.evidence import Evidence
 from sceneshape.core.forms import FAR
+from sceneshape.core.points import SHORTEST_PX
 from sceneshape.derived.lengths import PIXEL_SIGMA, SEAM_PIXELS, part_sigmas, pivot_of
 from sceneshape.derived.maps import Layout, Maps
 from sceneshape.derived.reconstruction import Part, Reconstruction
@@ -27,7 +28,6 @@ from sceneshape.exports import Command
 from sceneshape.exports.gltf import glb
 from sceneshape.exports.images import jpeg
 from sceneshape.exports.scene_json import plain
-from sceneshape.hints import SHORTEST_PX
 from sceneshape.model.surface import Surface
 
 # Long sides in pixels. They keep the page under 5 MB even for a photo that is all fine detail.

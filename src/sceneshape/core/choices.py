@@ -7,6 +7,7 @@ from sceneshape.core.errors import InputError
 Cues = Literal["all", "lines", "textures", "elements"]
 DepthKind = Literal["metric", "relative", "inverse"]
 Projection = Literal["auto", "perspective", "equirectangular"]
+RoofKind = Literal["flat", "shed", "gable", "hip", "mansard", "cone"]
 Superpixels = Literal["slic", "ncuts"]
 
 

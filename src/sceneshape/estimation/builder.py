@@ -64,9 +64,8 @@ class SceneBuilder:
         """The camera, buildings and ground, in the level frame: all that the labeler reads."""
         return self._fit(labelling).sketch
 
-    def scene(self, labelling: Labelling) -> Reconstruction:
-        """The whole scene, with an object for each detection."""
-        scene = self.sketch(labelling)
+    def scene(self, labelling: Labelling, scene: Reconstruction) -> Reconstruction:
+        """A sketch, whose buildings the user may have edited, with an object for each detection."""
         if self._options.cues == "elements":
             from sceneshape.estimation.diffusion import diffused_walls  # SciPy is slow to import
 

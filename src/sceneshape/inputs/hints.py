@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from sceneshape.core.errors import InputError
+from sceneshape.edits import edit_record
 from sceneshape.hints import Hints
 from sceneshape.inputs.files import folded, parse_json, read_limited, reading
 
-FORMAT = 1
+FORMAT = 2  # format 1 has no edits, and is still written where there are none
 SUFFIX = ".hints.json"
 MOST_MEGABYTES = 2
 RECORDS = {"lengths": ("line", "metres"), "add": ("class", "box")}  # the keys of each such hint
@@ -59,8 +60,8 @@ def hints_from_json(value: Any) -> Hints:
     if not isinstance(value, dict):
         raise InputError('hints must be an object, such as {"vertical": [[x0, y0, x1, y1]]}')
     given = {key: each for key, each in value.items() if each is not None}
-    if (version := given.pop("format", FORMAT)) != FORMAT:
-        raise InputError(f"the hints have format {version!r}; this sceneshape reads {FORMAT}")
+    if (version := given.pop("format", FORMAT)) not in (1, FORMAT):
+        raise InputError(f"the hints have format {version!r}; this sceneshape reads 1 and {FORMAT}")
     kinds = [field.name for field in fields(Hints)]
     for key in given:
         if key not in kinds:
@@ -82,7 +83,7 @@ def hints_to_json(hints: Hints) -> dict[str, Any]:
     """What a hints file holds, without the kinds that are empty."""
     lines = ("vertical", "horizontal", "split", "join")
     value = {
-        "format": FORMAT,
+        "format": FORMAT if hints.edits else 1,
         "photo_size": list(hints.photo_size or ()),
         **{kind: [[*a, *b] for a, b in getattr(hints, kind)] for kind in lines},
         "lengths": [{"line": [*h.line[0], *h.line[1]], "metres": h.metres} for h in hints.lengths],
@@ -90,5 +91,6 @@ def hints_to_json(hints: Hints) -> dict[str, Any]:
         "add": [{"class": added.class_name, "box": list(added.box)} for added in hints.add],
         "remove": [list(point) for point in hints.remove],
         "origin": list(hints.origin or ()),
+        "edits": [*map(edit_record, hints.edits)],
     }
     return {key: each for key, each in value.items() if each}

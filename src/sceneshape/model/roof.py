@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Literal, get_args
+from typing import get_args
 
 import numpy as np
 
 from sceneshape.core.arrays import Array, unit
+from sceneshape.core.choices import RoofKind as RoofKind
 from sceneshape.core.evidence import Evidence
 from sceneshape.core.pose import Similarity
 
-RoofKind = Literal["flat", "shed", "gable", "hip", "mansard", "cone"]
 ROOF_KINDS: tuple[RoofKind, ...] = get_args(RoofKind)
 
 UPPER_SLOPE = np.tan(np.radians(12))  # of a mansard, above its curb
