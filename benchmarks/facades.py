@@ -145,7 +145,7 @@ def main() -> None:
     for seed in range(FIRST_SEED, FIRST_SEED + arguments.streets):
         street = render_street(seed, STREET_SIZE)
         if any(countable(street)):
-            exact += street_rows(street, street.scene)
+            exact += street_rows(street, street.sheets)
             whole += street_rows(street, sceneshape.reconstruct(street.pixels))
     show("rendered streets, from the true scene", exact)
     show("rendered streets, from the picture", whole)

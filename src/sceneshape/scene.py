@@ -82,7 +82,7 @@ class Scene(Reconstruction):
 
     @property
     def facades(self) -> tuple[Facade, ...]:
-        """Each house front with its measurements, from left to right."""
+        """Each seen wall with its measurements, from left to right."""
         return measure_facades(self)
 
     def measure(self, p: ArrayLike, q: ArrayLike) -> Measurement:

@@ -8,7 +8,7 @@ import pytest
 import shapely
 
 from sceneshape.core.camera import Camera
-from sceneshape.core.detections import FLAT_PARTS, Detections
+from sceneshape.core.detections import FLAT_PARTS
 from sceneshape.core.evidence import Evidence
 from sceneshape.core.forms import Plane
 from sceneshape.core.outlines import fill, polygons
@@ -40,7 +40,7 @@ def grid(lefts=(1, 4, 7, 10), sills=(1, 4, 7), width=1, height=1.5):
     return [(u, v, u + width, v + height) for u in lefts for v in sills]
 
 
-def house(windows, wall=None, neighbour=(), tree=None, doors=()):
+def house(windows, wall=None, tree=None, doors=()):
     """A scene from boxes in metres on the wall, which is 12 m by 9.5 m unless it is given."""
     plane = Plane.through(points([0, 0]), np.cross(ALONG, [0, 0, 1]) @ CAMERA.level)
     outline, pixels = (
@@ -50,7 +50,6 @@ def house(windows, wall=None, neighbour=(), tree=None, doors=()):
     objects = []
     for name, texture, boxes in (
         ("window", 0, windows),
-        ("window", 1, neighbour),
         ("door", None, doors),
     ):
         for u0, v0, u1, v1 in boxes:
@@ -119,34 +118,38 @@ def test_storeys_are_a_lower_bound_where_the_frame_cuts_the_wall():
     assert (facade.storeys, facade.storeys_lower_bound, facade.cut_by_frame) == (5, True, True)
 
 
-def test_neighbours_in_one_plane_are_separate_facades():
-    lower = grid((13, 15, 17), (1.3, 5), 1.4, 2)
-    left, right = house(grid(), shapely.box(0, 0, 19, 9.5), lower).facades
-    assert (left.storeys, right.storeys, left.surface, right.surface) == (3, 2, 1, 1)
-    assert left.width_m == pytest.approx(12, abs=0.3)
-
-
 def test_a_blank_or_assumed_wall_is_listed_as_not_usable():
     scene = house([])
     assumed = replace(scene.surfaces[1], evidence=Evidence.ASSUMED)
     [facade] = scene.updated(free_surfaces=(assumed,)).facades
     assert (facade.storeys, facade.bays, facade.window_to_wall) == (None, None, 0)
-    assert facade.reason == "the wall's direction was not measured; fewer than 2 windows"
+    assert facade.reason == "the wall's direction was not measured; too few windows"
 
 
-def test_rendered_streets():
-    checked = 0
-    for seed in range(6):
-        street = render_street(seed, (480, 360))
-        for facade in street.scene.facades:
-            if facade.usable and not (facade.storeys_lower_bound or facade.cut_by_frame):
-                centres = street.objects.detections.centres
-                inside = shapely.contains_xy(facade.outline, *centres.T)
-                truth = max(street.facades, key=lambda truth: inside[truth.objects].sum())
-                assert facade.storeys == truth.storeys
-                assert facade.window_to_wall == pytest.approx(truth.window_to_wall, abs=0.05)
-                checked += 1
-    assert checked >= 3
+@pytest.mark.parametrize("seed", [0, 2, 4])
+def test_free_walls_give_the_facades_that_their_buildings_give(seed):
+    street = render_street(seed, (480, 360))
+    built = [facade for facade in street.scene.facades if facade.usable]
+    assert built
+    for facade in built:
+        free = max(street.sheets.facades, key=lambda other: (other.outline & facade.outline).area)
+        [building] = [each for each in street.scene.buildings if each.id == facade.building]
+        assert (free.building, free.storeys, facade.storeys) == (None, *[building.storeys] * 2)
+        assert free.window_to_wall == pytest.approx(facade.window_to_wall, abs=0.03)
+        assert free.width_m == pytest.approx(facade.width_m, rel=0.02)
+
+
+def test_openings_are_listed_with_their_heights_from_the_ground(tmp_path):
+    house(grid(sills=(4, 7)), doors=[(1, 0, 2, 2.4)]).save(tmp_path, "facades")
+    [row] = json.loads((tmp_path / "facades.json").read_bytes())["facades"]
+    [door], window = row["doors"], row["windows"][0]
+    assert [door[key] for key in ("sill_m", "lintel_m", "storey")] == pytest.approx(
+        [0, 2.4, 0], abs=1e-3
+    )
+    assert [window[key] for key in ("sill_m", "lintel_m", "storey")] == pytest.approx(
+        [4, 5.5, 1], abs=1e-3
+    )
+    assert (row["door_count"], row["image_top_m"]) == pytest.approx((1, 9.5), abs=1e-3)
 
 
 def test_the_rectified_image_has_its_stated_scale(tmp_path):
@@ -198,16 +201,6 @@ def test_longitudes_wrap_at_180_degrees(tmp_path):
     [row] = json.loads((tmp_path / "facades.json").read_bytes())["facades"]
     for longitude in (row["facade_longitude"], *(point[0] for point in row["map_line"])):
         assert -180 < longitude < -179.999
-
-
-def test_a_shop_front_that_is_in_no_texture_counts_as_glazing():
-    plain = house(grid(sills=(4, 7)))
-    low, high = house([(1, 0.3, 7, 2.8), (8.3, 4, 9.3, 5.5)]).objects
-    rows = [np.array([getattr(low, key), getattr(high, key)]) for key in ("box", "parts")]
-    found = Detections(np.full(2, "window"), rows[0], np.full(2, 0.4), np.zeros(2, int), rows[1])
-    [before], [after] = plain.facades, plain.updated(candidates=found).facades
-    assert after.window_to_wall - before.window_to_wall == pytest.approx(15 / 114, abs=0.002)
-    assert len(after.windows) == len(before.windows)
 
 
 def test_dormers_are_no_storey():

@@ -30,6 +30,7 @@ class Chart:
 
     axis: Array  # (3,) unit
     path: Array  # (N, 3) at v = 0, across the axis; its ends go on without end
+    start: float = 0.0  # the u of the path's first point
 
     @classmethod
     def of(cls, form: Plane | Extrusion, up: Array) -> Chart:
@@ -49,7 +50,11 @@ class Chart:
     @cached_property
     def stations(self) -> Array:
         """(N,) the u of each point of the path."""
-        return np.append(0, np.linalg.norm(np.diff(self.path, axis=0), axis=1).cumsum())
+        return np.append(self.start, np.linalg.norm(np.diff(self.path, axis=0), axis=1)).cumsum()
+
+    def from_origin(self, u: float, v: float) -> Chart:
+        """The same chart, with its coordinates counted from this point of it."""
+        return Chart(self.axis, self.path + v * self.axis, self.start - u)
 
     @cached_property
     def _tangents(self) -> Array:
@@ -82,9 +87,9 @@ class Chart:
         normals = self._normals[piece]
         distances = -(normals * self.path[piece]).sum(axis=-1)
         slants = np.maximum(-(normals * rays).sum(axis=-1), np.maximum(distances, GRID) / FAR)
-        points = rays * (distances / slants)[..., None]
-        along = ((points - self.path[piece]) * self._tangents[piece]).sum(axis=-1)
-        return np.stack([self.stations[piece] + along, points @ self.axis], axis=-1)
+        offsets = rays * (distances / slants)[..., None] - self.path[piece]
+        along = (offsets * self._tangents[piece]).sum(axis=-1)
+        return np.stack([self.stations[piece] + along, offsets @ self.axis], axis=-1)
 
     @cached_property
     def _dividers(self) -> Array:

@@ -12,13 +12,13 @@ from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.estimation.calibration import calibrate
 from sceneshape.estimation.cells import Cells
 from sceneshape.estimation.edges import hint_edges, line_edges
+from sceneshape.estimation.facades.fit import with_facades
 from sceneshape.estimation.fit import fit_structure
 from sceneshape.estimation.hypotheses.buildings import propose_buildings
 from sceneshape.estimation.hypotheses.instances import joined_instances
 from sceneshape.estimation.lattice import build_lattice, own_edges
 from sceneshape.estimation.lens import camera_prior
 from sceneshape.estimation.model import Observations
-from sceneshape.estimation.openings import with_openings
 from sceneshape.estimation.partition import partition_walls
 from sceneshape.estimation.placement import place_objects
 from sceneshape.estimation.remainder import remaining_surfaces
@@ -75,8 +75,7 @@ class SceneBuilder:
         objects, textures = place_objects(labelling, scene, self._cells)
         scene = scene.updated(objects=tuple(objects), textures=tuple(textures))
         free = *scene.site.free_surfaces, *remaining_surfaces(scene, self._cells)
-        scene = scene.updated(free_surfaces=free)
-        return scene.updated(buildings=with_openings(scene))
+        return with_facades(scene.updated(free_surfaces=free), self._percept)
 
     def _fit(self, labelling: Labelling) -> _Fitted:
         objects = labelling.detections[labelling.accepted & (self._options.cues != "lines")]

@@ -24,7 +24,7 @@ COLUMNS = """
     start_right_m start_ahead_m end_right_m end_ahead_m
     hidden_share cut_by_frame view_angle_deg pixels_per_metre scale_source
     camera_latitude camera_longitude camera_heading_deg facade_latitude facade_longitude bearing_deg
-    image image_pixels_per_metre heading_magnetic outdated
+    image image_pixels_per_metre heading_magnetic outdated building door_count
 """.split()  # noqa: SIM905
 
 

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import numpy as np
+import shapely
 
 from sceneshape.core.arrays import Array
 from sceneshape.core.place import Place, wrapped_longitude
+from sceneshape.derived.facades.elevation import Elevation
 from sceneshape.derived.facades.measure import Facade, measure_facades
 from sceneshape.derived.reconstruction import Reconstruction
+from sceneshape.derived.warping import warp_photo
 from sceneshape.exports import FACADES_FILE, Files
 from sceneshape.exports.images import jpeg
 from sceneshape.exports.scene_json import FORMAT, Record, json_lines, plain
@@ -21,7 +24,7 @@ WGS84_RADIUS, WGS84_ECCENTRICITY_SQUARED = 6378137.0, 0.00669437999
 def facades_files(scene: Reconstruction) -> Files:
     rows = [facade_row(scene, facade) for facade in measure_facades(scene)]
     images = {
-        row["image"]: jpeg(facade.elevation.image(row["image_pixels_per_metre"]))
+        row["image"]: jpeg(_picture(facade.elevation, row["image_pixels_per_metre"]))
         for facade, row in zip(measure_facades(scene), rows, strict=True)
     }
     return images | {FACADES_FILE: json_lines({"format": FORMAT, "facades": rows})}
@@ -32,8 +35,10 @@ def facade_row(scene: Reconstruction, facade: Facade) -> Record:
     own = {name: value for name, value in vars(facade).items() if name not in UNSTORED}
     line = scene.pose.to_world(facade.ground_line)
     row = {"facade": own.pop("id"), **own, "ground_line": line, "window_count": len(facade.windows)}
+    row |= {"door_count": len(facade.doors), "image_top_m": facade.elevation.region.bounds[3]}
+    whole = [window for window in facade.windows if not window.cut] or facade.windows
     for name in ("width_m", "width_sigma_m", "height_m", "height_sigma_m"):
-        values = [getattr(window, name) for window in facade.windows]
+        values = [getattr(window, name) for window in whole]
         row[f"window_{name}"] = np.median(values) if values else None
     plan = (facade.ground_line @ scene.camera.level.T)[:, :2]
     row |= dict(zip(("start_right_m", "start_ahead_m"), plan[0], strict=True))
@@ -45,6 +50,21 @@ def facade_row(scene: Reconstruction, facade: Facade) -> Record:
         **_on_the_map(scene.photo.place, plan, facade.azimuth_deg),
     }
     return {name: plain(value) for name, value in row.items()}
+
+
+def _picture(wall: Elevation, pixels_per_metre: float) -> Array:
+    """The rectified (H, W, 3) picture, from the top left of the region's bounds."""
+    u0, v0, u1, v1 = wall.region.bounds
+    size = np.ceil(np.array([u1 - u0, v1 - v0]) * pixels_per_metre)
+    extent = size * [1, -1] / pixels_per_metre
+    coarsest = wall.density(shapely.get_coordinates(wall.region)).min()
+    return warp_photo(
+        wall.scene,
+        lambda at: wall.chart.points((u0, v1) + at * extent),
+        int(size[0]),
+        int(size[1]),
+        shrink=max(coarsest / pixels_per_metre, 1),
+    )
 
 
 def _image_scale(facade: Facade) -> int:

@@ -46,6 +46,12 @@ class Installation:
     offset: float  # metres that its front stands before the wall; negative for a dormer
     evidence: Evidence = Evidence.INFERRED
 
+    def holds(self, opening: Opening) -> bool:
+        """Whether an opening's middle lies in its box."""
+        left, bottom, right, top = self.box
+        u, v = opening.box[0] + opening.width / 2, opening.box[1] + opening.height / 2
+        return left < u < right and bottom < v < top
+
     def scaled(self, factor: float) -> Installation:
         return replace(self, box=_scaled(self.box, factor), offset=self.offset * factor)
 

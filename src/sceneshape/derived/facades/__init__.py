@@ -1,1 +1,1 @@
-"""Each house front as an upright elevation in metres, and its measurements."""
+"""Each seen wall as an upright elevation in metres, and its measurements."""

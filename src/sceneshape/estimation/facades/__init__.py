@@ -1,0 +1,1 @@
+"""The openings, balconies, dormers and storeys of each building."""

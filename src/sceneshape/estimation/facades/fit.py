@@ -1,0 +1,112 @@
+"""Each building's openings and storeys, fitted to the windows and doors on its seen walls."""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import replace
+from itertools import count
+
+from sceneshape.core.arrays import Array
+from sceneshape.core.detections import Detections
+from sceneshape.core.evidence import Evidence
+from sceneshape.derived.facades.elevation import Elevation, accepted_openings
+from sceneshape.derived.facades.storeys import SURE, UNSURE, Storeys, count_storeys, read_rows
+from sceneshape.derived.reconstruction import Reconstruction
+from sceneshape.estimation.facades.continuation import hidden_windows
+from sceneshape.estimation.facades.installations import balconies, dormers
+from sceneshape.estimation.facades.openings import fitted_openings, moved_objects
+from sceneshape.model.building import Building
+from sceneshape.model.opening import Installation, Opening
+from sceneshape.perception.corrections import allowed
+from sceneshape.perception.percept import Percept
+
+log = logging.getLogger(__name__)
+
+# What is not among ``scene.objects`` has ids from FIRST_ID + IDS_EACH * its building's id.
+FIRST_ID, IDS_EACH = 100_000, 5000
+LIKELY = 0.4  # the score from which a balcony or a dormer is built
+
+
+def with_facades(scene: Reconstruction, percept: Percept) -> Reconstruction:
+    """The scene with its buildings' openings and storeys, and its objects moved onto them."""
+    walls = [
+        Elevation.of(scene, s)
+        for s in scene.surfaces
+        if s.kind == "wall" and s.building is not None
+    ]
+    found = accepted_openings(scene)
+    seen = [replace(wall, openings=wall.detected(found.get(wall.surface.id, {}))) for wall in walls]
+    walls = fitted_openings(seen)
+    parts = percept.candidates[percept.candidates.scores >= LIKELY]
+    parts = allowed(parts, percept, scene.photo, scene.hints)
+    buildings = []
+    for building in scene.buildings:
+        own = [wall for wall in walls if wall.building is building]
+        buildings.append(_finished(building, own, parts, percept))
+    return scene.updated(buildings=tuple(buildings), objects=moved_objects(scene, seen, walls))
+
+
+def _finished(
+    building: Building, walls: list[Elevation], parts: Detections, percept: Percept
+) -> Building:
+    if not walls:
+        return replace(building, reason="none of its walls is seen")
+    scene, main = walls[0].scene, building.blocks[0]
+    ids = count(FIRST_ID + IDS_EACH * building.id)
+    rows = read_rows(walls, main.eaves, main.eaves_evidence.known)
+    storeys = count_storeys(rows, _guess(walls, percept))
+    log.debug(
+        "building %d: %d storeys, with a probability of %.2f",
+        building.id,
+        len(storeys.levels),
+        storeys.confidence,
+    )
+
+    openings: dict[int, list[Opening]] = {wall.surface.id: list(wall.openings) for wall in walls}
+    installations: dict[int, list[Installation]] = {id: [] for id in openings}
+    pitch = main.eaves / max(len(storeys.levels), 1)
+    for wall in walls if storeys.levels else ():
+        openings[wall.surface.id] += hidden_windows(wall, storeys.levels, ids)
+        installations[wall.surface.id] += balconies(
+            wall, parts[parts.classes == "balcony"], pitch, ids
+        )
+    for block in building.blocks:
+        below = [wall for wall in walls if wall.surface.id in {w.id for w in block.walls}]
+        for roof in (s for s in scene.surfaces if s.id == block.roof.id and below):
+            windows = accepted_openings(scene).get(roof.id, {})
+            boxes = parts[parts.classes == "dormer"]
+            for wall, dormer, own in dormers(below, roof, boxes, windows, pitch, ids):
+                installations[wall.surface.id].append(dormer)
+                openings[wall.surface.id] += own
+
+    changed = {
+        wall.id: replace(
+            wall, openings=tuple(openings[wall.id]), installations=tuple(installations[wall.id])
+        )
+        for wall in building.walls
+        if wall.id in openings
+    }
+    evidence, reason = _verdict(storeys, walls, rows.top_seen)
+    return replace(
+        building.with_walls(changed),
+        levels=storeys.levels,
+        storeys_evidence=evidence,
+        reason=reason,
+    )
+
+
+def _guess(walls: list[Elevation], percept: Percept) -> Array | None:
+    return None
+
+
+def _verdict(storeys: Storeys, walls: list[Elevation], top_seen: bool) -> tuple[Evidence, str]:
+    """How the storeys are known, and why the building is not usable."""
+    whole = top_seen and any(wall.foot_seen for wall in walls)
+    faults = {
+        "its top or its foot is not seen": not whole,
+        "no wall's direction was measured": not any(wall.surface.evidence.known for wall in walls),
+        UNSURE: storeys.confidence < SURE or not storeys.rows,
+    }
+    counted = Evidence.MEASURED if storeys.rows == len(storeys.levels) else Evidence.INFERRED
+    reason = "; ".join(fault for fault, holds in faults.items() if holds)
+    return counted if whole and storeys.rows else Evidence.ASSUMED, reason or "ok"

@@ -1,0 +1,94 @@
+"""From the detected windows and doors to regular openings, and back into the photo."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from sceneshape.core.arrays import Array
+from sceneshape.derived.facades.elevation import Elevation, stacked_boxes
+from sceneshape.derived.reconstruction import Reconstruction
+from sceneshape.estimation.facades.regularity import Measured, regularised
+from sceneshape.model.opening import Opening
+from sceneshape.model.view import SceneObject
+from sceneshape.perception.registration import align, detector_noise
+
+SAME_PLACE = 0.5  # of the smaller one's area: two openings that share more cannot both be there
+
+
+def fitted_openings(walls: Sequence[Elevation]) -> list[Elevation]:
+    """The walls with their openings aligned to their look-alikes, and made regular."""
+    walls = [replace(wall, openings=_apart(wall)) for wall in walls]
+    whole = [replace(w, openings=tuple(o for o in w.openings if not o.cut)) for w in walls]
+    whole = [wall for wall in whole if wall.openings]
+    if not whole:
+        return walls
+    openings = [opening for wall in whole for opening in wall.openings]
+    hosts = np.repeat(np.arange(len(whole)), [len(wall.openings) for wall in whole])
+    corners = np.concatenate([wall.parts(wall.boxes)[:, ::2] for wall in whole])
+    aligned, boxes = align(whole[0].scene.photo.pixels, corners), stacked_boxes(whole)
+    middles = (aligned.corners + np.roll(aligned.corners, -1, axis=1)) / 2
+    parts = np.stack([aligned.corners, middles], axis=2).reshape(-1, 8, 2)
+    # Metres across each pair of sides for one pixel, and the pixels between them.
+    spans = np.linalg.norm(middles[:, [1, 2]] - middles[:, [3, 0]], axis=-1)
+    for host, wall in enumerate(whole):
+        boxes[hosts == host] = wall.between(parts[hosts == host])
+    metres = (boxes[:, 2:] - boxes[:, :2]) / np.maximum(spans, 1e-3)
+    noise, fine = detector_noise(corners)[:, None] * metres, aligned.noise[:, None] * metres
+    doors = np.array([opening.kind == "door" for opening in openings])
+    buildings = np.array([wall.surface.building for wall in whole])[hosts]
+
+    fitted: dict[int, Opening] = {}
+    for building in np.unique(buildings):
+        rows = np.flatnonzero((buildings == building) & (metres > 0).all(axis=1))
+        columns = boxes, noise, fine, aligned.kinds, hosts, doors
+        found, types = regularised(Measured(*(column[rows] for column in columns)))
+        for row, box, number in zip(rows.tolist(), found.tolist(), types.tolist(), strict=True):
+            fitted[openings[row].id] = replace(openings[row], box=tuple(box), type=number)
+    return [replace(w, openings=tuple(fitted.get(o.id, o) for o in w.openings)) for w in walls]
+
+
+def _apart(wall: Elevation) -> tuple[Opening, ...]:
+    """Its openings, without those whose place a surer one takes."""
+    boxes = wall.boxes
+    scores = np.array([wall.scene.objects[opening.id].score for opening in wall.openings])
+    sides = np.minimum(boxes[:, None, 2:], boxes[:, 2:]) - np.maximum(
+        boxes[:, None, :2], boxes[:, :2]
+    )
+    areas = (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
+    clash = sides.clip(0).prod(axis=2) > SAME_PLACE * np.minimum(areas[:, None], areas)
+    beaten = clash & (scores[:, None] < scores)
+    kept = np.ones(len(boxes), bool)
+    for row in sorted(np.flatnonzero(beaten.any(axis=1)), key=lambda row: -scores[row]):
+        kept[row] = not (beaten[row] & kept).any()
+    return tuple(opening for opening, keep in zip(wall.openings, kept, strict=True) if keep)
+
+
+def moved_objects(
+    scene: Reconstruction, seen: Sequence[Elevation], fitted: Sequence[Elevation]
+) -> tuple[SceneObject, ...]:
+    """The objects, moved as their openings were. Those that are no opening now are rejected."""
+    objects = list(scene.objects)
+    for before, after in zip(seen, fitted, strict=True):
+        kept = {opening.id for opening in after.openings}
+        for index in (opening.id for opening in before.openings if opening.id not in kept):
+            objects[index] = replace(objects[index], accepted=False, texture=None)
+        if not kept:
+            continue
+        old = before.parts(before.boxes[[opening.id in kept for opening in before.openings]])
+        new, boxes = after.parts(after.boxes), after.boxes
+        shifts = _bounds(new) - _bounds(old)
+        centres = after.chart.points((boxes[:, :2] + boxes[:, 2:]) / 2)
+        for row, opening in enumerate(after.openings):
+            thing = objects[opening.id]
+            changes = {"position": centres[row], "size": boxes[row, 2:] - boxes[row, :2]}
+            if thing.score < 1:  # an annotation stays as it was drawn
+                changes |= {"box": thing.box + shifts[row], "parts": new[row]}
+            objects[opening.id] = replace(thing, **changes)
+    return tuple(objects)
+
+
+def _bounds(parts: Array) -> Array:
+    return np.column_stack([parts.min(axis=1), parts.max(axis=1)])
