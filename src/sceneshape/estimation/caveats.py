@@ -15,6 +15,8 @@ def caveats(scene: Reconstruction) -> Iterator[str]:
     street += [surface for surface in measured if surface.kind == "other"]
     if sum(s.outline.area for s in street) < STREET_SHARE * camera.width * camera.height:
         yield "No street was found: the photo shows next to no wall or ground."
+    elif not scene.buildings:
+        yield "No building was found."
     if not scene.textures:
         yield "Nothing repeats in this photo, so the scene rests on lines and regions alone."
     if not measured:

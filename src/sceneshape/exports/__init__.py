@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 
 from sceneshape.core.atomic import write_atomically
 from sceneshape.core.errors import InputError
+from sceneshape.core.extras import require_extra
 
 if TYPE_CHECKING:
     from sceneshape.derived.reconstruction import Reconstruction
@@ -31,6 +32,8 @@ class Output:
     encoder: str  # "module:function" from a scene to `Files`, imported at first use
     files: tuple[str, ...]  # glob patterns of all that it can write
     uses_position: bool = False  # without such an output, the photo's position is stored nowhere
+    of_project: bool = False  # the encoder takes a `Project`, which may come from several photos
+    extra: str | None = None  # that it needs
 
 
 @dataclass(frozen=True)
@@ -62,17 +65,25 @@ OUTPUTS = {
     "facades": Output(
         "facades:facades_files", (FACADES_FILE, "facade-[0-9][0-9]*.jpg"), uses_position=True
     ),
+    "dxf": Output("dxf:dxf_files", ("elevations.dxf",), of_project=True),
+    "svg": Output("svg:svg_files", ("elevation-[0-9][0-9]*.svg", "plan.svg"), of_project=True),
+    "ifc": Output("ifc:ifc_files", ("scene.ifc",), of_project=True, extra="ifc"),
+    "cityjson": Output(
+        "cityjson:cityjson_files", ("scene.city.json",), uses_position=True, of_project=True
+    ),
 }
 DEFAULT_OUTPUTS = ("maps", "glb", "report")
 ALWAYS_WRITTEN = (SCENE_FILE, COMPACT_PHOTO, EXACT_PHOTO)  # with one of the two photos
 
 
 def check_outputs(outputs: Iterable[str] | str) -> tuple[str, ...]:
-    """The names in a list or a comma-separated string, each once, if all are known."""
+    """The names in a list or a comma-separated string, each once, if all can be written."""
     names = [name.strip() for name in (outputs.split(",") if isinstance(outputs, str) else outputs)]
     for name in names:
         if name and name not in OUTPUTS:
             raise InputError(f"there is no output {name!r}: choose from {', '.join(OUTPUTS)}")
+        if name and (extra := OUTPUTS[name].extra):
+            require_extra(extra, f"the output {name}")
     return tuple(name for name in OUTPUTS if name in names)
 
 
@@ -92,13 +103,15 @@ def write_outputs(
     this result, for the report to show. ``scene.json`` comes last, so a new folder that has it is
     complete.
     """
+    from sceneshape.derived.project import project_of
     from sceneshape.exports.scene_json import scene_files
 
     written: list[Path] = []
     for name in check_outputs(outputs):
         position |= OUTPUTS[name].uses_position
         encode: Callable[..., Files] = resolve_name(f"{__name__}.{OUTPUTS[name].encoder}")
-        written += write_files(encode(scene, rerun) if name == "report" else encode(scene), folder)
+        source = project_of(scene) if OUTPUTS[name].of_project else scene
+        written += write_files(encode(scene, rerun) if name == "report" else encode(source), folder)
     written += write_files(scene_files(scene, exact, position or exact), folder)
     return list(dict.fromkeys(written))
 
