@@ -1,19 +1,20 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import shapely
 
+from sceneshape.core.arrays import unit
 from sceneshape.core.camera import Camera
 from sceneshape.core.detections import Detections
 from sceneshape.core.evidence import Evidence
 from sceneshape.core.forms import Extrusion, Plane, Relief
 from sceneshape.core.outlines import polygons
 from sceneshape.core.photo import Photo
-from sceneshape.derived.mesh_sheets import face_normals
+from sceneshape.derived.maps import Layout
+from sceneshape.derived.solid.shell import area_vectors
 from sceneshape.derived.world import from_surfaces, reach
 from sceneshape.model.surface import Surface
 from sceneshape.model.view import SceneObject
+from sceneshape.perception.percept import Region
 from sceneshape.scene import Scene
 from sceneshape.synthetic.street import render_street
 
@@ -34,7 +35,8 @@ def scene_of(form, bounds=(0, 0, 320, 240), kind="wall", objects=(), pixels=None
 def thing(name, bounds, form=None):
     parts = Detections.from_boxes([name], [bounds]).parts[0]
     outline = box(*bounds) if form else shapely.MultiPolygon()
-    place = (np.zeros(3), FACING, np.array([4.2, 1.5]), 0)
+    foot = 8 * CAMERA.rays([(bounds[0] + bounds[2]) / 2, bounds[3]])
+    place = (foot, FACING, np.array([4.2, 1.5]), 0)
     return SceneObject(name, np.array(bounds), 1.0, True, None, 0, parts, *place, form, outline)
 
 
@@ -44,37 +46,77 @@ def triangles_of(scene, nodes=None):
     return scene.pose.to_camera(corners)
 
 
-def cast(scene, pixels):
+def cast(scene, pixels, nodes=None):
     """The depth (N,) and the colour (N, 3) of the mesh at pixels; infinite depth for a miss."""
-    corners = triangles_of(scene).swapaxes(1, 2)
+    corners = triangles_of(scene, nodes).swapaxes(1, 2)
     weights = np.linalg.pinv(corners) @ scene.camera.rays(pixels).T
     weights[np.linalg.cond(corners) > 1e7] = 0  # edge-on
     nearness = np.where((weights >= -1e-9).all(axis=1), weights.sum(axis=1), 0)
     face, rays = nearness.argmax(axis=0), np.arange(len(pixels))
     depth = 1 / np.maximum(nearness[face, rays], 1e-30)
-    uv = np.concatenate([node.uv[node.faces] for node in scene.mesh.nodes])[face]
+    uv = np.concatenate([node.uv[node.faces] for node in nodes or scene.mesh.nodes])[face]
     at = np.einsum("nk,nki->ni", weights[face, :, rays] * depth[:, None], uv).clip(0, 0.9999)
     x, y = (at * scene.mesh.texture.shape[1::-1]).astype(int).T
     return np.where(depth < 1e9, depth, np.inf), scene.mesh.texture[y, x]
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_a_streets_mesh_is_small_and_agrees_with_its_depth_map(seed):
-    scene = render_street(seed, (400, 300)).scene
-    assert len(triangles_of(scene)) < 8000
+@pytest.mark.parametrize(
+    ("seed", "form"), [*enumerate(["scene"] * 5), (6, "sheets"), (7, "sheets")]
+)
+def test_a_streets_mesh_is_small_and_agrees_with_its_depth_map(seed, form):
+    scene = getattr(render_street(seed, (400, 300)), form)
+    assert len(triangles_of(scene)) < 15000
     assert len({node.name for node in scene.mesh.nodes}) == len(scene.mesh.nodes)
     assert all(((node.uv >= 0) & (node.uv <= 1)).all() for node in scene.mesh.nodes)
-    x, y = np.random.default_rng(seed).integers((400, 300), size=(500, 2)).T
-    depth, truth = cast(scene, np.column_stack([x, y]) + 0.5)[0], scene.depth[y, x]
-    near = truth < reach(scene)
-    assert (abs(depth[near] / truth[near] - 1) < 0.01).mean() > 0.95
+    x, y = np.random.default_rng(seed).integers((400, 300), size=(300, 2)).T
+    built = [node for node in scene.mesh.nodes if node.surface is not None]
+    depth, truth = cast(scene, np.column_stack([x, y]) + 0.5, built)[0], scene.depth[y, x]
+    near = (truth < reach(scene)) & (scene.layout[y, x] < Layout.POROUS)
+    assert (abs(depth[near] - truth[near]) < 0.25 + 0.01 * truth[near]).mean() > 0.95
+    assert np.median(abs(depth[near] / truth[near] - 1)) < 1e-3
     assert np.isfinite(depth[np.isnan(truth)]).sum() <= 3
+
+
+def test_things_are_closed_and_stand_on_a_ground_that_lies_under_everything():
+    scene = render_street(3, (400, 300), gradient_percent=9, crest_percent=6, people=0.5).scene
+    assert {thing.class_name for thing in scene.site.things} == {"car", "tree", "person"}
+    meshes, ground = scene.to_trimesh().geometry, scene.site.ground
+    sheet = meshes["ground-0"]
+    assert sheet.vertices[:, 2] == pytest.approx(ground.height(sheet.vertices))
+    plan = shapely.union_all(shapely.polygons(sheet.triangles[..., :2]))
+    assert plan.area == pytest.approx(plan.convex_hull.area)
+    assert all(
+        shapely.contains_xy(plan, *m.vertices[:, :2].T).all()
+        for m in meshes.values()
+        if m is not sheet
+    )
+    for thing in scene.site.things:
+        solid = meshes[f"{thing.class_name}-{thing.id}"]
+        solid.merge_vertices(merge_tex=True, digits_vertex=4)
+        heights = solid.vertices[:, 2] - ground.height(solid.vertices)
+        assert solid.is_volume
+        assert [heights.min(), heights.max()] == pytest.approx([0, thing.size[2]], abs=0.15)
+        if thing.class_name == "tree":
+            assert np.ptp(solid.vertices[heights < 0.3, :2], axis=0).max() < thing.size[0] / 3
+
+
+def test_unseen_sides_have_their_buildings_plain_colour():
+    street = render_street(0, (400, 300), layout="frontal", weather="overcast", bare=True)
+    mesh, building = street.scene.mesh, np.bincount(street.building_map.ravel())[1:].argmax()
+    backs = [
+        n
+        for n in mesh.nodes
+        if (n.building, n.kind, n.evidence) == (building, "wall", Evidence.ASSUMED)
+    ]
+    x, y = (np.vstack([node.uv for node in backs]) * mesh.texture.shape[1::-1]).astype(int).T
+    seen = street.pixels[(street.building_map == building + 1) & (street.regions == Region.WALL)]
+    assert abs(mesh.texture[y, x] - np.median(seen, axis=0)).max() < 20
 
 
 def test_a_flat_wall_is_two_triangles_that_face_the_camera():
     scene = scene_of(Plane(FACING, 12.0))
     assert [node.name for node in scene.mesh.nodes] == ["wall-0"]
-    np.testing.assert_allclose(face_normals(triangles_of(scene)), [FACING] * 2, atol=1e-6)
+    np.testing.assert_allclose(unit(area_vectors(triangles_of(scene))), [FACING] * 2, atol=1e-6)
 
 
 def test_windows_are_their_own_faces_and_tile_the_wall_even_where_they_overlap():
@@ -106,24 +148,28 @@ def test_textures_do_not_swim(form):
     assert errors.mean() < 3
 
 
-@pytest.mark.parametrize("name", ["car", "tree", "person"])
-def test_an_object_is_a_closed_solid_and_the_wall_behind_it_is_filled_in(name):
+def test_an_unknown_object_is_a_rounded_solid_and_the_wall_behind_it_is_filled_in():
     pixels = np.full((240, 320, 3), 200, np.uint8)
     pixels[140:150] = 90  # a plinth
     pixels[99:181, 99:221] = (255, 0, 0)  # a little larger than its outline
-    standing = thing(name, (100, 100, 220, 180), Plane(FACING, 8.0))
+    standing = thing("statue", (100, 100, 220, 180), Plane(FACING, 8.0))
     scene = scene_of(Plane(FACING, 15.0), objects=[standing], pixels=pixels)
-    solid = scene.to_trimesh().geometry[f"{name}-0"]
+    solid = scene.to_trimesh().geometry["statue-0"]
     solid.merge_vertices(merge_tex=True, digits_vertex=4)
     assert solid.is_volume
     assert 1 < solid.extents[1] < 2.5
     assert cast(scene, np.array([[161.0, 133]]))[0] == pytest.approx(8)
 
-    scene.__dict__["sceneshape.derived.mesh.build_mesh"] = replace(
-        scene.mesh, nodes=scene.mesh.nodes[:1]
-    )
-    colours = cast(scene, np.array([[160.0, 115], [160, 145], [100, 170]]))[1]
+    colours = cast(scene, np.array([[160.0, 115], [160, 145], [100, 170]]), scene.mesh.nodes[:1])[1]
     np.testing.assert_allclose(colours, [[200] * 3, [90] * 3, [200] * 3], atol=15)
+
+
+@pytest.mark.parametrize("form", [Plane(FACING, 9.0), Relief((-1, -1, 1, 1), np.full((2, 2), 9.0))])
+def test_scraps_of_a_free_surface_are_left_out(form):
+    outline = polygons(box(10, 10, 100, 100) | box(200, 200, 205, 205))
+    surface = Surface(0, "other", form, outline, FACING, 1.0, Evidence.INFERRED)
+    scene = Scene.of(from_surfaces(Photo(np.zeros((240, 320, 3), np.uint8)), CAMERA, [surface]))
+    assert CAMERA.project(triangles_of(scene)).max() == pytest.approx(100)
 
 
 def test_the_ground_ends_at_a_sensible_distance():

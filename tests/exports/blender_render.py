@@ -1,4 +1,4 @@
-"""Run inside Blender: render each folder's scene.glb through its camera, and import its OBJ."""
+"""Run inside Blender: render each folder's scene.glb, make a sun study, and import its OBJ."""
 
 import json
 import sys
@@ -19,19 +19,46 @@ def corners():
     }
 
 
+def render(path, width, height):
+    scene = bpy.context.scene
+    scene.render.resolution_x, scene.render.resolution_y = width, height
+    scene.render.engine, scene.render.film_transparent = "CYCLES", True
+    scene.cycles.samples, scene.cycles.use_denoising, scene.cycles.filter_width = 1, False, 0.01
+    scene.cycles.max_bounces, scene.view_settings.view_transform = 0, "Standard"
+    scene.render.filepath = str(path)
+    bpy.ops.render.render(write_still=True)
+
+
+def sun_study(folder):
+    """100 m round the origin from straight above, with the sun 45° high toward +Y."""
+    bpy.ops.object.light_add(type="SUN", rotation=(-np.pi / 4, 0, 0))
+    bpy.context.object.data.energy, bpy.context.object.data.angle = 4, 0
+    bpy.ops.object.camera_add(location=(0, 0, 90))
+    bpy.context.scene.camera = bpy.context.object
+    bpy.context.object.data.type, bpy.context.object.data.ortho_scale = "ORTHO", 100
+    render(folder / "sun.png", 100, 100)
+
+
+def show_texture_unlit():
+    tree = bpy.data.materials["photo"].node_tree
+    colour = tree.nodes["Image Texture"].outputs["Color"]
+    tree.links.new(colour, tree.nodes["Material Output"].inputs["Surface"])
+
+
 for folder in map(Path, sys.argv[sys.argv.index("--") + 1 :]):
     bpy.ops.wm.read_factory_settings(use_empty=True)
     bpy.ops.import_scene.gltf(filepath=str(folder / "scene.glb"))
     scene = bpy.context.scene
-    scene.camera = next(thing for thing in scene.objects if thing.type == "CAMERA")
-    scene.render.resolution_x = scene.camera["width_px"]
-    scene.render.resolution_y = scene.camera["height_px"]
-    scene.render.engine, scene.render.film_transparent = "CYCLES", True
-    scene.cycles.samples, scene.cycles.use_denoising, scene.cycles.filter_width = 1, False, 0.01
-    scene.view_settings.view_transform = "Standard"
-    scene.render.filepath = str(folder / "render.png")
-    bpy.ops.render.render(write_still=True)
-    found = {"glb": corners()}
+    sun_study(folder)
+    show_texture_unlit()
+    scene.camera = scene.objects["camera"]
+    render(folder / "render.png", scene.camera["width_px"], scene.camera["height_px"])
+    groups = {
+        group.name: [list(group.location), sorted(child.name for child in group.children)]
+        for group in scene.objects
+        if group.type == "EMPTY"
+    }
+    found = {"glb": corners(), "groups": groups}
 
     bpy.ops.wm.read_factory_settings(use_empty=True)
     bpy.ops.wm.obj_import(filepath=str(folder / "scene.obj"))

@@ -54,7 +54,7 @@ def render_report(scene: Reconstruction, rerun: Command | None = None) -> str:
         "width": scene.camera.width,
         "height": scene.camera.height,
         "photo": image_address(jpeg(scene.photo.reduced(PHOTO_SIDE), PHOTO_QUALITY), "jpeg"),
-        "model": b64encode(glb(scene, TEXTURE_SIDE)).decode(),
+        "model": b64encode(glb(scene, TEXTURE_SIDE, unlit=True)).decode(),
         "camera": plain(scene.camera),
         "world": {
             "rotation": plain(scene.pose.rotation),

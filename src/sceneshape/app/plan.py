@@ -12,11 +12,10 @@ from sceneshape.core.arrays import Array, unit
 from sceneshape.core.evidence import Evidence
 from sceneshape.core.forms import Extrusion
 from sceneshape.derived.lengths import point_on
-from sceneshape.derived.mesh import Node, build_mesh
-from sceneshape.derived.reconstruction import Part, Reconstruction
+from sceneshape.derived.mesh import Node, bare_nodes
+from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.derived.world import reach
 from sceneshape.model.surface import Surface
-from sceneshape.model.view import SceneObject
 
 DIGITS = 2
 MARGIN = 0.1  # share of the plan's longer side
@@ -59,7 +58,7 @@ def draw_plan(scene: Reconstruction, focus: Array) -> Plan:
     for wall, d in zip(lines, walls, strict=True):
         paths["assumed wall" if wall.evidence == Evidence.ASSUMED else "wall"] += d
     extent = [eye[None], _flat(scene.pose.to_world(focus))[None], *lines.values()]
-    for node in build_mesh(scene).nodes:
+    for node in bare_nodes(scene):
         if look := _look(scene, node):
             hull = shapely.multipoints(_flat(node.vertices)).convex_hull.buffer(0.05, quad_segs=1)
             paths[look] += outline_path(hull, DIGITS)
@@ -107,10 +106,6 @@ def _ground_line(scene: Reconstruction, wall: Surface, eye: Array) -> Array:
 
 def _look(scene: Reconstruction, node: Node) -> str | None:
     """The key in `LOOKS` of a node of the mesh; None for walls, their windows and the ground."""
-    part: Part = (
-        scene.surface(node.surface or 0) if node.object is None else scene.objects[node.object]
-    )
-    if isinstance(part, SceneObject):
-        standing = "foliage" if part.class_name == "tree" else "object"
-        return standing if part.geometry else None
-    return {"roof": "roof", "other": "foliage" if part.porous else "object"}.get(part.kind)
+    if node.surface is None:
+        return "foliage" if node.kind == "tree" else "object"
+    return {"roof": "roof", "vegetation": "foliage", "other": "object"}.get(node.kind)

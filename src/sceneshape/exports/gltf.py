@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import json
 import struct
+from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 from sceneshape.core.arrays import Array
 from sceneshape.core.photo import Photo
 from sceneshape.core.pose import Z_UP_TO_Y_UP, quaternion
-from sceneshape.derived.mesh import Node, build_mesh
+from sceneshape.derived.mesh import Mesh, Node, build_mesh, site_mesh
 from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.derived.world import reach
 from sceneshape.exports import Files
 from sceneshape.exports.images import jpeg
 from sceneshape.exports.view import plain_camera, vertical_fov, view_files
+from sceneshape.model.building import Building
+from sceneshape.model.site import Site
 
 FLOAT, UNSIGNED_INT = 5126, 5125
 VERTICES, INDICES = 34962, 34963
@@ -25,7 +30,6 @@ MATERIAL = {
     "name": "photo",
     "doubleSided": True,
     "pbrMetallicRoughness": {"baseColorTexture": {"index": 0}, "metallicFactor": 0},
-    "extensions": {UNLIT: {}},
 }
 SAMPLER = {"magFilter": LINEAR, "minFilter": LINEAR_MIPMAPS, "wrapS": CLAMP, "wrapT": CLAMP}
 
@@ -34,27 +38,36 @@ def glb_files(scene: Reconstruction) -> Files:
     return {"scene.glb": glb(scene), **view_files(scene)}
 
 
-def glb(scene: Reconstruction, texture_side: int | None = None) -> bytes:
-    """The file's content, with the texture shrunk to `texture_side` if it is larger."""
-    mesh, buffer = build_mesh(scene), _Buffer()
-    nodes: list[dict[str, Any]] = []
-    roots, surfaces = [], {}
-    for index, node in enumerate(mesh.nodes):
-        extras = {"surface": node.surface} if node.object is None else {"object": node.object}
-        nodes.append({"name": node.name, "mesh": index, "extras": extras})
-        if node.object is None:
-            surfaces[node.surface] = nodes[-1]
-        if node.object is not None and node.surface in surfaces:
-            surfaces[node.surface].setdefault("children", []).append(index)
-        else:
-            roots.append(index)
-    camera_node, camera = _camera(scene)
+def glb(scene: Reconstruction, texture_side: int | None = None, unlit: bool = False) -> bytes:
+    """The file's content, with the texture shrunk to `texture_side` if it is larger.
+
+    `unlit` shows the photo's own colours in a viewer that has no lights.
+    """
+    return _glb(build_mesh(scene), [scene], texture_side, unlit)
+
+
+def site_glb(scenes: Sequence[Reconstruction]) -> bytes:
+    """The file for the site that the scenes share. Their cameras are "camera", "camera-1", ..."""
+    return _glb(site_mesh(scenes), scenes)
+
+
+def _glb(
+    mesh: Mesh,
+    scenes: Sequence[Reconstruction],
+    texture_side: int | None = None,
+    unlit: bool = False,
+) -> bytes:
+    buffer = _Buffer()
+    nodes, pivots = _nodes(mesh, scenes[0].site)
+    camera_nodes, cameras = zip(*map(_camera, scenes, range(len(scenes))), strict=True)
+    nodes += camera_nodes
+    children = {child for node in nodes for child in node.get("children", ())}
     document: dict[str, Any] = {
         "asset": {"version": "2.0", "generator": "sceneshape"},
         "scene": 0,
-        "scenes": [{"nodes": [*roots, len(nodes)]}],
-        "nodes": [*nodes, camera_node],
-        "cameras": [camera],
+        "scenes": [{"nodes": [index for index in range(len(nodes)) if index not in children]}],
+        "nodes": nodes,
+        "cameras": cameras,
     }
     if mesh.nodes:
         texture = Photo(mesh.texture).reduced(texture_side) if texture_side else mesh.texture
@@ -64,9 +77,8 @@ def glb(scene: Reconstruction, texture_side: int | None = None) -> bytes:
             "bufferView": buffer.view(jpeg(texture)),
         }
         document |= {
-            "meshes": [_mesh(node, buffer) for node in mesh.nodes],
-            "materials": [MATERIAL],
-            "extensionsUsed": [UNLIT],
+            "meshes": [_mesh(*pair, buffer) for pair in zip(mesh.nodes, pivots, strict=True)],
+            "materials": [MATERIAL | {"extensions": {UNLIT: {}}} if unlit else MATERIAL],
             "textures": [{"source": 0, "sampler": 0}],
             "samplers": [SAMPLER],
             "images": [image],
@@ -74,16 +86,58 @@ def glb(scene: Reconstruction, texture_side: int | None = None) -> bytes:
             "bufferViews": buffer.views,
             "buffers": [{"byteLength": len(buffer.content)}],
         }
+        document |= {"extensionsUsed": [UNLIT]} if unlit else {}
     text = json.dumps(document, separators=(",", ":"), allow_nan=False).encode()
     chunks = _chunk(b"JSON", text + b" " * (-len(text) % 4)) + _chunk(b"BIN\0", buffer.content)
     return struct.pack("<4sII", b"glTF", 2, 12 + len(chunks)) + chunks
 
 
-def _camera(scene: Reconstruction) -> tuple[dict[str, Any], dict[str, Any]]:
+def _nodes(mesh: Mesh, site: Site) -> tuple[list[dict[str, Any]], list[Array]]:
+    """The mesh's nodes and then the buildings' groups, and the pivot of each of the former."""
+    groups = {building.id: _group(building) for building in site.buildings}
+    feet = {thing.id: Z_UP_TO_Y_UP @ thing.position for thing in site.things}
+    nodes, pivots, surfaces = [], [], {}
+    for index, node in enumerate(mesh.nodes):
+        extras = {"surface": node.surface} if node.object is None else {"object": node.object}
+        entry: dict[str, Any] = {"name": node.name, "mesh": index}
+        entry["extras"] = extras | {"evidence": node.evidence.name.lower()}
+        pivot = np.zeros(3)
+        if node.building is not None:
+            groups[node.building].setdefault("children", []).append(index)
+            pivot = np.array(groups[node.building]["translation"])
+            entry["extras"] |= {} if node.object is None else {"wall": node.surface}
+        elif node.object is None:
+            surfaces[node.surface] = entry
+        elif node.surface is None:
+            pivot = feet[node.object]
+            entry["translation"] = pivot.tolist()
+        elif node.surface in surfaces:
+            surfaces[node.surface].setdefault("children", []).append(index)
+        nodes.append(entry)
+        pivots.append(pivot)
+    return [*nodes, *groups.values()], pivots
+
+
+def _group(building: Building) -> dict[str, Any]:
+    """A building's node, whose pivot is the middle of its footprint at the height of its foot."""
+    pivot = Z_UP_TO_Y_UP @ [*building.footprint.centroid.coords[0], building.foot]
+    extras = {
+        "building": building.id,
+        "evidence": building.blocks[0].eaves_evidence.name.lower(),
+        "height_m": round(float(building.height_m), 2),
+        "roof": building.roof,
+        "usable": building.usable,
+    }
+    extras |= {"storeys": building.storeys} if building.storeys else {}
+    return {"name": f"building-{building.id}", "translation": pivot.tolist(), "extras": extras}
+
+
+def _camera(scene: Reconstruction, index: int) -> tuple[dict[str, Any], dict[str, Any]]:
     view, pose = plain_camera(scene.camera), Z_UP_TO_Y_UP @ scene.pose.opengl_matrix[:3]
+    name = f"camera-{index}" if index else "camera"
     node = {
-        "name": "camera",
-        "camera": 0,
+        "name": name,
+        "camera": index,
         "rotation": quaternion(pose[:, :3]),
         "translation": pose[:, 3].tolist(),
         "extras": {"width_px": view.width, "height_px": view.height},
@@ -94,12 +148,12 @@ def _camera(scene: Reconstruction) -> tuple[dict[str, Any], dict[str, Any]]:
         "znear": NEAR,
         "zfar": max(2 * reach(scene), 1000),
     }
-    return node, {"name": "camera", "type": "perspective", "perspective": lens}
+    return node, {"name": name, "type": "perspective", "perspective": lens}
 
 
-def _mesh(node: Node, buffer: _Buffer) -> dict[str, Any]:
+def _mesh(node: Node, pivot: Array, buffer: _Buffer) -> dict[str, Any]:
     attributes = {
-        "POSITION": buffer.accessor((node.vertices @ Z_UP_TO_Y_UP.T).astype("<f4")),
+        "POSITION": buffer.accessor((node.vertices @ Z_UP_TO_Y_UP.T - pivot).astype("<f4")),
         "TEXCOORD_0": buffer.accessor(node.uv.astype("<f4")),
     }
     indices = buffer.accessor(node.faces.astype("<u4").reshape(-1, 1))

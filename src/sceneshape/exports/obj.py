@@ -2,13 +2,13 @@
 
 from sceneshape.core.pose import Z_UP_TO_Y_UP
 from sceneshape.derived.mesh import build_mesh
-from sceneshape.derived.mesh_solids import weld
+from sceneshape.derived.mesh.nodes import weld
 from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.exports import Files
 from sceneshape.exports.images import jpeg
 from sceneshape.exports.view import view_files
 
-MATERIAL = b"newmtl photo\nKa 1 1 1\nKd 1 1 1\nKs 0 0 0\nillum 1\nmap_Kd scene-texture.jpg\n"
+MATERIAL = b"newmtl photo\nKa 0 0 0\nKd 1 1 1\nKs 0 0 0\nillum 1\nmap_Kd scene-texture.jpg\n"
 
 
 def obj_files(scene: Reconstruction) -> Files:

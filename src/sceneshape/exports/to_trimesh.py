@@ -19,10 +19,13 @@ def to_trimesh(scene: Reconstruction) -> trimesh.Scene:
         camera=trimesh.scene.Camera("camera", (view.width, view.height), (view.focal, view.focal)),
         camera_transform=scene.pose.opengl_matrix,
     )
+    for building in scene.buildings:
+        result.graph.update(f"building-{building.id}", matrix=np.eye(4))
     for node in build_mesh(scene).nodes:
         visual = TextureVisuals(np.array([0, 1]) + node.uv * [1, -1], material)
         mesh = trimesh.Trimesh(
             node.vertices.copy(), node.faces.copy(), visual=visual, process=False
         )
-        result.add_geometry(mesh, node_name=node.name, geom_name=node.name)
+        group = None if node.building is None else f"building-{node.building}"
+        result.add_geometry(mesh, node.name, node.name, parent_node_name=group)
     return result

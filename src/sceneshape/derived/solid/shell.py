@@ -35,6 +35,18 @@ class Solid:
     face: Array  # (T,) the index in `labels` of the flat face that each triangle is part of
     labels: Sequence[Label]
 
+    @classmethod
+    def join(cls, solids: Sequence[Solid]) -> Solid:
+        """Several solids in one mesh, each still closed in itself."""
+        rows = np.cumsum([0, *(len(each.vertices) for each in solids)])
+        faces = np.cumsum([0, *(len(each.labels) for each in solids)])
+        return cls(
+            np.vstack([each.vertices for each in solids]),
+            np.vstack([each.triangles + row for each, row in zip(solids, rows, strict=False)]),
+            np.hstack([each.face + face for each, face in zip(solids, faces, strict=False)]),
+            [label for each in solids for label in each.labels],
+        )
+
     def faces(self) -> Iterator[SolidFace]:
         """Its flat faces as polygons with holes. Neighbours share all the corners of an edge."""
         areas = area_vectors(self.vertices[self.triangles])

@@ -1,8 +1,8 @@
-"""Triangles on a form, inside an outline, and the tiles of texture that they show."""
+"""Triangles on a form, inside an outline."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -14,11 +14,11 @@ from sceneshape.core.arrays import Array, unit
 from sceneshape.core.camera import Camera
 from sceneshape.core.charts import GRID, Chart, homogeneous
 from sceneshape.core.forms import Form
-from sceneshape.core.outlines import polygons
+from sceneshape.derived.solid.shell import area_vectors
+from sceneshape.derived.texturing.sources import SHARPNESS
 from sceneshape.derived.warping import pixels_of
 
 TILE_DEPTH_RATIO = 1.8  # a tile has one resolution, so a receding surface is cut into several
-SHARPNESS = 0.8  # a tile keeps this share of the photo's resolution where that is highest
 LEAST_STRIP = 0.02  # metres between two cuts
 JUMP_RATIO = 1.15  # a triangle bridges a depth jump if its depths differ by this factor
 JUMP_SLANT_DEG = 86.0  # and it is seen this nearly edge-on
@@ -27,21 +27,16 @@ NO_OPENING = -1
 
 
 @dataclass(frozen=True, eq=False)
-class Tile:
-    """A rectangle of texture, with coordinates from (0, 0) at its top left to (1, 1)."""
-
-    size: Array  # (2,) its width and height at the photo's resolution
-    pixels: Callable[[Array], Array] | None  # the photo's, at coordinates; None for plain colour
-
-
-@dataclass(frozen=True, eq=False)
 class Sheet:
-    """Loose triangles that share a tile, counter-clockwise from the front."""
+    """Loose triangles that share a rectified picture, anticlockwise from the front."""
 
     triangles: Array  # (M, 3, 3) in the camera frame
-    uv: Array  # (M, 3, 2) in the tile
-    tile: Tile
+    uv: Array  # (M, 3, 2) in the picture
     openings: Array  # (M,) the key of the opening that each triangle is part of, or NO_OPENING
+    corner: Array  # (2,) the picture's top left in the chart
+    extent: Array  # (2,) and the way from there to its bottom right
+    size: Array  # (2,) its width and height at the photo's resolution
+    pixels: Callable[[Array], Array]  # the photo's, at the picture's coordinates
 
 
 def charted_sheets(
@@ -49,18 +44,16 @@ def charted_sheets(
     flat: MultiPolygon,
     camera: Camera,
     openings: Mapping[int, Polygon],
-    cuts: Sequence[float] = (),
 ) -> list[Sheet]:
     """The fewest triangles for a region of a chart, with a rectified texture.
 
-    `openings` are polygons in the chart that get triangles of their own, and `cuts` are values of
-    u along which edges must run.
+    `openings` are polygons in the chart that get triangles of their own.
     """
     if flat.is_empty:
         return []
     u0, v0, u1, v1 = flat.bounds
     borders = _tile_borders(chart, flat)
-    corners = np.r_[chart.stations[1:-1], cuts]
+    corners = chart.stations[1:-1]
     corners = corners[(u0 < corners) & (corners < u1)]
     borders[1:-1] = [_nearest(corners, border) for border in borders[1:-1]]
     edges = np.unique(np.r_[borders, corners])
@@ -87,7 +80,7 @@ def _charted_sheet(chart: Chart, camera: Camera, uv: Array, openings: Array) -> 
 
     density = chart.density(camera, uv.reshape(-1, 2))
     size = abs(extent) * np.maximum(SHARPNESS * density.max(axis=0), density.min(axis=0))
-    return Sheet(chart.points(uv), (uv - corner) / extent, Tile(size, pixels), openings)
+    return Sheet(chart.points(uv), (uv - corner) / extent, openings, corner, extent, size, pixels)
 
 
 def _tile_borders(chart: Chart, flat: MultiPolygon) -> Array:
@@ -97,7 +90,7 @@ def _tile_borders(chart: Chart, flat: MultiPolygon) -> Array:
     outline = chart.points(shapely.get_coordinates(flat))
     nearest = outline[outline[:, 2].argmin()]
     depths = chart.points(np.column_stack([u, np.full_like(u, nearest @ chart.axis)]))[:, 2]
-    change = np.r_[0, abs(np.diff(np.log(np.maximum(depths, nearest[2])))).cumsum()]
+    change = np.r_[0, abs(np.diff(np.log(np.maximum(depths, max(nearest[2], GRID))))).cumsum()]
     count = int(change[-1] / np.log(TILE_DEPTH_RATIO)) + 1
     return np.hstack([u0, np.interp(change[-1] * np.arange(1, count) / count, change, u), u1])
 
@@ -107,15 +100,15 @@ def _nearest(corners: Array, border: float) -> float:
     return float(near[0] if len(near) else border)
 
 
-def gridded_sheet(
+def gridded_triangles(
     form: Form, region: MultiPolygon, camera: Camera, cell: float, far: float
-) -> list[Sheet]:
-    """Triangles about `cell` pixels across, on any form, for a region of rays.
+) -> Array:
+    """Triangles (M, 3, 3) about `cell` pixels across, on any form, for a region of rays.
 
-    They are small enough to show the photo unrectified. None bridges a depth jump.
+    None bridges a depth jump.
     """
     if region.is_empty:
-        return []
+        return np.zeros((0, 3, 3))
     x0, y0, x1, y1 = region.bounds
     xs, ys = (
         np.linspace(low, high, int((high - low) * camera.focal / cell) + 2)
@@ -125,22 +118,11 @@ def gridded_sheet(
     rays = homogeneous(_triangulate(np.array([region]), cells)[0][:, ::-1])
     depths = form.intersect(rays)[0]
     triangles = rays * depths[..., None]
-    normals = face_normals(triangles)
+    normals = unit(area_vectors(triangles))
     slant = -(normals * unit(triangles[:, 0])).sum(axis=1)
     edge_on = (slant < np.cos(np.radians(JUMP_SLANT_DEG))) & (normals @ camera.up < LYING)
     jumps = edge_on & (depths.max(axis=1) > JUMP_RATIO * depths.min(axis=1))
-    triangles = triangles[~jumps & (depths.max(axis=1) <= far)]
-    if not len(triangles):
-        return []
-    pixels = camera.project(triangles)
-    low, size = pixels.min(axis=(0, 1)), np.ptp(pixels, axis=(0, 1))
-    tile = Tile(size, lambda at: low + at * size)
-    return [Sheet(triangles, (pixels - low) / size, tile, np.full(len(triangles), NO_OPENING))]
-
-
-def face_normals(triangles: Array) -> Array:
-    """The unit normals (M, 3) on the side from which triangles (M, 3, 3) run counter-clockwise."""
-    return unit(np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0]))
+    return np.asarray(triangles[~jumps & (depths.max(axis=1) <= far)])
 
 
 def _triangulate(shapes: Array, cells: Array) -> tuple[Array, Array]:
@@ -160,8 +142,3 @@ def _triangulate(shapes: Array, cells: Array) -> tuple[Array, Array]:
     corners = np.where(areas[:, None, None] > 0, corners, corners[:, ::-1])
     real = abs(areas) > GRID**2
     return corners[real], owners[real]
-
-
-def simplified(outline: MultiPolygon, tolerance: float) -> MultiPolygon:
-    """An outline with few corners, and without the specks that the tolerance cannot resolve."""
-    return polygons(outline.simplify(tolerance), least_area=(2 * tolerance) ** 2)

@@ -1,0 +1,1 @@
+"""Pictures of surfaces, cut from the photos, without what stands before them."""

@@ -1,0 +1,65 @@
+"""Smooth colour for the parts of a picture that are not seen."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from sceneshape.core.arrays import Array
+
+SMOOTH_CELLS = 2500
+FADE = 0.02  # the share of known cells round a place at which its fill is half plain
+
+
+def shrunk(image: Array, mask: Array, cells: float) -> tuple[Array, Array]:
+    """A picture as float32 in no more than about so many cells, and the cells that a mask fills."""
+    height, width = mask.shape
+    scale = min((cells / mask.size) ** 0.5, 1)
+    size = max(round(width * scale), 1), max(round(height * scale), 1)
+    twice = (2 * size[0], 2 * size[1])  # a halving is far quicker than any other averaging
+    small, covered = (
+        cv2.resize(cv2.resize(each, twice), size, interpolation=cv2.INTER_AREA)
+        for each in (image, mask)
+    )
+    return small.astype(np.float32), covered > 250
+
+
+def fill_smoothly(image: Array, seen: Array, plain: Array) -> None:
+    """Paint what the uint8 mask `seen` lacks: as its surroundings, and farther out in `plain`."""
+    if cv2.countNonZero(seen) < seen.size:
+        colours, known = shrunk(image, seen, SMOOTH_CELLS)
+        paint(image, ~seen, plain + spread(colours - plain.astype(np.float32), known, levels=3))
+
+
+def paint(image: Array, mask: Array, colours: Array) -> None:
+    """Copy a small picture, enlarged to the image, into it where the uint8 mask is set."""
+    cv2.copyTo(cv2.resize(colours.clip(0, 255).astype(np.uint8), mask.shape[::-1]), mask, image)
+
+
+def banded(colours: Array, known: Array, plain: Array) -> Array:
+    """Colours (h, w, 3) in which rows, such as plinths and cornices, go on through the unknown."""
+    weights = known.astype(np.float32)[..., None]
+    offsets = colours - plain.astype(np.float32)
+    rows = _spread(cv2.reduce(np.dstack([offsets * weights, weights]), 1, cv2.REDUCE_AVG), 3)
+    return np.asarray(plain + rows + spread(offsets - rows, known, levels=4), np.float32)
+
+
+def spread(values: Array, known: Array, levels: int) -> Array:
+    """Float32 values (h, w, 3) continued from where they are known, fading within 2**levels."""
+    weights = known.astype(np.float32)[..., None]
+    return _spread(np.dstack([values * weights, weights]), levels)
+
+
+def _spread(weighted: Array, levels: int) -> Array:
+    """Push-pull on values times weights, with the weights as a last channel.
+
+    Where the weights are low, the next coarser level of a pyramid makes up the rest.
+    """
+    height, width = weighted.shape[:2]
+    values, weights = weighted[..., :3], weighted[..., 3:]
+    if not levels:
+        return np.asarray(values / (weights + np.float32(FADE)))
+    half = cv2.resize(weighted, (-(-width // 2), -(-height // 2)), interpolation=cv2.INTER_AREA)
+    coarser = cv2.resize(_spread(half, levels - 1), (width, height))
+    sure = np.maximum(weights, 0.25)
+    return np.asarray(values / sure + coarser * (1 - weights / sure))
