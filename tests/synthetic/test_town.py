@@ -108,3 +108,7 @@ def test_a_view_from_the_air_shows_roofs_and_no_sky():
     street = render_street(42, SIZE, varied=True, pitch_deg=-89, camera_height=90)
     assert (street.regions == Region.ROOF).mean() > 0.05
     assert np.isfinite(street.depth).all()
+
+
+def test_a_sliver_between_two_gardens_does_not_stop_the_render():
+    assert (render_street(100266, None, varied=True).regions == Region.GROUND).any()

@@ -88,7 +88,8 @@ def _draw_buildings(stage: Stage, rng: Generator, town: Town) -> None:
 
 def _lay_patches(street: Street, rng: Generator) -> None:
     """Lawns or yards round the houses, and zebra crossings."""
-    street.patches.append((street.blocks, tint(rng, LAWNS * 2 + PAVINGS)))
+    yards = street.blocks.buffer(-0.05)  # without slivers, which GEOS cannot clip
+    street.patches.append((yards, tint(rng, LAWNS * 2 + PAVINGS)))
     for place, direction in street.along(street.pavement + 0.6, 45):
         if rng.random() < 0.2:
             out = direction[::-1] * (-1, 1)
