@@ -7,15 +7,16 @@ import numpy as np
 
 from sceneshape.core.arrays import Array
 
-SMOOTH_CELLS = 2500
+SMOOTH_CELLS = 2000  # of the small picture in which a fill is worked out
+FADE_LEVELS = 4  # a fill fades to plain within two to this power of those cells
 FADE = 0.02  # the share of known cells round a place at which its fill is half plain
 
 
-def shrunk(image: Array, mask: Array, cells: float) -> tuple[Array, Array]:
-    """A picture as float32 in no more than about so many cells, and the cells that a mask fills."""
+def shrunk(image: Array, mask: Array, size: tuple[int, int] | None = None) -> tuple[Array, Array]:
+    """A picture as float32 at a small size, and the cells that a uint8 mask fills."""
     height, width = mask.shape
-    scale = min((cells / mask.size) ** 0.5, 1)
-    size = max(round(width * scale), 1), max(round(height * scale), 1)
+    scale = min((SMOOTH_CELLS / mask.size) ** 0.5, 1)
+    size = size or (max(round(width * scale), 1), max(round(height * scale), 1))
     twice = (2 * size[0], 2 * size[1])  # a halving is far quicker than any other averaging
     small, covered = (
         cv2.resize(cv2.resize(each, twice), size, interpolation=cv2.INTER_AREA)
@@ -27,8 +28,8 @@ def shrunk(image: Array, mask: Array, cells: float) -> tuple[Array, Array]:
 def fill_smoothly(image: Array, seen: Array, plain: Array) -> None:
     """Paint what the uint8 mask `seen` lacks: as its surroundings, and farther out in `plain`."""
     if cv2.countNonZero(seen) < seen.size:
-        colours, known = shrunk(image, seen, SMOOTH_CELLS)
-        paint(image, ~seen, plain + spread(colours - plain.astype(np.float32), known, levels=3))
+        colours, known = shrunk(image, seen)
+        paint(image, ~seen, plain + spread(colours - plain.astype(np.float32), known))
 
 
 def paint(image: Array, mask: Array, colours: Array) -> None:
@@ -40,17 +41,17 @@ def banded(colours: Array, known: Array, plain: Array) -> Array:
     """Colours (h, w, 3) in which rows, such as plinths and cornices, go on through the unknown."""
     weights = known.astype(np.float32)[..., None]
     offsets = colours - plain.astype(np.float32)
-    rows = _spread(cv2.reduce(np.dstack([offsets * weights, weights]), 1, cv2.REDUCE_AVG), 3)
-    return np.asarray(plain + rows + spread(offsets - rows, known, levels=4), np.float32)
+    rows = _spread(cv2.reduce(np.dstack([offsets * weights, weights]), 1, cv2.REDUCE_AVG))
+    return np.asarray(plain + rows + spread(offsets - rows, known), np.float32)
 
 
-def spread(values: Array, known: Array, levels: int) -> Array:
-    """Float32 values (h, w, 3) continued from where they are known, fading within 2**levels."""
+def spread(values: Array, known: Array) -> Array:
+    """Float32 values (h, w, 3) continued from where they are known, and fading to 0."""
     weights = known.astype(np.float32)[..., None]
-    return _spread(np.dstack([values * weights, weights]), levels)
+    return _spread(np.dstack([values * weights, weights]))
 
 
-def _spread(weighted: Array, levels: int) -> Array:
+def _spread(weighted: Array, levels: int = FADE_LEVELS) -> Array:
     """Push-pull on values times weights, with the weights as a last channel.
 
     Where the weights are low, the next coarser level of a pyramid makes up the rest.

@@ -1,8 +1,8 @@
 """Fill the hidden parts of a rectified wall from its other bays and storeys.
 
-As in He and Sun, "Statistics of patch offsets for image completion" (2012), a few offsets explain
-most of a regular picture. Here they run along the wall or up it, and each hidden place takes the
-one that agrees best with what is seen round it, in its row and in its column.
+A facade's columns of pixels recur, and so do its rows. A hidden pixel takes the median of the same
+row in the three columns that are most like its own, judged where both are seen and together with
+their neighbours. What that leaves is filled from like rows in the same way.
 """
 
 from __future__ import annotations
@@ -14,13 +14,14 @@ from sceneshape.core.arrays import Array
 from sceneshape.derived.texturing.filling import shrunk
 from sceneshape.derived.warping import look_up
 
-CELLS = 6000  # of the small picture in which offsets are chosen
-OFFSETS = (4, 3)  # along the wall and up it; each is tried both ways
-LEAST_OFFSET = 0.8  # metres
-LEAST_OVERLAP = 0.08  # of the known cells, on which an offset is judged
-AROUND = 2.5  # metres: the side of the square round a place in which agreement is measured
-WORST = 1.5  # a copy may differ this many times as much, squared, as plain wall would
-PASSES = 3  # each may copy what the one before it filled
+COLUMNS, ROWS = 112, 40  # at most, of the small picture in which columns are compared
+LEAST_OFFSET = 0.5  # metres
+NEIGHBOURS = 1.0  # metres of columns that are compared together
+FARTHER = 0.1  # the weight of those four times as far round them, and its square that of all
+DOUBT = 0.2  # the weight, as a share of a column's seen pixels, of the prior that a copy is wrong
+CANDIDATES = 8  # for each column
+SPREAD = 2.0  # the second and third copy may differ this many times as much as the first
+NOISE = 30.0  # squared levels by which even the best copy differs
 
 
 def fill_from_repeats(image: Array, seen: Array, plain: Array, metres: Array) -> None:
@@ -28,92 +29,94 @@ def fill_from_repeats(image: Array, seen: Array, plain: Array, metres: Array) ->
 
     `plain` is a small picture of the wall without openings, which a copy has to beat.
     """
-    colours, known = shrunk(image, seen, CELLS)
-    size = np.array(known.shape[::-1])
-    density = size / metres
-    grey = cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY)
-    along = _offsets(grey, known, LEAST_OFFSET * density[0], OFFSETS[0])
-    up = _offsets(grey.T, known.T, LEAST_OFFSET * density[1], OFFSETS[1])
-    offsets = np.array([*((x, 0) for x in along), *((0, y) for y in up)], np.float32)
-    if not len(offsets):
-        return
-    offsets = np.vstack([offsets, -offsets])
-    window = tuple(2 * (AROUND * density / 2).astype(int) + 1)
-    costs = np.array([_cost(colours, *_moved(colours, known, o), known, window) for o in offsets])
-    limit = WORST * _cost(colours, cv2.resize(plain, size), known, known, window)
-    field, filled = _choose(offsets, np.where(costs < limit, costs, np.inf), known)
-    if not (filled & ~known).any():
-        return
+    known = seen.copy()
+    _fill_along(image, known, plain, metres[0])
+    if cv2.countNonZero(known) < 0.99 * known.size:
+        turned = cv2.transpose(image)
+        _fill_along(turned, cv2.transpose(known), cv2.transpose(plain), metres[1])
+        cv2.transpose(turned, image)
 
+
+def _fill_along(image: Array, seen: Array, plain: Array, metres: float) -> None:
+    """Fill from like columns, and add what was filled to `seen`."""
     height, width = seen.shape
-    nearest = cv2.INTER_NEAREST_EXACT
-    mask = cv2.resize(filled.view(np.uint8), (width, height), interpolation=nearest) & ~seen
+    size = min(width // 2 + 2, COLUMNS), min(height // 2 + 1, ROWS)
+    colours, known = shrunk(image, seen, size)
+    offsets, costs = _like_columns(colours, known, cv2.resize(plain, size), size[0] / metres)
+    sources = np.arange(size[0]) + np.rint(offsets).astype(int)
+    inner = cv2.erode(known.view(np.uint8), np.ones((1, 3), np.uint8)).view(bool)
+    usable = inner[:, sources.clip(0, size[0] - 1)] & (costs < 1)  # (rows, candidates, columns)
+    first, columns = usable.argmax(axis=1), np.arange(size[0])
+    filled = usable.any(axis=1).view(np.uint8) * np.uint8(255)
+    mask = cv2.resize(filled, (width, height), interpolation=cv2.INTER_NEAREST_EXACT) & ~seen
     x, y, w, h = cv2.boundingRect(mask)
-    part = slice(y, y + h), slice(x, x + w)
-    field *= (width, height) / size
-    places = cv2.resize(field, (width, height), interpolation=nearest)[part]
-    places[..., 0] += np.arange(x, x + w, dtype=np.float32)
-    places[..., 1] += np.arange(y, y + h, dtype=np.float32)[:, None]
-    cv2.copyTo(look_up(image, places, cv2.INTER_LINEAR), mask[part], image[part])
+    if not w:
+        return
+    usable &= costs <= SPREAD * costs[first, columns][:, None]
+    ranks, part = usable.cumsum(axis=1, dtype=np.int8), np.s_[y : y + h, x : x + w]
+    places = np.empty((h, w, 2), np.float32)
+    places[..., 1], copies = np.arange(y, y + h)[:, None], []
+    for rank in (1, 2, 3):
+        chosen = np.where(ranks[:, -1] >= 3, (ranks == rank).argmax(axis=1), first)
+        field = (offsets[chosen, columns] * width / size[0]).astype(np.float32)
+        field = cv2.resize(field, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+        places[..., 0] = field[part] + np.arange(x, x + w, dtype=np.float32)
+        copies.append(look_up(image, places, cv2.INTER_NEAREST))
+    a, b, c = copies
+    cv2.copyTo(cv2.max(cv2.min(a, b), cv2.min(cv2.max(a, b), c)), mask[part], image[part])
+    seen |= mask
 
 
-def _offsets(grey: Array, known: Array, least: float, count: int) -> list[float]:
-    """The offsets along the rows, in fractions of cells, at which a picture repeats best."""
-    weights = known.astype(np.float32)
-    values = (grey - grey.mean()) * weights
-    squares = (values * values).T @ weights
-    width = grey.shape[1]
-    gaps = abs(np.subtract.outer(np.arange(width), np.arange(width))).ravel()
-    overlap = np.bincount(gaps, (weights.T @ weights).ravel())
-    cost = np.bincount(gaps, (squares + squares.T - 2 * values.T @ values).ravel())
-    cost /= np.maximum(overlap, 1)
-    before, here, after = cost[:-2], cost[1:-1], cost[2:]
-    judged = (overlap[2:] > 2 * LEAST_OVERLAP * overlap[0]) & (np.arange(1, width - 1) >= least)
-    lows = np.flatnonzero(judged & (here < before) & (here <= after))
-    lows = lows[np.argsort(here[lows])[:count]]
-    bend = before[lows] - 2 * here[lows] + after[lows]
-    return list(1 + lows + (before[lows] - after[lows]) / (2 * bend))
+def _like_columns(
+    colours: Array, known: Array, plain: Array, density: float
+) -> tuple[Array, Array]:
+    """For each column, the offsets (CANDIDATES, w) to those most like it, and their costs.
+
+    A cost is the mean squared difference, over that between the column and the plain wall.
+    """
+    width, weights = known.shape[1], known.astype(np.float32)
+    values = colours * weights[..., None]
+    flat = values.transpose(1, 0, 2).reshape(width, -1)
+    squares = _squared(values).T @ weights
+    errors, overlaps = (
+        _by_offset(squares + squares.T - 2 * flat @ flat.T),
+        _by_offset(weights.T @ weights),
+    )
+    own = (_squared(colours - plain) * weights).sum(axis=0)[:, None], weights.sum(axis=0)[:, None]
+    window = int(NEIGHBOURS * density) | 1
+    errors, overlaps, plain_errors, counts = (
+        _pooled(each, window) for each in (errors, overlaps, *own)
+    )
+    counts += 1e-6
+    costs = (errors * (counts / (plain_errors + NOISE * counts)) + DOUBT * counts * 2) / (
+        overlaps + DOUBT * counts
+    )
+    offsets = np.arange(1 - width, width)
+    sources = np.arange(width)[:, None] + offsets
+    before, here, after = costs[:, :-2], costs[:, 1:-1], costs[:, 2:]
+    valid = (abs(offsets) >= LEAST_OFFSET * density) & (sources >= 0) & (sources < width)
+    lows = np.where(valid[:, 1:-1] & (here < before) & (here <= after), here, np.inf)
+    columns, best = np.arange(width), np.argsort(lows, axis=1)[:, :CANDIDATES].T
+    before, here, after = before[columns, best], here[columns, best], after[columns, best]
+    fractions = (before - after) / np.maximum(2 * (before - 2 * here + after), 1e-9)
+    return offsets[best + 1] + fractions.clip(-0.5, 0.5), lows[columns, best]
 
 
-def _moved(colours: Array, known: Array, offset: Array) -> tuple[Array, Array]:
-    """What lies at an offset from each cell, and whether that is known."""
-    move, size = np.column_stack([np.eye(2), -offset]), known.shape[::-1]
-    return cv2.warpAffine(colours, move, size), _shifted(known, offset)
+def _squared(colours: Array) -> Array:
+    return np.asarray(cv2.transform(colours * colours, np.ones((1, 3))).reshape(colours.shape[:2]))
 
 
-def _shifted(values: Array, offset: Array) -> Array:
-    """The values at an offset, rounded to whole cells, from each cell; 0 beyond the edge."""
-    (x, y), (height, width) = np.rint(offset).astype(int).tolist(), values.shape[:2]
-    moved = np.zeros_like(values)
-    moved[max(-y, 0) : height - max(y, 0), max(-x, 0) : width - max(x, 0)] = values[
-        max(y, 0) : height - max(-y, 0), max(x, 0) : width - max(-x, 0)
-    ]
-    return moved
+def _by_offset(pairs: Array) -> Array:
+    """A (w, w) matrix of pairs of columns as (w, 2w - 1): by the first, and the offset from it."""
+    width = len(pairs)
+    padded = np.zeros((width + 1, 2 * width - 1), np.float32)
+    padded.ravel()[width - 1 :][: width * (2 * width - 2)].reshape(width, -1)[:, :width] = pairs
+    return padded[:width]
 
 
-def _cost(
-    colours: Array, guess: Array, valid: Array, known: Array, window: tuple[int, ...]
-) -> Array:
-    """The mean squared error (h, w) of a guess: round each cell, in its row and in its column."""
-    weights = (known & valid).astype(np.float32)
-    errors = cv2.transform(cv2.pow(colours - guess, 2), np.ones((1, 3))) * weights
-    sums = cv2.merge([errors, weights])
-    lines = cv2.reduce(sums, 0, cv2.REDUCE_AVG) + cv2.reduce(sums, 1, cv2.REDUCE_AVG)
-    whole = np.array(cv2.mean(sums)[:2], np.float32) + np.float32(1e-6)
-    sums = cv2.blur(sums + 0.3 * lines, window) + 0.1 * whole
-    return np.asarray(sums[..., 0] / sums[..., 1])
-
-
-def _choose(offsets: Array, costs: Array, known: Array) -> tuple[Array, Array]:
-    """For each cell the offset (h, w, 2) to a known one, and whether it has one."""
-    field, filled = np.zeros((*known.shape, 2), np.float32), known.copy()
-    for _ in range(PASSES):
-        rows, columns = np.nonzero(~filled)
-        reached = np.array([_shifted(filled, offset)[rows, columns] for offset in offsets])
-        own = np.where(reached, costs[:, rows, columns], np.inf)
-        found = np.isfinite(own.min(axis=0))
-        rows, columns, step = rows[found], columns[found], offsets[own.argmin(axis=0)[found]]
-        x, y = np.rint(step).astype(int).T
-        field[rows, columns] = step + field[rows + y, columns + x]
-        filled[rows, columns] = True
-    return field, filled
+def _pooled(sums: Array, window: int) -> Array:
+    """Sums (w, n) of each column, averaged with those of its neighbours and a little with all."""
+    near, far = (
+        cv2.blur(sums, (1, w), borderType=cv2.BORDER_CONSTANT) for w in (window, 4 * window + 1)
+    )
+    return np.asarray(near + FARTHER * far + FARTHER**2 * sums.mean(axis=0))

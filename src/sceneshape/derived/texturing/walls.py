@@ -10,7 +10,7 @@ import numpy as np
 
 from sceneshape.core.arrays import Array
 from sceneshape.derived.reconstruction import Reconstruction
-from sceneshape.derived.texturing.filling import SMOOTH_CELLS, banded, paint, shrunk
+from sceneshape.derived.texturing.filling import banded, paint, shrunk
 from sceneshape.derived.texturing.repeats import fill_from_repeats
 from sceneshape.derived.texturing.sources import (
     Mapping,
@@ -122,7 +122,7 @@ def clean_wall(
     blank = seen.copy()
     for x0, y0, x1, y1 in boxes.clip(0).tolist():
         blank[y0:y1, x0:x1] = 0
-    smooth = banded(*shrunk(image, blank, SMOOTH_CELLS), plain)
+    smooth = banded(*shrunk(image, blank), plain)
     paint(image, ~seen, smooth)
     known = seen.copy()
     _copy_twins(image, known, boxes, (SURROUND * np.divide((width, height), metres)).astype(int))
@@ -132,7 +132,7 @@ def clean_wall(
 
 
 def _copy_twins(image: Array, known: Array, boxes: Array, margin: Array) -> None:
-    """Paint each hidden opening as the nearest of its size that is seen, and mark it as known."""
+    """Paint each hidden opening as the nearest of its size that is seen, or else plain."""
     limits = np.tile(known.shape[::-1], 2)
     inside = boxes.clip(0, limits)
     x0, y0, x1, y1 = inside.T
@@ -142,8 +142,11 @@ def _copy_twins(image: Array, known: Array, boxes: Array, margin: Array) -> None
     for row in np.flatnonzero((shares < WHOLE) & (x1 > x0) & (y1 > y0)):
         twins = np.flatnonzero((shares >= WHOLE) & (abs(sizes / sizes[row] - 1) < TWIN).all(axis=1))
         if not len(twins):
-            if not shares[row]:
-                image[y0[row] : y1[row], x0[row] : x1[row]] = GLASS
+            own = np.s_[y0[row] : y1[row], x0[row] : x1[row]]
+            image[own][known[own] == 0] = (
+                cv2.mean(image[own], known[own])[:3] if shares[row] else GLASS
+            )
+            known[own] |= np.uint8(0 if shares[row] else 255)  # repeats may do better
             continue
         offsets = (boxes[twins] - boxes[row]).reshape(-1, 2, 2).sum(axis=1) // 2
         offset = offsets[(abs(offsets) @ [1, 3] + (1 - shares[twins]) * 10 * limits[0]).argmin()]
