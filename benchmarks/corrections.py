@@ -17,7 +17,6 @@ import numpy as np
 import sceneshape
 from sceneshape.core.arrays import Array
 from sceneshape.core.forms import FAR, Plane
-from sceneshape.estimation.infill import fill_depth
 from sceneshape.exports import write_outputs
 from sceneshape.inputs.hints import SUFFIX, read_hints
 from sceneshape.model.surface import Surface
@@ -75,7 +74,6 @@ def depth_figures(streets: int) -> None:
         scenes = {
             "the photo alone": sceneshape.reconstruct(street.pixels),
             "with the map": sceneshape.reconstruct(street.pixels, depth=depth),
-            "true walls, with the map": fill_depth(street.scene, depth),
         }
         for name, scene in scenes.items():
             rows.setdefault(name, []).append(depth_row(street, scene))

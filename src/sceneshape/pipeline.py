@@ -15,14 +15,13 @@ from sceneshape.core.outlines import trace
 from sceneshape.core.photo import Photo, PhotoSource
 from sceneshape.core.pose import Pose
 from sceneshape.derived.reconstruction import Reconstruction
-from sceneshape.derived.things import things_of
 from sceneshape.derived.world import to_world_frame
 from sceneshape.estimation.builder import SceneBuilder
 from sceneshape.estimation.caveats import caveats
 from sceneshape.estimation.edits.details import edit_details
 from sceneshape.estimation.edits.replay import to_kept_frame, with_edited_buildings
 from sceneshape.estimation.lens import camera_prior
-from sceneshape.estimation.repeats.textures import add_free_textures, focal_of_copies
+from sceneshape.estimation.repeats.focal import focal_of_copies
 from sceneshape.inputs.arguments import Arguments, read_arguments
 from sceneshape.inputs.plausibility import check_camera_height
 from sceneshape.model.view import View
@@ -30,7 +29,7 @@ from sceneshape.options import Options
 from sceneshape.perception.corrections import added_objects, allowed, corrected
 from sceneshape.perception.lines import detect_lines
 from sceneshape.perception.perceive import perceive
-from sceneshape.perception.repeats.matching import discover, find_like
+from sceneshape.perception.repeats.matching import aligned, discover, find_like
 from sceneshape.perception.runtime import one_blas_thread
 from sceneshape.scene import Scene
 from sceneshape.textures.labeler import label_textures
@@ -114,23 +113,19 @@ def draft(view: View, options: Options, passes: int = MOST_PASSES) -> Draft:
 
     if own and not len(unknown) and not _repeats(labelling):
         unknown = permitted(discover(photo, percept))
+    unknown = aligned(photo, unknown)
 
     def furnish(sketch: Reconstruction) -> Reconstruction:
-        return add_free_textures(builder.scene(labelling, sketch), unknown)
+        return builder.scene(labelling, unknown, sketch)
 
     sketch = builder.sketch(labelling)
     return Draft(sketch, furnish, furnish(sketch))
 
 
 def finish(draft: Draft, options: Options) -> Scene:
-    """The scene with the user's edits, scale and depth map, in the world frame."""
+    """The scene with the user's edits and scale, in the world frame."""
     scene, storeys = with_edited_buildings(draft.sketch, draft.unedited, draft.furnish, options)
-    scene = replace(scene, warnings=(*scene.photo.warnings, *caveats(scene)))
-    if options.depth is not None:
-        from sceneshape.estimation.infill import fill_depth  # SciPy is slow to import
-
-        scene = fill_depth(scene, options.depth, options.depth_kind)
-    scene = scene.updated(things=things_of(scene.view))
+    scene = replace(scene, warnings=(*scene.photo.warnings, *caveats(scene), *scene.warnings))
     if not options.hints.edits:
         return Scene.of(scene.moved(to_world_frame(scene)))
     scene = edit_details(scene, storeys)

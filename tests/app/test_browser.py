@@ -15,7 +15,6 @@ from sceneshape.app.page import render_report
 from sceneshape.cli import main
 from sceneshape.core.forms import Extrusion, Plane, Relief
 from sceneshape.derived.lengths import part_at
-from sceneshape.estimation.infill import fill_depth
 from sceneshape.hints import Hints
 from sceneshape.inputs.hints import read_hints
 from sceneshape.synthetic.street import render_street
@@ -27,7 +26,7 @@ HOSTILE = """</script><img src=x onerror="window.ran=1"><!-- $title 'a' &amp;.jp
 def scene():
     """A street with every kind of form, a distorting lens, and error bars."""
     street = render_street(3, layout="tower", k1=-0.06)
-    exact = fill_depth(street.scene, street.depth)
+    exact = street.scene
     surfaces = [replace(s, normal_sigma_deg=1.5, distance_sigma=0.02) for s in exact.surfaces]
     camera = replace(exact.camera, focal_sigma=0.03, scale_sigma=0.04)
     return replace(exact, camera=camera, surfaces=tuple(surfaces), hints=Hints(remove=[(30, 40)]))

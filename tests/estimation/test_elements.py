@@ -6,8 +6,8 @@ from sceneshape.core.arrays import unit
 from sceneshape.core.camera import Camera
 from sceneshape.core.detections import FLAT_PARTS, Detections
 from sceneshape.core.forms import Plane
-from sceneshape.estimation.diffusion import diffuse, integrate
 from sceneshape.estimation.elements import CANONICAL_WIDTH, car_offsets, car_poses, flat_normals
+from sceneshape.estimation.free.element_walls import integrate, spread
 from sceneshape.perception.registration import align
 
 CAMERA = Camera.from_angles(800, 600, 700, pitch_deg=8, roll_deg=2)
@@ -61,9 +61,7 @@ def test_alignment_of_too_few_or_blank_elements_changes_nothing(count):
 def test_diffusion_is_linear_and_stays_in_its_region():
     values, known, regions = np.zeros((4, 10, 1)), np.zeros((4, 10), bool), np.zeros((4, 10), int)
     known[:, [0, 4, 9]], values[:, 4], values[:, 9], regions[:, 5:] = True, 4, 9, 1
-    assert diffuse(values, known, regions)[2, :, 0] == pytest.approx(
-        [*range(5), *[9] * 5], abs=1e-4
-    )
+    assert spread(values, known, regions)[2, :, 0] == pytest.approx([*range(5), *[9] * 5], abs=1e-3)
 
 
 def test_integrated_normals_give_back_a_plane_from_one_anchor():

@@ -14,14 +14,14 @@ from sceneshape.estimation.cells import Cells
 from sceneshape.estimation.edges import hint_edges, line_edges
 from sceneshape.estimation.facades.fit import with_facades
 from sceneshape.estimation.fit import fit_structure
+from sceneshape.estimation.free.element_walls import diffused_walls
+from sceneshape.estimation.furnishing import furnished
 from sceneshape.estimation.hypotheses.buildings import propose_buildings
 from sceneshape.estimation.hypotheses.instances import joined_instances
 from sceneshape.estimation.lattice import build_lattice, own_edges
 from sceneshape.estimation.lens import camera_prior
 from sceneshape.estimation.model import Observations
 from sceneshape.estimation.partition import partition_walls
-from sceneshape.estimation.placement import place_objects
-from sceneshape.estimation.remainder import remaining_surfaces
 from sceneshape.estimation.spans import standing_rulers
 from sceneshape.estimation.structure import Structure
 from sceneshape.model.site import Site
@@ -64,18 +64,17 @@ class SceneBuilder:
         """The camera, buildings and ground, in the level frame: all that the labeler reads."""
         return self._fit(labelling).sketch
 
-    def scene(self, labelling: Labelling, scene: Reconstruction) -> Reconstruction:
+    def scene(
+        self, labelling: Labelling, unknown: Detections, scene: Reconstruction
+    ) -> Reconstruction:
         """A sketch, whose buildings the user may have edited, with an object for each detection."""
         if self._options.cues == "elements":
-            from sceneshape.estimation.diffusion import diffused_walls  # SciPy is slow to import
-
             built = [replace(s, building=None) for s in scene.surfaces if s.building is not None]
             walls = diffused_walls(built, labelling, self._photo, scene.camera)
             scene = scene.updated(buildings=(), free_surfaces=tuple(walls))
-        objects, textures = place_objects(labelling, scene, self._cells)
-        scene = scene.updated(objects=tuple(objects), textures=tuple(textures))
-        free = *scene.site.free_surfaces, *remaining_surfaces(scene, self._cells)
-        return with_facades(scene.updated(free_surfaces=free), self._percept)
+        pixel_size = getattr(self._percept, "pixel_size", None)
+        scene = furnished(scene, self._cells, pixel_size, labelling, unknown, self._options)
+        return with_facades(scene, self._percept)
 
     def _fit(self, labelling: Labelling) -> _Fitted:
         objects = labelling.detections[labelling.accepted & (self._options.cues != "lines")]

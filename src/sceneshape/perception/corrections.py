@@ -15,7 +15,7 @@ from sceneshape.core.outlines import fill, polygons
 from sceneshape.core.photo import Photo
 from sceneshape.hints import Hints
 from sceneshape.options import Options
-from sceneshape.perception.percept import Percept
+from sceneshape.perception.percept import Percept, Region
 
 MOST_BOXES = 5000
 SAME_OBJECT = 0.5  # overlap
@@ -23,7 +23,7 @@ LIKELY = 0.3  # the score from which a candidate is what the user saw and wants 
 
 
 def corrected(percept: Percept, photo: Photo, options: Options) -> Percept:
-    """With the user's own detections, and with nothing in the regions to ignore."""
+    """With the user's own detections, and no regions in what is ignored or is the own vehicle."""
     candidates = percept.candidates
     if options.detections is not None or options.detector:
         given = options.detector(photo.pixels) if options.detector else options.detections
@@ -36,6 +36,7 @@ def corrected(percept: Percept, photo: Photo, options: Options) -> Percept:
     if options.ignore is not None:
         mask = options.ignore.astype(np.uint8) * 255
         ignored = (cv2.resize(mask, (columns, rows), interpolation=cv2.INTER_AREA) > 64).view("u1")
+    ignored |= percept.regions[..., Region.OWN_VEHICLE] > 0.5
     for corners in options.hints.ignore:
         region = polygons(shapely.make_valid(shapely.Polygon(corners)))
         fill(ignored, region, 1, (columns / photo.size[0], rows / photo.size[1]))

@@ -91,7 +91,7 @@ class Grid:
         lines = lines - smoothed(lines, self.shading)
         lines = smoothed(lines, self.blur) if self.blur else lines
         lines *= self.weights.repeat(channels, axis=1)
-        return lines.reshape(count, rows * columns * channels)
+        return np.asarray(lines.reshape(count, rows * columns * channels))
 
     def looks(self, patches: Array) -> Array:
         """Details (N, samples) whose products with each other are correlations."""

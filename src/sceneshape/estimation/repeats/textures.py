@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import count
 
 import numpy as np
 import shapely
@@ -12,23 +14,24 @@ from sceneshape.core.arrays import Array, unit
 from sceneshape.core.camera import Camera
 from sceneshape.core.detections import Detections
 from sceneshape.core.evidence import Evidence
-from sceneshape.core.forms import FAR, Extrusion, Form, Plane
+from sceneshape.core.forms import Extrusion, Form, Plane
 from sceneshape.core.outlines import polygons
+from sceneshape.derived.rays import Hits, cast
 from sceneshape.derived.reconstruction import Reconstruction
+from sceneshape.derived.things import thing_of
 from sceneshape.estimation.repeats.sheets import (
-    EXPLAINED,
     LEAST_ELEMENTS,
-    MARGIN,
     Fit,
     fit_elements,
     group_elements,
 )
+from sceneshape.estimation.things.objects import Placed, flat_sizes
 from sceneshape.model.surface import Surface
 from sceneshape.model.view import SceneObject, Texture
 from sceneshape.perception.frames import frames_of_boxes, frames_of_parts
-from sceneshape.perception.repeats.matching import aligned
+from sceneshape.perception.repeats.matching import POSSIBLE
 
-SURE, POSSIBLE = 0.5, 0.3  # scores from which an object is accepted alone, and in a texture
+SURE = 0.5  # the score from which an object is accepted alone
 ALIGNED_SHARE = 0.35  # of the whole elements: with fewer aligned ones, only the boxes are used
 AMPLE = 100  # aligned elements that are enough in any case
 MEASURED_DEG = 9.0  # a normal that is less certain is no measurement
@@ -37,112 +40,51 @@ MOST = 0.6  # the share of a texture that must lie over a surface to belong to i
 ASSUMED_DEPTH = 10.0  # metres, where nothing lies behind
 BORROWED_SIGMA, ASSUMED_SIGMA = 0.3, 1.0  # of a distance taken from what lies behind, and of that
 LOW = 0.5  # of its width: a copy that looks lower than this is taken to lie flat
-LEAST_FOR_FOCAL = 12  # copies
-LENS_STEPS = (0.45, 0.25, 0.12)  # between the logarithms of the focal lengths that are compared
-FOCAL_FLOOR = 0.03  # of the focal length: the affine model is no better
-MAP_SIDE = 200
 ARC_POINTS = 49
 MAX_BEARING_DEG = 85.0  # to either side, about a cylinder's axis: the limit of an `Extrusion`
 
 
 @dataclass(frozen=True, eq=False)
-class _Behind:
-    """What the walls, roofs and ground show at some pixels."""
+class _Group:
+    """The elements of one texture."""
 
-    surfaces: Array  # (N,) their ids; -1 for none
-    depths: Array  # (N,) NaN for none
-    normals: Array  # (N, 3)
-
-    @property
-    def main(self) -> int | None:
-        """The surface that most of them show, if one does."""
-        ids, counts = np.unique(self.surfaces, return_counts=True)
-        best = counts.argmax()
-        return int(ids[best]) if ids[best] >= 0 and counts[best] >= MOST * counts.sum() else None
+    rows: Array  # of the detections
+    host: Surface
+    stands: bool  # on it, or else they lie in it
 
 
-class _Background:
-    def __init__(self, scene: Reconstruction) -> None:
-        built = tuple(surface for surface in scene.site.free_surfaces if surface.kind != "other")
-        self.scene = scene.updated(objects=(), free_surfaces=built)
-        self._maps = self.scene.maps_at(*scene.fitted_size(MAP_SIDE))
-        self._ids = np.array(
-            [*(part.id for part in self.scene.parts if isinstance(part, Surface)), -1]
-        )
-
-    def at(self, pixels: Array) -> _Behind:
-        size = np.array(self._maps.owner.shape[::-1])
-        x, y = (pixels * size / self.scene.photo.size).astype(int).clip(0, size - 1).T
-        ids, rays = self._ids[self._maps.owner[y, x]], self.scene.camera.rays(pixels)
-        depths, normals = np.full(len(ids), np.nan), np.zeros((len(ids), 3))
-        for id in np.unique(ids[ids >= 0]):
-            depths[ids == id], normals[ids == id] = self.scene.surface(id).geometry.intersect(
-                rays[ids == id]
-            )
-        return _Behind(ids, np.where(depths < FAR, depths, np.nan), normals)
-
-    def guess(self, pixels: Array) -> Array:
-        """The likeliest normal at pixels: that of what is there, else an upright one."""
-        behind, camera = self.at(pixels), self.scene.camera
-        if behind.main is not None:
-            return unit(behind.normals[behind.surfaces == behind.main].mean(axis=0))
-        ray = camera.rays(pixels.mean(axis=0))
-        return -unit(ray - (ray @ camera.up) * camera.up)
-
-    def is_ground(self, id: int | None) -> bool:
-        return id is not None and self.scene.surface(id).kind == "ground"
-
-
-def add_free_textures(scene: Reconstruction, detections: Detections) -> Reconstruction:
-    """The scene with objects of unknown classes, their textures and the surfaces under them.
+def place_repeats(found: Detections, scene: Reconstruction) -> Placed:
+    """Objects of unknown classes, their textures, and new surfaces under them.
 
     A texture joins the wall, roof or ground behind it if its own fit agrees with that. Otherwise
     it gets a surface of the kind ``other``, as far away as what lies behind it allows. A fit that
-    measures nothing never overrules the scene.
+    measures nothing never overrules the scene. `found` has been through `aligned`.
     """
-    if not len(detections):
-        return scene
-    background = _Background(scene)
-    unlisted = ~np.isin(detections.classes, scene.candidates.classes)
-    scene = scene.updated(candidates=scene.candidates + detections[unlisted])
-    for name in dict.fromkeys(detections.classes.tolist()):
-        found = detections[detections.classes == name]
-        likely = found.scores >= POSSIBLE
-        scene = _add_class(scene, background, aligned(scene.photo, found[likely]))
-        scene = scene.updated(objects=(*scene.objects, *_lone(background, found[~likely])))
-    return scene
+    if not len(found):
+        return Placed()
+    ids, groups = count(scene.site.next_surface_id), []
+    for name in dict.fromkeys(found.classes.tolist()):
+        rows = np.flatnonzero((found.classes == name) & (found.scores >= POSSIBLE))
+        groups += [replace(g, rows=rows[g.rows]) for g in _groups(found[rows], scene, ids)]
+    textures = tuple(
+        Texture(id, str(found.classes[group.rows[0]]), group.host.id)
+        for id, group in enumerate(groups, len(scene.textures))
+    )
+    objects = _objects(found, scene, dict(zip(textures, groups, strict=True)))
+    things = (
+        thing_of(id, seen, scene.view)
+        for id, seen in enumerate(objects, len(scene.objects))
+        if seen.geometry
+    )
+    new = (group.host for group in groups if group.host not in scene.surfaces)
+    return Placed(objects, textures, tuple(things), tuple(new))
 
 
-def focal_of_copies(found: Detections, size: tuple[int, int]) -> tuple[float, float] | None:
-    """The focal length in pixels and its error as a share, if aligned copies determine it.
-
-    Those round a cylinder do, and those that lie turned on a plane. Upright ones on a plane do not.
-    """
-    _, frames, exact = _measurable(found, size)
-    if not exact or len(frames) < LEAST_FOR_FOCAL:
-        return None
-
-    def fit(lens: float) -> Fit:
-        camera = Camera.from_angles(*size, max(size) * np.exp(lens))
-        return fit_elements(frames[:AMPLE], camera, np.array([0, 0, -1.0]), aligned=True)
-
-    lens = 0.0  # the logarithm of the focal length over the long side
-    for step in LENS_STEPS:
-        shorter, middle, longer = (fit(lens + offset) for offset in (-step, 0, step))
-        bend = (shorter.cost + longer.cost - 2 * middle.cost) / step**2
-        slope = (longer.cost - shorter.cost) / (2 * step)
-        if max(abs(slope) * step, bend * step**2) < MARGIN:
-            return None
-        lens -= float(np.clip(slope / max(bend, 1e-9), -1.5 * step, 1.5 * step))
-    if bend <= 0 or abs(slope / bend) > step or middle.scatter > EXPLAINED:
-        return None
-    return float(max(size) * np.exp(lens)), float(np.hypot(np.sqrt(2 / bend), FOCAL_FLOOR))
-
-
-def _add_class(scene: Reconstruction, background: _Background, found: Detections) -> Reconstruction:
-    rows, frames, exact = _measurable(found, scene.photo.size)
-    free = np.ones(len(found), bool)
-    for own, fit in group_elements(frames, scene.camera, background.guess, exact):
+def _groups(found: Detections, scene: Reconstruction, ids: Iterator[int]) -> Iterator[_Group]:
+    """The textures of one class. New surfaces take the next `ids`."""
+    rows, frames, exact = measurable(found, scene.photo.size)
+    free, behind = np.ones(len(found), bool), _behind(scene, found.centres)
+    for own, fit in group_elements(frames, scene.camera, lambda at: _guess(scene, at), exact):
         fitted = found[rows[own]]
         if fit.inliers.sum() < LEAST_ELEMENTS:
             continue
@@ -152,33 +94,80 @@ def _add_class(scene: Reconstruction, background: _Background, found: Detections
         members[np.delete(rows, own)] = False
         if members.sum() < 2:
             continue
-        feet, ground = _feet(fitted), None
-        if _stands(fit, fitted) and background.is_ground(background.at(feet).main):
-            standing = fit_elements(frames[own], scene.camera, background.guess(feet), exact)
-            ground = _host(background, standing, feet)
-        host = ground or _host(background, fit, fitted.centres)
-        behind = background.at(found.centres).surfaces
-        if host is None and not _measures(fit) and (behind[members] >= 0).mean() > MOST:
+        feet, ground, stands = _feet(fitted), None, _stands(fit, fitted)
+        if stands and _behind(scene, feet).on_ground.mean() >= MOST:
+            standing = fit_elements(frames[own], scene.camera, _guess(scene, feet), exact)
+            ground = _host(scene, standing, feet)
+        host = ground or _host(scene, fit, fitted.centres)
+        backed = members & (behind.surfaces >= 0)
+        if host is None and not _measures(fit) and backed.sum() > MOST * members.sum():
             # The elements know no better than the scene: they are sorted by what they lie over.
-            for id, count in zip(*np.unique_counts(behind[members & (behind >= 0)]), strict=True):
-                if count > 1:
-                    over = members & (behind == id)
-                    stands = _stands(fit, fitted) and background.is_ground(id)
-                    scene = _with_texture(scene, found[over], scene.surface(id), stands)
-                    free &= ~over
+            for id in np.unique(behind.surfaces[backed]):
+                over = np.flatnonzero(members & (behind.surfaces == id))
+                if len(over) > 1:
+                    yield _Group(over, scene.surface(id), stands and behind.on_ground[over[0]])
+                    free[over] = False
             continue
-        if host is None:
-            id = scene.site.next_surface_id
-            host = _new_surface(id, background, fit, _cover(found[members], gap), support)
-            scene = scene.updated(
-                free_surfaces=(*_uncovered(scene.site.free_surfaces, host.outline), host)
-            )
-        scene = _with_texture(scene, found[members], host, stands=ground is not None)
+        host = host or _new_surface(next(ids), scene, fit, _cover(found[members], gap), support)
+        yield _Group(np.flatnonzero(members), host, ground is not None)
         free &= ~members
-    return scene.updated(objects=(*scene.objects, *_lone(background, found[free])))
 
 
-def _measurable(found: Detections, size: tuple[int, int]) -> tuple[Array, Array, bool]:
+def _objects(
+    found: Detections, scene: Reconstruction, groups: dict[Texture, _Group]
+) -> tuple[SceneObject, ...]:
+    """One with no texture stands on the ground if its foot is there, or lies on what is behind."""
+    camera, stands = scene.camera, _behind(scene, _feet(found)).on_ground
+    for group in groups.values():
+        stands[group.rows] = group.stands
+    pixels = np.where(stands[:, None], _feet(found), found.centres)
+    hits, rays, textures = _behind(scene, pixels), camera.rays(pixels), np.full(len(found), -1)
+    hosts, depths = hits.surfaces, np.nan_to_num(hits.depths, nan=ASSUMED_DEPTH)
+    normals = np.where(hosts[:, None] < 0, [0, 0, -1.0], hits.normals)
+    for texture, group in groups.items():
+        textures[group.rows], hosts[group.rows] = texture.id, group.host.id
+        depths[group.rows], normals[group.rows] = group.host.geometry.intersect(rays[group.rows])
+    upright = -unit(1.1 * rays - np.outer(rays @ camera.up, camera.up))  # never edge-on from above
+    positions, normals = rays * depths[:, None], np.where(stands[:, None], upright, normals)
+    sizes = flat_sizes(found, positions, normals, camera)
+
+    def placed(i: int) -> SceneObject:
+        texture, host = (None if id < 0 else int(id) for id in (textures[i], hosts[i]))
+        seen = SceneObject(
+            str(found.classes[i]), found.boxes[i], float(found.scores[i]),
+            texture is not None or bool(found.scores[i] >= SURE), texture, int(found.poses[i]),
+            found.parts[i], positions[i], normals[i], sizes[i], host,
+        )  # fmt: skip
+        if not (seen.accepted and stands[i]):
+            return seen
+        rounding = 0.3 * float(np.min(seen.box[2:] - seen.box[:2]))
+        outline = polygons(shapely.box(*seen.box).buffer(-rounding).buffer(rounding, quad_segs=3))
+        return replace(seen, geometry=Plane.through(seen.position, seen.normal), outline=outline)
+
+    return tuple(map(placed, range(len(found))))
+
+
+def _behind(scene: Reconstruction, pixels: Array) -> Hits:
+    return cast(scene.surfaces, scene.camera, pixels)
+
+
+def _main(hits: Hits) -> Array:
+    """Which rays meet the surface that most of them meet, if there is one."""
+    ids, counts = np.unique_counts(hits.surfaces)
+    main = hits.surfaces == ids[counts.argmax()]
+    return np.asarray(main & (hits.surfaces >= 0) & (main.mean() >= MOST))
+
+
+def _guess(scene: Reconstruction, pixels: Array) -> Array:
+    """The likeliest normal at pixels: that of what is there, else an upright one."""
+    behind, camera = _behind(scene, pixels), scene.camera
+    if (main := _main(behind)).any():
+        return unit(behind.normals[main].mean(axis=0))
+    ray = camera.rays(pixels.mean(axis=0))
+    return -unit(ray - (ray @ camera.up) * camera.up)
+
+
+def measurable(found: Detections, size: tuple[int, int]) -> tuple[Array, Array, bool]:
     """The rows to fit a surface to, their frames, and whether those are aligned or mere boxes."""
     clearance = np.minimum(found.boxes[:, :2], size - found.boxes[:, 2:]).min(axis=1)
     whole = np.flatnonzero((clearance > 1) & (found.sizes.min(axis=1) > 0))
@@ -186,18 +175,6 @@ def _measurable(found: Detections, size: tuple[int, int]) -> tuple[Array, Array,
     if len(copied) >= max(min(ALIGNED_SHARE * len(whole), AMPLE), LEAST_ELEMENTS):
         return copied, frames_of_parts(found.parts[copied]), True
     return whole, frames_of_boxes(found.boxes[whole]), False
-
-
-def _with_texture(
-    scene: Reconstruction, members: Detections, host: Surface, stands: bool
-) -> Reconstruction:
-    id = max((texture.id for texture in scene.textures), default=-1) + 1
-    placed = [
-        _placed(scene.camera, members[[row]], host.geometry, stands, host.id, id)
-        for row in range(len(members))
-    ]
-    texture = Texture(id, str(members.classes[0]), host.id)
-    return scene.updated(objects=(*scene.objects, *placed), textures=(*scene.textures, texture))
 
 
 def _measures(fit: Fit) -> bool:
@@ -220,13 +197,13 @@ def _sigma_deg(fit: Fit, camera: Camera, normals: Array) -> float:
     return float(np.degrees(np.hypot(fit.sigma_rad, swing * camera.focal_sigma)))
 
 
-def _host(background: _Background, fit: Fit, pixels: Array) -> Surface | None:
+def _host(scene: Reconstruction, fit: Fit, pixels: Array) -> Surface | None:
     """The surface at most of the pixels, if the fit agrees with it and knows no better."""
-    behind = background.at(pixels)
-    if behind.main is None:
+    behind = _behind(scene, pixels)
+    if not (over := _main(behind)).any():
         return None
-    surface, over = background.scene.surface(behind.main), behind.surfaces == behind.main
-    normals = fit.sheet.intersect(background.scene.camera.rays(pixels[over]))[1]
+    surface = scene.surface(behind.surfaces[over][0])
+    normals = fit.sheet.intersect(scene.camera.rays(pixels[over]))[1]
     angle = np.degrees(np.arccos(np.vecdot(normals, behind.normals[over]).clip(-1, 1))).mean()
     sigma = np.degrees(fit.sigma_rad)
     better = _measures(fit) and surface.evidence != Evidence.MEASURED and not fit.solid
@@ -248,27 +225,17 @@ def _cover(found: Detections, gap: float) -> shapely.Geometry:
     return shapely.union(closed, union).simplify(1.0)
 
 
-def _uncovered(surfaces: tuple[Surface, ...], outline: MultiPolygon) -> list[Surface]:
-    """The surfaces, with the guessed ones that stand free giving way to an outline."""
-    return [
-        replace(surface, outline=polygons(surface.outline - outline))
-        if surface.kind == "other" and surface.evidence != Evidence.MEASURED
-        else surface
-        for surface in surfaces
-    ]
-
-
 def _new_surface(
-    id: int, background: _Background, fit: Fit, cover: shapely.Geometry, support: shapely.Geometry
+    id: int, scene: Reconstruction, fit: Fit, cover: shapely.Geometry, support: shapely.Geometry
 ) -> Surface:
-    camera = background.scene.camera
+    camera = scene.camera
     frame = shapely.box(0, 0, camera.width, camera.height)
     outline = polygons(cover & frame)
     border = shapely.get_coordinates(shapely.segmentize(outline, np.sqrt(outline.area) / 8))
     rays = camera.rays(border)
     form: Form = _arc(fit, rays) if fit.curved else Plane.through(fit.sheet.point, fit.sheet.normal)
     depths, normals = form.intersect(rays)
-    room = background.at(border).depths / depths
+    room = _behind(scene, border).depths / depths
     borrowed = bool(np.isfinite(room).any())
     form = form.scaled(0.99 * float(np.nanquantile(room, 0.05)) if borrowed else ASSUMED_DEPTH)
     sigma = _sigma_deg(fit, camera, normals)
@@ -297,49 +264,3 @@ def _arc(fit: Fit, rays: Array) -> Extrusion:
     return Extrusion(
         sheet.axis, points[seen] if seen.sum() > 1 else sheet.point + np.outer([0, 1e-2], aside)
     )
-
-
-def _lone(background: _Background, found: Detections) -> list[SceneObject]:
-    """Objects with no texture: on the ground if their feet are, else on what lies behind them."""
-    scene, placed = background.scene, []
-    beneath, behind = background.at(_feet(found)), background.at(found.centres)
-    for row in range(len(found)):
-        stands = beneath.surfaces[row] >= 0 and background.is_ground(int(beneath.surfaces[row]))
-        id = int((beneath if stands else behind).surfaces[row])
-        form = (
-            scene.surface(id).geometry if id >= 0 else Plane(np.array([0, 0, -1.0]), ASSUMED_DEPTH)
-        )
-        placed.append(
-            _placed(scene.camera, found[[row]], form, bool(stands), id if id >= 0 else None, None)
-        )
-    return placed
-
-
-def _placed(
-    camera: Camera,
-    one: Detections,
-    form: Form,
-    stands: bool,
-    surface: int | None,
-    texture: int | None,
-) -> SceneObject:
-    """An object that lies in a form, or stands on it and faces the camera."""
-    ray = camera.rays((_feet(one) if stands else one.centres)[0])
-    depth, normal = form.intersect(ray)
-    position, box, score = depth * ray, one.boxes[0], float(one.scores[0])
-    if stands:
-        normal = -unit(ray - (ray @ camera.up) * camera.up + 0.1 * ray)
-    own = Plane.through(position, normal)
-    rays = camera.rays(one.parts[0, 1::2])
-    top, right, bottom, left = rays * own.intersect(rays)[0][:, None]
-    size = np.linalg.norm([right - left, bottom - top], axis=1)
-    accepted = texture is not None or score >= SURE
-    placed = SceneObject(
-        str(one.classes[0]), box, score, accepted, texture, int(one.poses[0]), one.parts[0],
-        position, np.array(normal), size, surface,
-    )  # fmt: skip
-    if not (accepted and stands):
-        return placed
-    rounding = 0.3 * float(one.sizes.min())
-    outline = shapely.box(*box).buffer(-rounding).buffer(rounding, quad_segs=3)
-    return replace(placed, geometry=own, outline=polygons(outline))

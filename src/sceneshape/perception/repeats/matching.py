@@ -47,6 +47,7 @@ SHARED_AREA = 0.4  # of the smaller of two boxes, above which they show one obje
 SAME_OBJECT = 0.5  # their overlap, for the same
 PIECE = 0.3  # of an area
 STRANGER = 0.22  # correlation below the median copy's
+POSSIBLE = 0.3  # the score from which an object may be part of a texture
 MAX_BOXES = 1500  # that are compared with each other
 MOTIFS = 3  # designs, and kinds, that discovery tries
 LEAST_REPEATS = 5
@@ -168,7 +169,16 @@ def _one_design(found: Detections) -> bool:
 
 
 def aligned(photo: Photo, found: Detections) -> Detections:
-    """Plain boxes of one class, with the pose 0 and aligned parts where they hold copies."""
+    """Plain boxes, with the pose 0 and aligned parts where they hold copies within their class."""
+    poses, parts = found.poses.copy(), found.parts.astype(float)
+    for name in np.unique(found.classes):
+        rows = (found.classes == name) & (found.scores >= POSSIBLE)
+        own = _aligned(photo, found[rows])
+        poses[rows], parts[rows] = own.poses, own.parts
+    return replace(found, poses=poses, parts=parts)
+
+
+def _aligned(photo: Photo, found: Detections) -> Detections:
     plain = Detections.from_boxes(found.classes, found.boxes, found.scores)
     if len(found) < 2 or not np.allclose(found.parts, plain.parts):
         return found

@@ -6,8 +6,6 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
-from scipy import sparse
-from scipy.sparse.linalg import splu
 
 from sceneshape.core.arrays import Array, unit
 from sceneshape.core.camera import Camera
@@ -19,12 +17,14 @@ from sceneshape.core.photo import Photo
 from sceneshape.derived.surfaces import mean_normal
 from sceneshape.estimation.cells import lookup
 from sceneshape.estimation.elements import flat_normals
+from sceneshape.estimation.free.diffusion import diffuse, pairs
 from sceneshape.model.surface import Surface
 from sceneshape.perception.segments import segment
 
 GRID = 96  # cells along the photo's long side
 SEGMENTS = 150
 ANCHOR_WEIGHT = 0.01  # of a known depth, against a step between neighbouring cells
+KNOWN_WEIGHT = 1e4  # of a known normal, likewise
 SIGMA_DEG = 20.0
 
 
@@ -47,8 +47,8 @@ def diffused_walls(
     supports = owners[segments]
     normals, known = np.zeros((segments.size, 3)), np.zeros(segments.size, bool)
     normals[holders], known[holders] = flat_normals(elements.parts, camera)[:, None], True
-    normals = diffuse(normals.reshape(*shape, 3), known.reshape(shape), supports)
-    normals = unit(diffuse(normals, supports >= 0, np.zeros(shape, int)))
+    normals = spread(normals.reshape(*shape, 3), known.reshape(shape), supports)
+    normals = unit(spread(normals, supports >= 0, np.zeros(shape, int)))
 
     cell = np.divide(photo.size, shape[::-1])
     pixels = (np.moveaxis(np.indices(shape)[::-1], 0, -1) + 0.5) * cell
@@ -77,40 +77,19 @@ def diffused_walls(
     return result
 
 
-def diffuse(values: Array, known: Array, regions: Array) -> Array:
+def spread(values: Array, known: Array, regions: Array) -> Array:
     """Values (h, w, C) spread from where they are `known`, within each of the `regions` (h, w)."""
-    first, second = _neighbours(known.shape)
-    linked = regions.ravel()[first] == regions.ravel()[second]
-    steps = _differences(first[linked], second[linked], known.size)
-    weights = np.where(known, 1e6, 1e-9).ravel()
-    system = steps.T @ steps + sparse.diags_array(weights)
-    solved = splu(system.tocsc()).solve(weights[:, None] * values.reshape(known.size, -1))
-    return np.asarray(solved.reshape(values.shape))
+    down, across = (1.0 * (first == second) for first, second in zip(*pairs(regions), strict=True))
+    return diffuse(values, KNOWN_WEIGHT * known, (down, across))
 
 
 def integrate(normals: Array, rays: Array, inside: Array, depths: Array, anchors: Array) -> Array:
     """The depths (h, w) that best have these normals `inside`, and `depths` at the `anchors`."""
-    first, second = _neighbours(inside.shape)
-    linked = inside.ravel()[first] & inside.ravel()[second]
-    first, second = first[linked], second[linked]
-    normals, rays = normals.reshape(-1, 3), rays.reshape(-1, 3)
-    between = normals[first] + normals[second]
-    # Two points of one plane have depths in the inverse ratio of their rays' slants.
-    slants = [np.maximum(-(between * rays[ends]).sum(axis=1), 0.1) for ends in (first, second)]
-    steps = _differences(first, second, inside.size)
-    weights = np.where(anchors | ~inside, ANCHOR_WEIGHT, 1e-9).ravel()
-    wanted = steps.T @ np.log(slants[0] / slants[1]) + weights * np.log(depths).ravel()
-    solved = splu((steps.T @ steps + sparse.diags_array(weights)).tocsc()).solve(wanted)
-    return np.asarray(np.exp(solved).reshape(inside.shape))
-
-
-def _neighbours(shape: tuple[int, ...]) -> tuple[Array, Array]:
-    cells = np.arange(np.prod(shape)).reshape(shape)
-    first = np.concatenate([cells[:, :-1].ravel(), cells[:-1].ravel()])
-    return first, np.concatenate([cells[:, 1:].ravel(), cells[1:].ravel()])
-
-
-def _differences(first: Array, second: Array, count: int) -> sparse.csr_array:
-    """The matrix that takes values at `count` cells to each second cell's less its first's."""
-    cells = sparse.eye_array(count, format="csr")
-    return cells[second] - cells[first]
+    links, steps = [], []
+    for a, b, *ends in zip(*pairs(inside), *pairs(normals), *pairs(rays), strict=True):
+        # Two points of one plane have depths in the inverse ratio of their rays' slants.
+        first, second = (np.maximum(-np.vecdot(ends[0] + ends[1], ray), 0.1) for ray in ends[2:])
+        links.append(1.0 * (a & b))
+        steps.append(np.log(first / second))
+    weights = ANCHOR_WEIGHT * (anchors | ~inside)
+    return np.exp(diffuse(np.log(depths), weights, (links[0], links[1]), (steps[0], steps[1])))

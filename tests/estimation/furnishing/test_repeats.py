@@ -12,8 +12,9 @@ from sceneshape.core.forms import Plane
 from sceneshape.core.outlines import polygons
 from sceneshape.core.photo import Photo
 from sceneshape.derived.world import from_surfaces
+from sceneshape.estimation.repeats.focal import focal_of_copies
 from sceneshape.estimation.repeats.sheets import fit_elements, group_elements
-from sceneshape.estimation.repeats.textures import add_free_textures, focal_of_copies
+from sceneshape.estimation.repeats.textures import place_repeats
 from sceneshape.model.surface import Surface
 from sceneshape.perception.frames import boxes_of_frames, parts_of_frames
 from sceneshape.perception.repeats.matching import aligned
@@ -51,6 +52,10 @@ def detections_of(frames):
 
 def scene_of(*surfaces, photo=BLANK, camera=CAMERA):
     return Scene.of(from_surfaces(photo, camera, surfaces))
+
+
+def with_repeats(scene, found):
+    return place_repeats(aligned(scene.photo, found), scene).added_to(scene)
 
 
 def measured(kind, plane, box=(0, 0, 640, 480)):
@@ -116,7 +121,7 @@ def test_tiles_round_a_corner_are_two_textures():
 
 def test_one_row_of_plain_boxes_leaves_its_surface_assumed():
     boxes = boxes_of_frames(tiles(unit([1, 0, -1]), count=(7, 1)))
-    (surface,) = add_free_textures(scene_of(), Detections.from_boxes(["a"] * 7, boxes)).surfaces
+    (surface,) = with_repeats(scene_of(), Detections.from_boxes(["a"] * 7, boxes)).surfaces
     assert surface.evidence == Evidence.ASSUMED
     assert surface.normal_sigma_deg > 15
     assert degrees(surface.normal, unit([1, 0, -1])) < 10  # it is taken to be upright
@@ -124,7 +129,7 @@ def test_one_row_of_plain_boxes_leaves_its_surface_assumed():
 
 def test_tiles_on_a_measured_wall_join_it_and_get_their_size():
     plane = Plane.through(np.array([0, 0, 10.0]), np.array([0.5, 0, -1]))
-    scene = add_free_textures(scene_of(measured("wall", plane)), detections_of(tiles(plane.normal)))
+    scene = with_repeats(scene_of(measured("wall", plane)), detections_of(tiles(plane.normal)))
     assert len(scene.surfaces) == 1
     assert [(t.class_name, t.surface) for t in scene.textures] == [("tile", 0)]
     assert np.array([thing.size for thing in scene.objects]) / (0.5, 0.4) == pytest.approx(1, 0.01)
@@ -132,7 +137,7 @@ def test_tiles_on_a_measured_wall_join_it_and_get_their_size():
 
 def test_a_slanted_board_gets_its_own_surface_in_front_of_the_wall():
     normal, wall = unit([0, -1, -1]), measured("wall", Plane(FRONTAL, 30))
-    scene = add_free_textures(scene_of(wall), detections_of(tiles(normal)))
+    scene = with_repeats(scene_of(wall), detections_of(tiles(normal)))
     board = scene.surface(scene.textures[0].surface)
     assert (board.kind, board.evidence) == ("other", Evidence.MEASURED)
     assert degrees(scene.normals[240, 320], normal) < 0.5
@@ -144,7 +149,7 @@ def test_boxes_of_all_sizes_do_not_overrule_the_wall_behind_them():
     corners = rng.uniform(50, 400, (15, 2))
     sides = (10 + corners[:, 1:] / 8) * rng.lognormal(0, 0.35, (15, 1))
     found = Detections.from_boxes(["a"] * 15, np.hstack([corners, corners + sides]))
-    scene = add_free_textures(scene_of(measured("wall", Plane(FRONTAL, 30))), found)
+    scene = with_repeats(scene_of(measured("wall", Plane(FRONTAL, 30))), found)
     assert len(scene.surfaces) == 1
     assert [texture.surface for texture in scene.textures] == [0]
 
@@ -152,7 +157,7 @@ def test_boxes_of_all_sizes_do_not_overrule_the_wall_behind_them():
 def test_an_uncertain_focal_length_widens_the_error_bar():
     found = detections_of(tiles(unit([1, 0, -1])))
     cameras = CAMERA, replace(CAMERA, focal_sigma=0.3)
-    known, unknown = (add_free_textures(scene_of(camera=c), found).surfaces[0] for c in cameras)
+    known, unknown = (with_repeats(scene_of(camera=c), found).surfaces[0] for c in cameras)
     assert known.normal_sigma_deg < 1 < 7 < unknown.normal_sigma_deg
 
 
@@ -161,25 +166,24 @@ def test_plain_boxes_on_the_ground_stand_on_it():
     feet = np.c_[rng.uniform(-3, 3, 12), np.full(12, 2.0), rng.uniform(8, 20, 12)]
     corners = [CAMERA.project(feet + offset) for offset in ([-0.3, -0.8, 0], [0.3, 0, 0])]
     ground = measured("ground", Plane(UP, 2), (0, 241, 640, 480))
-    scene = add_free_textures(
-        scene_of(ground), Detections.from_boxes(["swan"] * 12, np.hstack(corners))
-    )
+    scene = with_repeats(scene_of(ground), Detections.from_boxes(["swan"] * 12, np.hstack(corners)))
     assert len(scene.surfaces) == len(scene.textures) == 1
     assert np.array([thing.position for thing in scene.objects]) == pytest.approx(feet)
+    assert [thing.id for thing in scene.site.things] == [*range(12)]
     assert all(thing.geometry and not thing.outline.is_empty for thing in scene.objects)
 
 
 def test_too_few_objects_have_no_texture_and_doubtful_ones_are_not_accepted():
     boxes = [[10, 10, 40, 40], [100, 10, 130, 40], [200, 10, 230, 40]]
     found = Detections.from_boxes(["a", "a", "b"], boxes, [0.9, 0.2, 0.9])
-    scene = add_free_textures(scene_of(), found)
+    scene = with_repeats(scene_of(), found)
     assert (scene.textures, scene.surfaces) == ((), ())
     assert [thing.accepted for thing in scene.objects] == [True, False, True]
-    assert add_free_textures(scene, Detections.empty()) is scene
+    assert with_repeats(scene, Detections.empty()).objects == scene.objects
 
 
 def test_boxes_that_coincide_give_a_finite_scene():
-    scene = add_free_textures(scene_of(), Detections.from_boxes(["a"] * 6, [[50, 50, 90, 90]] * 6))
+    scene = with_repeats(scene_of(), Detections.from_boxes(["a"] * 6, [[50, 50, 90, 90]] * 6))
     assert len(scene.objects) == 6
     assert np.isfinite([thing.position for thing in scene.objects]).all()
     assert all(surface.evidence == Evidence.ASSUMED for surface in scene.surfaces)
@@ -193,7 +197,7 @@ def test_a_users_boxes_give_a_rendered_surface(seed, shape, label):
     truth = render_repeats(seed, shape)
     boxes = truth.boxes[truth.clear].round()
     found = Detections.from_boxes(["badge"] * len(boxes), boxes)
-    scene = add_free_textures(scene_of(photo=truth.photo, camera=truth.camera), found)
+    scene = with_repeats(scene_of(photo=truth.photo, camera=truth.camera), found)
     x, y = truth.centres[truth.clear].astype(int).T
     assert [surface.shape for surface in scene.surfaces] == [label]
     assert degrees(scene.normals[y, x], truth.normals[truth.clear]).mean() < 1
@@ -209,7 +213,7 @@ def test_any_boxes_give_one_object_each_and_finite_maps(seed):
     )
     found = Detections.from_boxes(rng.choice(["a", "b"], count), boxes, rng.random(count))
     ground = measured("ground", Plane(UP, 2), (0, 241, 640, 480))
-    scene = add_free_textures(scene_of(ground, photo=photo), found)
+    scene = with_repeats(scene_of(ground, photo=photo), found)
     assert sorted(thing.score for thing in scene.objects) == sorted(found.scores)
     assert np.isfinite([[*thing.position, *thing.size] for thing in scene.objects]).all()
     assert (scene.depth[250:] > 0).all()

@@ -1,0 +1,145 @@
+"""What no solid and no object explains: fences, vegetation, spires, far buildings, unknown things.
+
+Vegetation is a relief, as is all that a user's depth map shows. The rest stands upright, along or
+across the street where that fits.
+"""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import count
+
+import cv2
+import numpy as np
+
+from sceneshape.core.arrays import Array, unit
+from sceneshape.core.camera import Camera
+from sceneshape.core.evidence import Evidence
+from sceneshape.core.forms import Form, Plane
+from sceneshape.core.outlines import fill
+from sceneshape.derived.reconstruction import Reconstruction
+from sceneshape.estimation.cells import Cells, grown
+from sceneshape.estimation.free.backdrop import Backdrop
+from sceneshape.estimation.free.priors import AROUND, UNKNOWN_SIGMA, Depth, beyond_jumps
+from sceneshape.estimation.free.reliefs import Piece, nearest, relief
+from sceneshape.estimation.things.standing import street_heading
+from sceneshape.model.surface import Surface
+from sceneshape.perception.percept import Region
+
+log = logging.getLogger(__name__)
+
+FRINGE = 2  # cells beside a solid, within which a wall that it misses is that solid's own
+LEAST_CORE = 10  # cells
+REACH = 5.0  # cells from its core that a piece takes in
+LAYER = 0.5  # of log depth: a piece of vegetation spans no more, so that it makes no curtain
+SAMPLES = 300  # cells that a plane is fitted to
+FLAT = 0.12  # of log depth: a plane may stray this far from the prior
+SQUARE_GAIN = 0.05  # what a plane must gain in that, to leave the street's directions
+MOST_HALVINGS = 2
+MOST_SLANT = 0.03  # the least cosine between a plane's normal and a ray that meets it
+NORMAL_SIGMA_DEG = 25.0
+
+
+def free_surfaces(
+    scene: Reconstruction, cells: Cells, backdrop: Backdrop, depth: Depth
+) -> tuple[Surface, ...]:
+    """Surfaces of the kind ``other`` for what the scene's parts leave, in the level frame."""
+    taken, camera = np.zeros_like(cells.labels), scene.camera
+    others = [each.outline for each in scene.site.free_surfaces if each.kind == "other"]
+    for outline in others + [each.outline for each in scene.objects if each.geometry]:
+        fill(taken, outline, 1, tuple(1 / cells.step))
+    mask, porous = depth.standing & (taken == 0), cells.mask(Region.VEGETATION)
+    cores = (
+        mask & ~beyond_jumps(depth.logs, mask)
+        if depth.sharp
+        else _cores(mask, cells, backdrop, depth)
+    )
+    ids, heading, surfaces = count(scene.site.next_surface_id), street_heading(scene), []
+    for whole in _pieces(cores, mask, cells):
+        leafy = bool(porous[whole.window][whole.core].mean() > 0.5)
+        forms: list[tuple[Piece, Form]] = (
+            [(whole, relief(whole, depth, camera))]
+            if leafy or depth.sharp
+            else [*_upright(whole, depth, camera, heading, MOST_HALVINGS)]
+        )
+        for piece, form in forms:
+            if outline := piece.outline():
+                sigma = float(np.mean(depth.sigmas[piece.window][piece.core] ** -2) ** -0.5)
+                evidence = Evidence.INFERRED if sigma < UNKNOWN_SIGMA / 2 else Evidence.ASSUMED
+                toward = -unit(camera.rays(outline.centroid.coords[0]))
+                normal, shape = (
+                    (form.normal, "flat") if isinstance(form, Plane) else (toward, "none")
+                )
+                surfaces.append(
+                    Surface(
+                        next(ids), "other", form, outline, normal, NORMAL_SIGMA_DEG, evidence,
+                        distance_sigma=sigma, shape=shape, porous=leafy,
+                    )
+                )  # fmt: skip
+    log.debug("%d free surfaces cover %.0f%% of the photo", len(surfaces), 100 * mask.mean())
+    return tuple(surfaces)
+
+
+def _cores(mask: Array, cells: Cells, backdrop: Backdrop, depth: Depth) -> Array:
+    """The cells of a mask whose neighbours are all of their own kind, and layer."""
+    layers = np.floor(depth.logs / LAYER).astype(np.int32).clip(-8, 20).astype(np.uint8) + 32
+    kinds = np.where(cells.mask(Region.VEGETATION), layers, cells.labels)
+    built = cells.mask(Region.WALL, Region.ROOF, Region.GROUND)
+    kinds[cells.mask(Region.ROOF)] = Region.WALL
+    kinds *= mask & ~(built & grown(backdrop.upright, FRINGE))
+    return np.asarray((kinds > 0) & (cv2.erode(kinds, AROUND) == cv2.dilate(kinds, AROUND)))
+
+
+def _pieces(cores: Array, mask: Array, cells: Cells) -> Iterator[Piece]:
+    """Each large core, with the cells of the mask that are near it."""
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(cores.view(np.uint8), connectivity=4)
+    large = stats[:, cv2.CC_STAT_AREA] >= LEAST_CORE
+    large[0] = False
+    if not large.any():
+        return
+    owners, distances = nearest(labels, large[np.asarray(labels, int)])
+    owners *= mask & (distances <= REACH)
+    margin = int(REACH) + 1
+    for label in np.flatnonzero(large):
+        x, y, width, height, _ = stats[label]
+        window = np.s_[
+            max(y - margin, 0) : y + height + margin, max(x - margin, 0) : x + width + margin
+        ]
+        yield Piece(window, owners[window] == label, labels[window] == label, cells.step)
+
+
+def _upright(
+    piece: Piece, depth: Depth, camera: Camera, heading: float, halvings: int
+) -> Iterator[tuple[Piece, Plane]]:
+    """A piece as upright planes, halved while one plane does not follow its depths."""
+    sigmas, logs = (each[piece.window][piece.mask] for each in (depth.sigmas, depth.logs))
+    pixels, sure = (
+        piece.pixels(piece.mask),
+        piece.core[piece.mask] | (sigmas < np.median(sigmas) / 2),
+    )
+    rays = camera.rays(pixels) @ camera.level[:2].T
+    rows = np.flatnonzero(sure)[:: np.count_nonzero(sure) // SAMPLES + 1]
+    logs, weights = logs[rows], sigmas[rows] ** -2 / (sigmas[rows] ** -2).sum()
+
+    points = rays[rows] * np.exp(logs)[:, None]
+    free = np.linalg.lstsq(points * weights[:, None] ** 0.5, weights**0.5)[0]
+    sine, cosine, sight = np.sin(heading), np.cos(heading), unit(rays.mean(axis=0))
+    aways = np.array([[cosine, -sine], [sine, cosine], sight, unit(free)])
+    aways *= np.where(aways @ sight < 0, -1, 1)[:, None]
+    offsets = logs + np.log(np.maximum(aways @ rays[rows].T, 1e-3))  # each plane's log distance
+    distances = offsets @ weights
+    strays = np.sqrt((offsets - distances[:, None]) ** 2 @ weights)
+    costs = strays + SQUARE_GAIN * np.array([0, 0, 0.5, 1])
+    edge_on = (aways @ unit(rays).T).min(axis=1) < MOST_SLANT
+    best = int(np.argmin(costs + edge_on * np.array([2, 2, 1, 2])))
+
+    left = piece.mask.copy()
+    left[piece.mask] = pixels[:, 0] < np.median(pixels[sure, 0])
+    halves = [replace(piece, mask=m, core=piece.core & m) for m in (left, piece.mask & ~left)]
+    if halvings and strays[best] > FLAT and min(h.core.sum() for h in halves) >= LEAST_CORE:
+        for half in halves:
+            yield from _upright(half, depth, camera, heading, halvings - 1)
+    else:
+        yield piece, Plane(-aways[best] @ camera.level[:2], float(np.exp(distances[best])))

@@ -1,0 +1,120 @@
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from sceneshape.core.detections import Detections
+from sceneshape.core.evidence import Evidence
+from sceneshape.core.forms import Plane
+from sceneshape.core.photo import Photo
+from sceneshape.derived.maps import Layout
+from sceneshape.estimation.cells import IGNORED
+from sceneshape.estimation.free.diffusion import diffuse, pairs
+from sceneshape.perception.percept import Region
+
+NOTHING = Detections.empty()
+EMPTY = {"cars": 0, "people": 0, "trees": 0, "gradient_percent": 0, "crest_percent": 0, "k1": 0}
+EMPTY |= {"pitch_deg": 3, "roll_deg": 2, "camera_height": 1.7, "focal": 330, "yaw_deg": 0}
+
+
+@pytest.fixture
+def corridor(staged):
+    return staged(1, layout="corridor", **EMPTY)
+
+
+def with_panel(stage, region, start, end, height, foot=-1.7):
+    """The regions with an upright panel between two points in plan, its pixels, and its plane."""
+    corners = np.array(
+        [[*start, foot], [*end, foot], [*end, foot + height], [*start, foot + height]]
+    )
+    corners = corners @ stage.bare.camera.level
+    mask = np.zeros_like(stage.street.regions)
+    cv2.fillConvexPoly(mask, np.rint(stage.bare.camera.project(corners) - 0.5).astype(int), 1)
+    plane = Plane.through(corners[0], np.cross(*np.diff(corners[:3], axis=0)))
+    return np.where(mask, np.uint8(region), stage.street.regions), cv2.erode(mask, None) > 0, plane
+
+
+@pytest.mark.parametrize("shape", [(7, 4), (3, 9), (1, 5), (1, 1)])
+def test_diffusion_is_the_least_squares_solution(shape):
+    rng = np.random.default_rng(0)
+    values, weights = rng.normal(size=shape), rng.random(shape)
+    links, steps = (tuple(rng.random(g.shape) for g in pairs(values)[0]) for _ in range(2))
+    cells = np.eye(values.size).reshape(*shape, -1)
+    rows = [cells, *(b - a for a, b in zip(*pairs(cells), strict=True))]
+    roots = np.sqrt(np.concatenate([weights, *links], axis=None))
+    design = np.vstack([each.reshape(-1, values.size) for each in rows]) * roots[:, None]
+    expected = np.linalg.lstsq(design, np.concatenate([values, *steps], axis=None) * roots)[0]
+    assert diffuse(values, weights, links, steps).ravel() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("region", "start", "end"),
+    [
+        (Region.FENCE, (2.5, 6), (2.5, 14)),
+        (Region.THING, (-1.5, 8), (1, 8)),
+        (Region.FENCE, (-2, 7), (1.5, 11)),
+    ],
+    ids=["along", "across", "askew"],
+)
+def test_what_stands_takes_its_place_and_direction_from_its_foot(corridor, region, start, end):
+    regions, mask, plane = with_panel(corridor, region, start, end, 1.3)
+    scene = corridor.furnished(NOTHING, regions, guess=False)
+    y, x = np.nonzero(mask)
+    depths = plane.intersect(scene.camera.rays(np.c_[x, y] + 0.5))[0]
+    assert np.median(abs(scene.depth[mask] / depths - 1)) < 0.05
+    assert np.median(scene.normals[mask] @ plane.normal) > np.cos(np.radians(10))
+    assert (scene.layout[mask] == Layout.SOLID).mean() > 0.95
+
+
+def test_the_prior_places_what_touches_nothing(staged):
+    stage = staged(5, layout="frontal", trees=1, cars=0, people=0, pitch_deg=8)
+    crowns = stage.street.regions == Region.VEGETATION
+    crowns = cv2.morphologyEx(crowns.view(np.uint8), cv2.MORPH_OPEN, np.ones((15, 15))) > 0
+    regions = np.where(
+        (stage.street.regions == Region.VEGETATION) & ~crowns,
+        np.uint8(IGNORED),
+        stage.street.regions,
+    )
+    scene = stage.furnished(NOTHING, regions)
+    assert stage.error(scene, crowns) < 0.1
+    assert stage.error(stage.furnished(NOTHING, regions, guess=False), crowns) > 0.1
+    assert (scene.layout[crowns] == Layout.POROUS).mean() > 0.8
+    assert (scene.depth[crowns] <= np.fmin(stage.bare.depth[crowns], 1000) * 1.01).mean() > 0.98
+    assert {each.evidence for each in scene.site.free_surfaces} == {Evidence.INFERRED}
+
+
+def test_a_spire_stands_on_its_building(staged):
+    stage = staged(2, layout="frontal", storeys=2, **EMPTY)
+    regions, x = stage.street.regions.copy(), 210
+    top = np.flatnonzero(np.isfinite(stage.bare.depth[:, x]))[0]
+    assert top > 50
+    spire = np.s_[top - 40 : top + 2, x - 10 : x + 10]
+    regions[spire] = Region.WALL
+    scene = stage.furnished(NOTHING, regions, guess=False)
+    assert scene.depth[top - 20, x] == pytest.approx(stage.bare.depth[top + 2, x], rel=0.08)
+
+
+def test_a_fringe_beside_the_buildings_is_no_surface(corridor):
+    regions, sky = corridor.street.regions.copy(), np.isnan(corridor.bare.depth)
+    regions[sky] = Region.SKY
+    regions[sky & (cv2.dilate((~sky).view(np.uint8), None, iterations=3) > 0)] = Region.WALL
+    assert corridor.furnished(NOTHING, regions).site.free_surfaces == ()
+
+
+@pytest.mark.parametrize("region", [IGNORED, Region.OWN_VEHICLE])
+def test_nothing_stands_where_there_is_no_evidence(corridor, region):
+    regions, mask, _ = with_panel(corridor, region, (-1.5, 8), (1, 8), 1.3)
+    depth = np.where(mask, 8, corridor.bare.depth)
+    for scene in (corridor.furnished(NOTHING, regions, depth=d) for d in (None, depth)):
+        assert np.array_equal(scene.depth[mask], corridor.bare.depth[mask], equal_nan=True)
+
+
+def test_nothing_stands_in_plain_bars(corridor):
+    pixels, regions = corridor.street.pixels.copy(), corridor.street.regions.copy()
+    pixels[:40] = pixels[-40:] = 0
+    regions[:40] = regions[-40:] = Region.THING
+    bare = replace(corridor.bare, view=replace(corridor.bare.view, photo=Photo(pixels)))
+    depth = corridor.furnished(NOTHING, regions, bare).depth
+    assert np.isnan(depth[:38]).all()
+    assert np.isnan(depth[-38:]).all()
