@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from sceneshape.estimation.arcs import local_azimuth, reanchored, relative_range
-from sceneshape.estimation.states import best_path
+from sceneshape.estimation.hypotheses.wall_search import best_path
 
 
 @pytest.mark.parametrize(("azimuth", "bend"), [(0.2, 1.5), (-0.4, 0.6), (0.1, -0.7), (0, -3.0)])

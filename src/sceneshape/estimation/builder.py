@@ -18,11 +18,10 @@ from sceneshape.estimation.free.element_walls import diffused_walls
 from sceneshape.estimation.furnishing import furnished
 from sceneshape.estimation.hypotheses.buildings import propose_buildings
 from sceneshape.estimation.hypotheses.instances import joined_instances
+from sceneshape.estimation.hypotheses.partition import partition_walls
 from sceneshape.estimation.lattice import build_lattice, own_edges
 from sceneshape.estimation.lens import camera_prior
-from sceneshape.estimation.model import Observations
-from sceneshape.estimation.partition import partition_walls
-from sceneshape.estimation.spans import standing_rulers
+from sceneshape.estimation.observations import Observations
 from sceneshape.estimation.structure import Structure
 from sceneshape.model.site import Site
 from sceneshape.model.view import View
@@ -87,19 +86,15 @@ class SceneBuilder:
         return self._fitted
 
     def _fit_structure(self, objects: Detections) -> Structure:
-        photo, cells, hints = self._photo, self._cells, self._options.hints
+        photo, cells = self._photo, self._cells
         lattice = build_lattice(photo, objects[np.isin(objects.classes, ON_WALLS)])
         edges = self._edges + own_edges(lattice.elements)
         if self._options.cues == "elements":
             lattice = lattice.unlinked()
-        facing, pixels = self._percept.facing, photo.reduced(LONG_SIDE)
-        linked = edges + lattice.edges()
-        standing = objects[np.isin(objects.classes, ON_GROUND)]
-        calibration = calibrate(
-            linked, cells, facing, standing_rulers(standing, cells), self._prior
-        )
-        partition = partition_walls(calibration, cells, linked, lattice, facing, pixels, hints)
-        seen = Observations(calibration.prior, cells, edges, lattice, standing, hints)
+        standing, pixels = objects[np.isin(objects.classes, ON_GROUND)], photo.reduced(LONG_SIDE)
+        seen = Observations(self._percept, cells, pixels, edges, lattice, standing, self._options)
+        calibration = calibrate(seen, self._prior)
+        partition = partition_walls(seen, calibration.camera, calibration.azimuths)
         return fit_structure(seen, calibration, partition)
 
 

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import logging
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sceneshape.core.arrays import Array, unit
 from sceneshape.core.camera import Camera, up_from_angles
 from sceneshape.estimation.cells import Cells, lookup
-from sceneshape.estimation.edges import INLIER, Edges, Sighted
+from sceneshape.estimation.edges import SLACK, Edges, Sighted, is_vertical
 from sceneshape.estimation.eye_level import STANDING_SIGMA, height_costs
+from sceneshape.estimation.factors.angles import TRUSTED_EDGES, suppose_exif, suppose_squares
+from sceneshape.estimation.factors.lines import observe_directions, observe_verticals
 from sceneshape.estimation.lens import (
     CENTRE_X,
     CENTRE_Y,
@@ -22,14 +25,15 @@ from sceneshape.estimation.lens import (
     Lens,
     parameters,
 )
-from sceneshape.estimation.relations import TRUSTED_EDGES, suppose_exif, suppose_squares
+from sceneshape.estimation.observations import Observations
+from sceneshape.estimation.rulers import Rulers, standing_rulers
 from sceneshape.estimation.solver import Problem
-from sceneshape.estimation.spans import Rulers
 from sceneshape.perception.percept import Region
+
+log = logging.getLogger(__name__)
 
 PAIRED = 28  # the strongest edges, whose crossings are the candidate vanishing points
 VOTERS = 300
-SLACK = np.radians(0.4)  # of a candidate that has not been refined
 MOST_ROLL, MOST_PITCH = np.radians(35), np.radians(75)
 PITCHES = np.radians(np.arange(-60.0, 61.0, 3.0))  # tried without roll, whatever the edges
 AZIMUTHS = np.radians(np.arange(-90.0, 90.0, 1.0))
@@ -43,7 +47,8 @@ STRIPS, STRIP_SATURATION = 12, 8.0
 GUESS_SIGMA = 0.2  # radians
 LEAST_OUTDOORS = 0.02  # share of sky and ground, without which no shift can be told from junk
 CHANCE = 0.5
-EDGE_TAIL = 1.5
+CROPPED = {False: 0.01, True: 0.2}  # the odds of a crop off centre, by whether its shape is odd
+EDGES_ERR_TOGETHER = 4.0  # so many count as one when rival cameras are compared
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,80 +56,51 @@ class Calibration:
     prior: CameraPrior  # the one that was given, or its form for straightened verticals
     camera: Camera
     azimuths: Array  # (J,) of walls that would run along each horizontal direction; best first
+    focal_doubt: float = 0.0  # what a rival camera adds to the focal length's sigma, as a share
 
 
-def calibrate(
-    edges: Edges, cells: Cells, facing: Array, standing: Rulers, prior: CameraPrior
-) -> Calibration:
+def calibrate(seen: Observations, prior: CameraPrior) -> Calibration:
     """The camera and the scene's main horizontal directions. With no edges, the prior."""
-    camera = prior.camera
+    camera, edges, cells = prior.camera, seen.linked_edges, seen.cells
     if prior.sigmas[PITCH]:
-        camera, pitch_sigma = _zenith(
-            edges, lookup(facing, cells.centres(cells.mask(Region.WALL))[::16], cells.size), prior
-        )
+        walls = cells.centres(cells.mask(Region.WALL))[::16]
+        camera, pitch_sigma = _zenith(edges, lookup(seen.percept.facing, walls, cells.size), prior)
+        standing = standing_rulers(seen.standing, cells)
         camera, prior = _horizon(edges, cells, standing, prior, camera, pitch_sigma)
     azimuths, _ = _directions(_horizontals(edges, camera), camera, MOST_DIRECTIONS)
-    for slack in (SLACK, 0.0):
-        problem = Problem()
-        lens, directions = prior.add_to(problem, camera), problem.add(azimuths, 1.0)
-        observe_verticals(problem, lens, prior, edges, camera, slack)
-        counts = _observe_horizontals(problem, lens, directions, prior, edges, camera, slack)
-        if not slack:
-            problem.solve(0)
-            suppose_exif(problem, lens, prior)
-            suppose_squares(problem, directions[:2][counts[:2] >= 2 * TRUSTED_EDGES])
-        problem.solve(4)
-        camera, azimuths = prior.camera_at(problem.values[lens]), problem.values[directions]
-    return Calibration(prior, camera, azimuths)
-
-
-def fit_weights(weights: Array) -> Array:
-    """Weights for a fit, where length already counts through the sigmas. Hints keep their lead."""
-    return np.maximum(np.minimum(weights, 1.0), weights / 4)
-
-
-def is_vertical(edges: Edges, camera: Camera, slack: float = 0.0) -> Array:
-    misfit = Sighted(edges, Lens(camera)).vertical_misfit()
-    return np.asarray((abs(misfit) < INLIER + 3 * slack / edges.sigmas) & (edges.upright > 0))
-
-
-def observe_verticals(
-    problem: Problem, lens: Array, prior: CameraPrior, edges: Edges, start: Camera, slack: float
-) -> None:
-    """Add the edges that are vertical as seen by the camera `start`."""
-    chosen = edges[edges.strongest(edges.upright * is_vertical(edges, start, slack), VOTERS)]
-    if len(chosen):
-        problem.observe(
-            lambda *values: Sighted(chosen, prior.lens(*values)).vertical_misfit(),
-            list(lens),
-            EDGE_TAIL,
-            fit_weights(chosen.upright),
-        )
-
-
-def _observe_horizontals(
-    problem: Problem,
-    lens: Array,
-    directions: Array,
-    prior: CameraPrior,
-    edges: Edges,
-    start: Camera,
-    slack: float,
-) -> Array:
-    """Add the edges that run along the directions. Returns how many on walls each has."""
-    if not len(directions):
-        return np.zeros(0)
-    edges = _horizontals(edges, start)
-    misfits = abs(Sighted(edges, Lens(start)).level_misfit(problem.values[directions, None]))
-    fits = misfits.min(axis=0) < INLIER + 3 * slack / edges.sigmas
-    chosen = edges[fits]
-    problem.observe(
-        lambda a, *values: Sighted(chosen, prior.lens(*values)).level_misfit(a),
-        [directions[misfits.argmin(axis=0)[fits]], *lens],
-        EDGE_TAIL,
-        fit_weights(np.maximum(chosen.on_wall, 0.1 * chosen.on_ground)),
+    rough = _refined(edges, Calibration(prior, camera, azimuths), SLACK)[0]
+    whole, odds = _refined(edges, rough, 0.0)
+    if odds is None or not prior.sigmas[[FOCAL, CENTRE_X]].all() or prior.exif_focal:
+        return whole
+    # Two level directions and the zenith also fit a photo that was cut from a corner of another.
+    cropped, rival = _refined(edges, replace(rough, prior=prior.cropped_anywhere()), 0.0)
+    lead = np.clip((rival or -np.inf) - odds + np.log(CROPPED[prior.cropped]), -30, 30)
+    chance = float(1 / (1 + np.exp(-lead)))
+    log.debug("the photo was cropped off centre, with a chance of %.2f", chance)
+    doubt = np.sqrt(min(chance, 1 - chance)) * abs(
+        np.log(cropped.camera.focal / whole.camera.focal)
     )
-    return np.bincount(misfits.argmin(axis=0)[fits], chosen.on_wall > 0.5, len(directions))
+    return replace(cropped if chance > 0.5 else whole, focal_doubt=float(doubt))
+
+
+def _refined(edges: Edges, start: Calibration, slack: float) -> tuple[Calibration, float | None]:
+    """The camera and directions fitted to the edges, with its log evidence if two are trusted."""
+    problem = Problem()
+    optics = start.prior.add_to(problem, start.camera)
+    azimuths = problem.add("azimuths", start.azimuths, 1.0)
+    observe_verticals(problem, optics.lens, edges, start.camera, slack)
+    level = _horizontals(edges, start.camera)
+    counts = observe_directions(problem, optics.lens, azimuths, level, slack)
+    odds = None
+    if not slack:
+        problem.solve(3)
+        suppose_exif(problem, optics)
+        if len(counts) > 1 and counts[:2].min() >= 2 * TRUSTED_EDGES:
+            odds = problem.occam_factor() - problem.cost / (2 * EDGES_ERR_TOGETHER)
+            suppose_squares(problem, [azimuths[0], azimuths[1]])
+            odds += problem.relation_odds
+    problem.solve(4)
+    return Calibration(start.prior, optics.camera(problem), problem.value(azimuths)), odds
 
 
 def _level_weights(edges: Edges) -> Array:
@@ -185,10 +161,10 @@ def _zenith(edges: Edges, guesses: Array, prior: CameraPrior) -> tuple[Camera, f
     start = prior.camera_at(values)
     turning = CameraPrior(prior.camera, prior.sigmas * np.isin(np.arange(6), (PITCH, ROLL)))
     problem = Problem()
-    lens = turning.add_to(problem, start)
-    observe_verticals(problem, lens, turning, edges, start, SLACK)
+    optics = turning.add_to(problem, start)
+    observe_verticals(problem, optics.lens, edges, start, SLACK)
     problem.solve(3)
-    return prior.camera_at(problem.values), float(problem.sigma(lambda p: p, [lens[PITCH]])[0])
+    return prior.camera_at(problem.value(optics.values)), float(problem.sigma(optics.tilt[0]))
 
 
 def _horizon(
@@ -234,9 +210,7 @@ def _misplacement(cells: Cells, standing: Rulers, camera: Camera) -> float:
     rises = lens.polar((np.stack([columns, rows], axis=1) + 0.5) * cells.step)[1]
     beyond = rises * (labels == Region.GROUND) - rises * (labels == Region.SKY) - HORIZON_SLACK
     drops, ranges = -lens.polar(standing.bottoms)[1], standing.ranges(lens)
-    sizes = (
-        height_costs(drops, ranges, STANDING_SIGMA, np.ones(len(drops)), HORIZON_SLACK).min() / 2
-    )
+    sizes = height_costs(drops, ranges, STANDING_SIGMA, standing.weights, HORIZON_SLACK).min() / 2
     return float(FLOATING * np.clip(beyond, 0, 0.1).mean() + sizes)
 
 

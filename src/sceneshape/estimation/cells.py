@@ -15,7 +15,7 @@ from sceneshape.perception.percept import Region
 
 IGNORED = len(Region)  # the label of cells that the user masked
 SMALLEST_SKY = 30  # cells: less is a reflection, or a gap between leaves
-IN_FRONT = (Region.VEGETATION, Region.CAR, Region.PERSON, IGNORED)  # what may hide a wall
+IN_FRONT = (*tuple(Region)[Region.VEGETATION :], IGNORED)  # what may hide a wall
 
 
 @dataclass(frozen=True, eq=False)

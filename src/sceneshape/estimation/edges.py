@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sceneshape.core.arrays import Array, unit
+from sceneshape.core.camera import Camera
 from sceneshape.estimation.cells import Cells
 from sceneshape.estimation.lens import Lens
 from sceneshape.hints import Hints
@@ -20,7 +21,9 @@ LEANING = np.radians(2.5)  # and how far poles and trunks do
 USUAL_LENGTH = 25.0  # working pixels: a line this long has the weight 1
 GROUND_DEPTH = 12.0  # working pixels that a line on the ground must climb to count in full
 HINT_NOISE, HINT_WEIGHT = 1.5, 40.0
+MOVABLE = (Region.CAR, Region.PERSON, Region.OWN_VEHICLE)  # their lines are no evidence
 MOST_LINES = 1200  # the shorter ones add time and nothing else
+SLACK = np.radians(0.4)  # the error of a direction that has not been refined
 INLIER = 3.0  # standard deviations
 
 
@@ -103,6 +106,11 @@ class Sighted:
         return np.asarray(np.maximum(odds, 0))
 
 
+def is_vertical(edges: Edges, camera: Camera, slack: float = 0.0) -> Array:
+    misfit = Sighted(edges, Lens(camera)).vertical_misfit()
+    return np.asarray((abs(misfit) < INLIER + 3 * slack / edges.sigmas) & (edges.upright > 0))
+
+
 def lengths(ends: Array) -> Array:
     return np.asarray(np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1))
 
@@ -115,7 +123,7 @@ def line_edges(ends: Array, cells: Cells) -> Edges:
     points = ends[:, 0] * (1 - along) + ends[:, 1] * along
     sides = np.stack([cells.at(points + sign * across).mean(axis=0) for sign in (-1, 1)])
     most, least = sides.max(axis=0).T, sides.min(axis=0).T
-    clear = np.clip(1 - most[Region.CAR] - most[Region.PERSON], 0, 1) * least.sum(axis=0).clip(0, 1)
+    clear = np.clip(1 - most[list(MOVABLE)].sum(axis=0), 0, 1) * least.sum(axis=0).clip(0, 1)
     weight = np.clip(np.sqrt(lengths(ends) / (USUAL_LENGTH * pixel)), 0, 3) * (clear > 0.3)
     # Poles and trunks stand upright too, whatever region they are taken for. The foot of a wall
     # follows the ground, not the wall's horizontal.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from sceneshape.core.errors import InputError
 from sceneshape.core.exif import TAG_SIGMA
 from sceneshape.core.photo import Photo
 from sceneshape.estimation.solver import GAUSSIAN, Problem
+from sceneshape.estimation.variable import Variable, joint
 from sceneshape.options import Options
 
 FOCAL, PITCH, ROLL, CENTRE_X, CENTRE_Y, K1 = range(6)
@@ -21,6 +23,7 @@ FOCAL_SIGMA = 0.32
 PITCH_SIGMA, ROLL_SIGMA = np.radians(9.0), np.radians(1.5)
 CENTRE_SIGMA, CROPPED_CENTRE_SIGMA = 0.012, 0.03  # of the photo's side
 STRAIGHTENED_PITCH_SIGMA, SHIFT_SIGMA = np.radians(0.5), 0.2
+CROP_SIGMA = 0.25  # of the photo's side, for one that was cut from a corner of another
 K1_SIGMA = 0.03
 TAILS = (4.0, 2.0, 2.5, 2.0, 2.0, 2.0)  # photos far from every one of these priors exist
 SENSOR_SHAPES = np.array([1, 5 / 4, 4 / 3, 3 / 2, 16 / 9])
@@ -36,10 +39,18 @@ class CameraPrior:
     cropped: bool = False  # whether the photo has a shape that no sensor has
     exif_sigma: float = TAG_SIGMA
 
-    def add_to(self, problem: Problem, start: Camera) -> Array:
-        """Add the six unknowns, and return their indices."""
+    def add_to(self, problem: Problem, start: Camera) -> LensUnknowns:
         tails = np.where(self.sigmas > 0, TAILS, GAUSSIAN)
-        return problem.add(parameters(start), self.sigmas, parameters(self.camera), tails)
+        values = problem.add(
+            "camera", parameters(start), self.sigmas, parameters(self.camera), tails
+        )
+        return LensUnknowns(self, values)
+
+    def cropped_anywhere(self) -> CameraPrior:
+        """The prior for a photo that was cut from a larger one, away from its middle."""
+        sigmas = self.sigmas.copy()
+        sigmas[[CENTRE_X, CENTRE_Y]] = CROP_SIGMA
+        return replace(self, sigmas=sigmas, cropped=True)
 
     def straightened(self) -> CameraPrior:
         """The prior for a photo whose verticals were made parallel: level, and shifted."""
@@ -59,8 +70,39 @@ class CameraPrior:
             k1=float(values[K1]),
         )
 
-    def lens(self, *values: Array) -> Lens:
-        return Lens(self.camera, *values)
+
+@dataclass(frozen=True, eq=False)
+class LensUnknowns:
+    """A camera's six unknowns in a problem."""
+
+    prior: CameraPrior
+    values: Variable[Array]  # in the order of FOCAL to K1
+
+    @cached_property
+    def lens(self) -> Variable[Lens]:
+        return joint(partial(Lens, self.prior.camera), *(self.values[i] for i in range(K1 + 1)))
+
+    @property
+    def log_focal(self) -> Variable[Array]:
+        return self.values[FOCAL]
+
+    @property
+    def tilt(self) -> Variable[Array]:
+        """The pitch and the roll."""
+        return self.values[PITCH : ROLL + 1]
+
+    @property
+    def centre(self) -> Variable[Array]:
+        """The principal point's offsets, as shares of the photo's sides."""
+        return self.values[CENTRE_X : CENTRE_Y + 1]
+
+    @property
+    def k1(self) -> Variable[Array]:
+        return self.values[K1]
+
+    def camera(self, problem: Problem) -> Camera:
+        """The camera as now estimated."""
+        return self.prior.camera_at(problem.value(self.values))
 
 
 def camera_prior(

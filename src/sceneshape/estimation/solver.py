@@ -1,22 +1,29 @@
-"""Robust least squares over small factors, with relations that may or may not hold.
+"""Robust least squares over named variables and factors, with relations that may or may not hold.
 
-A term is a function of a few unknowns for each of its ``n`` observations. It gets each unknown as
-an array (batch, n) or (batch, 1) and returns residuals, in standard deviations, as (batch, n) or
-(batch, m, n). The batch holds the finite differences, so one call gives the whole Jacobian.
+A factor is a function of a few variables, passed by keyword, for each of its ``n`` observations.
+Each number of a variable arrives as an array (batch, n) or (batch, 1), and the function returns
+residuals in standard deviations, as (batch, n) or (batch, m, n). The batch holds the finite
+differences, so one call gives the whole Jacobian.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import logging
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sceneshape.core.arrays import Array
+from sceneshape.estimation.variable import Variable, joint
 
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 Function = Callable[..., Array]
-Unknowns = Sequence[Array | int]
+Variables = Mapping[str, Variable[Any]]
 
 DIFFERENCE = 1e-6
 LARGEST_STEP = 0.5  # unknowns are angles in radians and logarithms, so one limit suits all
@@ -26,9 +33,10 @@ GAUSSIAN = 1e6  # a tail so far out that the loss is quadratic
 
 
 @dataclass(frozen=True)
-class Term:
-    function: Function
-    unknowns: Unknowns
+class Factor:
+    name: str
+    residuals: Function
+    variables: Variables
     tail: float  # the Cauchy loss's scale, in standard deviations
     weights: Array | float
 
@@ -37,177 +45,232 @@ class Term:
 class Relation:
     """That ``gap = 0``, which may or may not be so."""
 
+    name: str
     gap: Function  # with one result
     sigma: float  # how exactly it holds, if it does
     likely: float  # the probability that it does, beforehand
     spread: float  # the width of the range that the gap has otherwise
-    unaided_by: int | None = None  # an unknown whose freedom does not count in its favour
+    unaided_by: Variable[Array] | None = None  # one whose freedom does not count in its favour
     hedged: bool = False  # whether to go part of the way while unsure, or else to decide
 
 
 class Problem:
-    """Unknowns with priors, and the terms that observe them."""
+    """Unknowns with priors, and the factors that observe them."""
 
     def __init__(self) -> None:
-        self.values = np.zeros(0)
+        self.variables: dict[str, Variable[Array]] = {}
+        self.factors: list[Factor] = []
+        self.cost = 0.0  # chi squared after the last `solve`
+        self.relation_odds = 0.0  # what the relations that were supposed add to the log evidence
+        self._values = np.zeros(0)
         self._means, self._sigmas, self._tails = np.zeros(0), np.zeros(0), np.zeros(0)
         self._held = np.zeros(0, bool)
-        self._terms: list[Term] = []
         self._settled = np.zeros(0), np.zeros(0), np.zeros((0, 0))  # values, gradient, Hessian
         self._doubts: list[Array] = []
         self._step, self._covariance = np.zeros(0), np.zeros((0, 0))
 
     def add(
         self,
+        name: str,
         start: ArrayLike,
         sigma: ArrayLike,
         mean: ArrayLike | None = None,
         tail: ArrayLike = GAUSSIAN,
-    ) -> Array:
-        """Add unknowns with a prior about `mean` (or `start`), and return their indices.
+    ) -> Variable[Array]:
+        """Add one unknown, or a row of them, with a prior about `mean` or else about `start`.
 
         A `sigma` of zero makes a constant.
         """
-        start = np.atleast_1d(np.asarray(start, float))
-        count, first = len(start), len(self.values)
-        self.values = np.append(self.values, start)
+        start = np.asarray(start, float)
+        count, first = start.size, len(self._values)
+        self._values = np.append(self._values, start)
         self._means = np.append(self._means, start if mean is None else np.full(count, mean))
         self._sigmas = np.append(self._sigmas, np.full(count, sigma))
         self._tails = np.append(self._tails, np.full(count, tail))
         self._held = np.append(self._held, self._sigmas[first:] == 0)
-        return np.arange(first, len(self.values))
+        slot = first + np.arange(count).reshape(start.shape)
+        self.variables[name] = Variable((slot,), np.asarray)
+        return self.variables[name]
 
     def observe(
         self,
-        function: Function,
-        unknowns: Unknowns,
+        name: str,
+        residuals: Function,
         tail: float = GAUSSIAN,
         weights: Array | float = 1.0,
+        **variables: Variable[Any],
     ) -> None:
-        """Add a term, unless it has no observations."""
-        if all(np.size(index) for index in unknowns):
-            self._terms.append(Term(function, unknowns, tail, weights))
+        """Add a factor, unless it has no observations."""
+        if all(slot.size for variable in variables.values() for slot in variable.slots):
+            self.factors.append(Factor(name, residuals, variables, tail, weights))
+
+    def remove(self, name: str) -> None:
+        """Take away the factors of this name."""
+        self.factors = [factor for factor in self.factors if factor.name != name]
+
+    def value(self, variable: Variable[T]) -> T:
+        """A variable as now estimated."""
+        return variable.build(*(self._values[slot] for slot in variable.slots))
 
     def solve(self, steps: int) -> None:
         """Take up to `steps` reweighted Gauss-Newton steps, and update the covariance."""
-        best, last = np.inf, np.zeros_like(self.values)
+        self.cost, last = np.inf, np.zeros_like(self._values)
         for taken in range(steps + 1):
             cost, gradient, hessian = self._linearise()
-            if not cost < best:  # overshot: go half way back
+            if not cost < self.cost:  # overshot: go half way back
                 last /= 2
-                self.values -= last
+                self._values -= last
                 continue
-            best = cost
+            self.cost = cost
             self._covariance = _invert(hessian, self._sigmas > 0)
-            free = _invert(hessian, ~self._held) if self._pinned else self._covariance
-            self._step = -free @ gradient
+            pinned = (self._held & (self._sigmas > 0)).any()
+            self._step = -(_invert(hessian, ~self._held) if pinned else self._covariance) @ gradient
             if taken == steps or -self._step @ gradient < SETTLED:
                 return
             last = self._step * min(1.0, LARGEST_STEP / abs(self._step).max())
-            self.values += last
-        self._step = np.zeros_like(self.values)
+            self._values += last
+        self._step = np.zeros_like(self._values)
 
-    def suppose(self, relation: Relation, unknowns: Unknowns) -> bool:
-        """Add a relation between unknowns as far as the evidence makes it probable.
+    def suppose(self, relation: Relation, **variables: Variable[Any]) -> bool:
+        """Add a relation as far as the evidence makes it probable.
 
         Returns whether it was taken as true. The chance that it is not stays in the covariance.
         Call `solve` before a run of these, and after it.
         """
-        value, slopes = self._differentiate(relation.gap, unknowns)
+        value, slopes = self._dense(relation.gap, variables)
         slope, sigma = slopes[0], relation.sigma
         expected, shift = value[0] + slope @ self._step, self._covariance @ slope
         leeway = self._variance(slope, relation.unaided_by) + sigma**2
         holds = relation.likely * _density(expected, leeway)
-        fails = (1 - relation.likely) * _density(
-            expected, leeway + relation.spread**2 / (2 * np.pi)
-        )
-        chance = holds / (holds + fails)
+        otherwise = leeway + relation.spread**2 / (2 * np.pi)
+        either = holds + (1 - relation.likely) * _density(expected, otherwise)
+        chance = holds / either
+        self.relation_odds += float(np.log(either * relation.spread))
         taken = chance > (SURE if relation.hedged else 0.5)
+        log.debug("%s: a gap of %.3f, so a chance of %.2f", relation.name, expected, chance)
         if not taken and not (relation.hedged and chance > 1 - SURE):
             return False
-        if not taken:  # so loose that it closes the gap by its chance
+        if not taken:  # variance inflated so that the update is `chance` times the full one
             sigma = np.sqrt(leeway / chance - leeway + sigma**2)
         variance = slope @ shift + sigma**2
         self._step = self._step - shift * expected / variance
         self._covariance = self._covariance - np.outer(shift, shift) / variance
         self._doubts.append(shift * np.sqrt(taken * (1 - chance) / variance))
-        self.observe(lambda *values: relation.gap(*values) / sigma, unknowns)
+        self.factors.append(
+            Factor(relation.name, lambda **own: relation.gap(**own) / sigma, variables, GAUSSIAN, 1)
+        )
         return bool(taken)
 
     def settle(self) -> None:
-        """Replace the terms so far by their quadratic about the present values: it is quicker."""
-        self._settled = self.values.copy(), *self._sum_terms()[1:]
-        self._terms = []
+        """Replace the factors so far by their quadratic about the present values: it is quicker."""
+        self._settled = self._values.copy(), *self._sum_factors()[1:]
+        self.factors = []
 
-    def hold(self, index: int, value: float) -> None:
-        """Pin an unknown to a value. Its uncertainty still counts in the covariance."""
-        self.values[index], self._held[index] = value, True
+    def hold(self, variable: Variable[Array], value: ArrayLike | None = None) -> None:
+        """Pin unknowns, by default where they are. Their uncertainty stays in the covariance."""
+        self._held[variable.slots[0]] = True
+        if value is not None:
+            self._values[variable.slots[0]] = value
 
     def hold_insignificant(
-        self, indices: Array, sigmas: float, unaided_by: int | None = None
+        self, variable: Variable[Array], sigmas: float, unaided_by: Variable[Array] | None = None
     ) -> None:
         """Pin to zero those unknowns that lie within so many standard deviations of it."""
-        for index in indices:
-            if self.values[index] ** 2 <= sigmas**2 * self._variance(
-                np.eye(len(self.values))[index], unaided_by
-            ):
-                self.hold(index, 0.0)
+        for index in np.ravel(variable.slots[0]):
+            variance = self._variance(np.arange(len(self._values)) == index, unaided_by)
+            if self._values[index] ** 2 <= sigmas**2 * variance:
+                self._values[index], self._held[index] = 0.0, True
 
-    def covariance(self, *quantities: tuple[Function, Unknowns]) -> Array:
-        """The covariance (n, n) of the n results of some functions at the solution."""
-        slopes = np.vstack([self._differentiate(*quantity)[1] for quantity in quantities])
+    def covariance(self, function: Function, **variables: Variable[Any]) -> Array:
+        """The covariance (n, n) of a function's n results at the solution."""
+        slopes = self._dense(function, variables)[1]
         doubts = np.reshape([slopes[:, : len(d)] @ d for d in self._doubts], (-1, len(slopes))).T
         return np.asarray(slopes @ self._covariance @ slopes.T + doubts @ doubts.T)
 
-    def sigma(self, function: Function, unknowns: Unknowns) -> Array:
-        """The standard deviations (n,) of a function's results."""
-        return np.asarray(np.sqrt(np.maximum(np.diag(self.covariance((function, unknowns))), 0)))
+    def sigma(self, variable: Variable[Array], unaided_by: Variable[Array] | None = None) -> Array:
+        """The standard deviation of one unknown, or those of a row, if another one were known."""
+        slot = variable.slots[0]
+        variances = self._covariance[slot, slot]
+        if unaided_by is None:
+            variances = variances + sum(
+                np.pad(d, (0, len(self._values) - len(d)))[slot] ** 2 for d in self._doubts
+            )
+        elif own := self._covariance[unaided_by.slots[0], unaided_by.slots[0]]:
+            variances = variances - self._covariance[slot, unaided_by.slots[0]] ** 2 / own
+        return np.asarray(np.sqrt(np.maximum(variances, 0)))
 
-    def _variance(self, slope: Array, known: int | None) -> float:
+    def occam_factor(self) -> float:
+        """The log of the share of the priors' volume that the solution leaves.
+
+        Less half of the cost, this is the log evidence by which rival problems are compared.
+        """
+        free = self._sigmas > 0
+        spread = np.linalg.slogdet(self._covariance[np.ix_(free, free)])[1] / 2
+        return float(spread - np.log(self._sigmas[free]).sum())
+
+    def _variance(self, slope: Array, known: Variable[Array] | None) -> float:
         """Of a linear function of the unknowns, if one of them were known."""
         shift = self._covariance @ slope
-        if known is None or not self._covariance[known, known]:
-            return float(slope @ shift)
-        return max(float(slope @ shift - shift[known] ** 2 / self._covariance[known, known]), 0.0)
+        own = 0.0 if known is None else self._covariance[known.slots[0], known.slots[0]]
+        explained = shift[known.slots[0]] ** 2 / own if known is not None and own else 0.0
+        return max(float(slope @ shift - explained), 0.0)
 
-    @property
-    def _pinned(self) -> bool:
-        return bool((self._held & (self._sigmas > 0)).any())
-
-    def _differentiate(self, function: Function, unknowns: Unknowns) -> tuple[Array, Array]:
-        """A function's flattened results (N,) and their Jacobian (N, all unknowns)."""
-        nudges = DIFFERENCE * np.eye(len(unknowns) + 1)[1:, :, None]
-        results = function(*(self.values[i] + n for i, n in zip(unknowns, nudges, strict=True)))
+    def _differentiate(
+        self, function: Function, variables: Variables
+    ) -> tuple[Array, Array, Array]:
+        """A function's results (N,), the unknowns (K,) that they depend on, and the Jacobian."""
+        call = joint(
+            lambda *own: function(**dict(zip(variables, own, strict=True))), *variables.values()
+        )
+        free = [bool(self._sigmas[slot].any()) for slot in call.slots]
+        nudges = DIFFERENCE * (np.arange(sum(free) + 1) == (np.cumsum(free) * free)[:, None])
+        nudges[:, 0] = 0
+        numbers = (
+            self._values[slot] + nudge[:, None]
+            for slot, nudge in zip(call.slots, nudges, strict=True)
+        )
+        results = call.build(*numbers)
         results = results.reshape(len(results), -1, results.shape[-1])
-        jacobian = np.zeros((*results.shape[1:], len(self.values)))
-        rows = np.arange(results.shape[-1])
-        for index, slope in zip(unknowns, (results[1:] - results[0]) / DIFFERENCE, strict=True):
-            jacobian[:, rows if np.ndim(index) else slice(None), index] += slope
-        return results[0].ravel(), jacobian.reshape(-1, len(self.values))
+        slots = [slot for slot, moves in zip(call.slots, free, strict=True) if moves]
+        used = np.zeros(len(self._values), bool)
+        for slot in slots:
+            used[slot] = True
+        columns, rows = used.cumsum() - 1, np.arange(results.shape[-1])
+        jacobian = np.zeros((*results.shape[1:], used.sum()))
+        for slot, slope in zip(slots, (results[1:] - results[0]) / DIFFERENCE, strict=True):
+            jacobian[:, rows if np.ndim(slot) else slice(None), columns[slot]] += slope
+        return results[0].ravel(), np.flatnonzero(used), jacobian.reshape(results[0].size, -1)
+
+    def _dense(self, function: Function, variables: Variables) -> tuple[Array, Array]:
+        """The same with a column for every unknown."""
+        results, used, jacobian = self._differentiate(function, variables)
+        slopes = np.zeros((len(results), len(self._values)))
+        slopes[:, used] = jacobian
+        return results, slopes
 
     def _linearise(self) -> tuple[float, Array, Array]:
         """The cost, and half of its gradient and of its Hessian."""
         scale = 1 / np.where(self._sigmas > 0, self._sigmas, 1)
-        residuals = (self.values - self._means) * scale
+        residuals = (self._values - self._means) * scale
         losses, trust = cauchy(residuals, self._tails)
-        cost, gradient, hessian = self._sum_terms()
+        cost, gradient, hessian = self._sum_factors()
         gradient += trust * residuals * scale
         return cost + losses.sum(), gradient, hessian + np.diag(trust * scale**2)
 
-    def _sum_terms(self) -> tuple[float, Array, Array]:
+    def _sum_factors(self) -> tuple[float, Array, Array]:
         centre, slope, curvature = self._settled
-        offset, since = self.values[: len(centre)] - centre, (0, len(self.values) - len(centre))
+        count, offset = len(centre), self._values[: len(centre)] - centre
         cost = offset @ (2 * slope + curvature @ offset)
-        gradient, hessian = np.pad(slope + curvature @ offset, since), np.pad(curvature, since)
-        for term in self._terms:
-            residuals, jacobian = self._differentiate(term.function, term.unknowns)
-            weights = np.tile(term.weights, len(residuals) // np.size(term.weights))
-            losses, trust = cauchy(residuals, term.tail)
-            root = np.sqrt(weights * trust)
-            jacobian *= root[:, None]
+        gradient, hessian = np.zeros(len(self._values)), np.zeros((len(self._values),) * 2)
+        gradient[:count], hessian[:count, :count] = slope + curvature @ offset, curvature
+        for factor in self.factors:
+            residuals, used, jacobian = self._differentiate(factor.residuals, factor.variables)
+            weights = np.tile(factor.weights, len(residuals) // np.size(factor.weights))
+            losses, trust = cauchy(residuals, factor.tail)
+            weighted = jacobian.T * (weights * trust)
             cost += weights @ losses
-            gradient += (residuals * root) @ jacobian
-            hessian += jacobian.T @ jacobian
+            gradient[used] += weighted @ residuals
+            hessian[used[:, None], used] += weighted @ jacobian
         return float(cost), gradient, hessian
 
 

@@ -17,6 +17,7 @@ import numpy as np
 from sceneshape.core.arrays import Array, unit
 from sceneshape.core.camera import Camera
 from sceneshape.estimation.solver import Problem
+from sceneshape.estimation.variable import joint
 
 # flat: in the surface, as tiles are. tilted: parallel to each other, as seats or solar panels are.
 # round: alike from all sides. loose: only their heights are alike.
@@ -172,16 +173,24 @@ class _Model:
         floor = LOOSE_FLOOR if stance == "loose" else FLOOR / np.median(pixels)
         curved, tilted, shaped = bool(start[3]), stance == "tilted", stance != "loose"
         problem = Problem()
-        problem.add(start[:2], GUESSED_RAD, self.coordinates(self.guess), tail=1.5)
-        problem.add(start[2:4], np.array([10, 100]) * curved)
-        problem.add(start[4:6], GUESSED_RAD * tilted, 0)
-        problem.add(start[6:], np.array([1, shaped, shaped, shaped]) * 10)
-        unknowns, noise = list(range(len(start))), np.ones((4 if shaped else 1, 1))
-        problem.observe(lambda *v: self.errors(stance, *v) / relative / noise, unknowns, TAIL)
+        rows = (
+            problem.add("normal", start[:2], GUESSED_RAD, self.coordinates(self.guess), tail=1.5),
+            problem.add("curvature", start[2:4], np.array([10, 100]) * curved),
+            problem.add("facing", start[4:6], GUESSED_RAD * tilted, 0),
+            problem.add("element", start[6:], np.array([1, shaped, shaped, shaped]) * 10),
+        )
+        each = [row[index] for row in rows for index in range(len(row))]
+        unknowns, surface = joint(lambda *numbers: numbers, *each), joint(self.sheet, *each[:4])
+        noise = np.ones((4 if shaped else 1, 1))
+        problem.observe(
+            "copies", lambda own: self.errors(stance, *own) / relative / noise, TAIL, own=unknowns
+        )
         count, free = len(pixels), 2 + 2 * curved + 2 * tilted
 
         def estimate_noise() -> Array:
-            errors = self.errors(stance, *problem.values[:, None, None])[0] / relative
+            errors = (
+                self.errors(stance, *np.array(problem.value(unknowns))[:, None, None])[0] / relative
+            )
             spread = 1.48 * np.median(abs(errors), axis=1, keepdims=True)
             clipped = np.minimum(abs(errors), 3 * spread)
             noise[:] = np.hypot(
@@ -204,21 +213,19 @@ class _Model:
         )
 
         def normal_at(ray: Array) -> Array:
-            def normal(*v: Array) -> Array:
-                return self.sheet(*v).intersect(ray)[1][:, 0]
-
-            return problem.covariance((normal, unknowns[:4]))
+            return problem.covariance(lambda sheet: sheet.intersect(ray)[1][:, 0], sheet=surface)
 
         probes = self.rays[:: max(count // 6, 1)] if curved else self.rays[:1]
         variance = np.mean([np.linalg.eigvalsh(normal_at(ray))[-1] for ray in probes])
-        sheet = self.sheet(*problem.values[:4])
+        values = np.array(problem.value(unknowns))
+        sheet = self.sheet(*values[:4])
         inliers = abs(errors).max(axis=0) < OUTLIER
         scatter = float(noise[int(shaped), 0])
         misfit = MISFIT * scatter * np.hypot(1, FEW / count)
         sigma = float(np.sqrt(variance + MODEL_ERROR_RAD**2 + misfit**2))
-        lean = self.facing(*problem.values[4:6]) @ sheet.normal if tilted else stance == "flat"
+        lean = self.facing(*values[4:6]) @ sheet.normal if tilted else stance == "flat"
         solid = bool(lean < np.cos(RISING_RAD))
-        return Fit(sheet, stance, solid, problem.values, float(cost), inliers, scatter, sigma)
+        return Fit(sheet, stance, solid, values, float(cost), inliers, scatter, sigma)
 
 
 def fit_elements(frames: Array, camera: Camera, guess: Array, aligned: bool) -> Fit:

@@ -23,7 +23,7 @@ from sceneshape.estimation.cells import Cells, lookup
 from sceneshape.estimation.elements import CAR_SIZE, car_offsets, car_poses
 from sceneshape.estimation.free.priors import Depth
 from sceneshape.estimation.lens import Lens, level_points
-from sceneshape.estimation.spans import CAR_TOP_BEHIND, on_open_ground
+from sceneshape.estimation.rulers import CAR_TOP_BEHIND, on_open_ground
 from sceneshape.perception.percept import Region
 
 log = logging.getLogger(__name__)
@@ -126,7 +126,7 @@ class _Boxes:
         assert ground
         ranges, sights = RANGES[:, None], level_points(self.bearings, 0.0)
         floor = ground.height(ranges[..., None] * sights)
-        seen = on_open_ground(found, self._cells) & ~self._cut_foot
+        seen = (on_open_ground(found, self._cells) > 0.5) & ~self._cut_foot
         hovers = self._bottoms - floor / ranges
         sigmas = np.where((hovers < 0) | seen, self._foot_sigmas, HIDDEN_FOOT * self._spans)
         costs = _robust(hovers / sigmas)

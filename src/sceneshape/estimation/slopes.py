@@ -1,4 +1,4 @@
-"""The ground: a plane that may climb and lean, and may curve over a crest or through a dip."""
+"""The ground as unknowns of a fit: in the level frame, one unit below the camera."""
 
 from __future__ import annotations
 
@@ -14,21 +14,19 @@ FARTHEST = 120.0  # camera heights: beyond this, a pixel's error is larger than 
 
 
 @dataclass(frozen=True, eq=False)
-class Ground:
-    """In the level frame. Slopes and heights may be batches, as in a fit."""
+class Slopes:
+    """The fields are those of `sceneshape.model.ground.Ground`. The slopes may be batches."""
 
-    heading: float  # the street's bearing
-    reach: float  # how far along the street it may curve; beyond, it runs straight
-    along: Value = 0.0  # the slope along the street, below the camera
-    across: Value = 0.0  # the slope to the street's right
-    curve: Value = 0.0  # what the slope along the street gains over `reach`
+    heading: float
+    reach: float
+    along: Value = 0.0
+    across: Value = 0.0
+    curve: Value = 0.0
 
     def height(self, bearing: Value, distance: Value) -> Array:
         """The ground's Z at this bearing and range."""
-        ahead = distance * np.cos(bearing - self.heading)
-        aside = distance * np.sin(bearing - self.heading)
-        shape = self.along, self.across, self.curve, self.reach
-        return ground_rise(ahead, aside, *shape) - 1
+        ahead, aside = (distance * f(bearing - self.heading) for f in (np.cos, np.sin))
+        return ground_rise(ahead, aside, self.along, self.across, self.curve, self.reach) - 1
 
     def slope(self, bearing: Value, ahead: Value = 0.0) -> Array:
         """The rise per metre toward a bearing, at some distance along the street."""

@@ -6,18 +6,16 @@ from dataclasses import dataclass, replace
 from itertools import permutations
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sceneshape.core.arrays import Array
 from sceneshape.core.camera import Camera
-from sceneshape.estimation.arcs import incidence_sine, reanchored, relative_range
-from sceneshape.estimation.calibration import Calibration
-from sceneshape.estimation.cells import Cells
-from sceneshape.estimation.columns import Columns
-from sceneshape.estimation.edges import Edges
-from sceneshape.estimation.lattice import Lattice
+from sceneshape.estimation.arcs import Arc
+from sceneshape.estimation.hypotheses.columns import Columns
+from sceneshape.estimation.hypotheses.setbacks import building_ends, setbacks
+from sceneshape.estimation.hypotheses.wall_search import IMPOSSIBLE, WallSearch, runs
 from sceneshape.estimation.lens import Lens, level_points
-from sceneshape.estimation.setbacks import building_ends, setbacks
-from sceneshape.estimation.states import IMPOSSIBLE, States, runs
+from sceneshape.estimation.observations import Observations
 from sceneshape.hints import Hints
 from sceneshape.perception.percept import Region
 
@@ -40,14 +38,19 @@ class Sector:
     bend: float = 0.0
     raised: bool = False  # seen above another wall
     building: int = 0
+    direction: int = 0  # the first sector of those that are parallel to it by construction
 
     @property
     def anchor(self) -> float:
         return (self.start + self.stop) / 2
 
+    @property
+    def arc(self) -> Arc:
+        return Arc(self.azimuth, self.bend, self.anchor, self.bend != 0)
+
     def edge_on(self, bearing: float) -> bool:
         """Whether this is a round wall that turns out of sight there."""
-        sine = incidence_sine(self.azimuth, self.bend, self.anchor, bearing)
+        sine = self.arc.incidence_sine(bearing)
         return bool(self.bend > 0 and abs(sine) > SILHOUETTE)
 
 
@@ -79,28 +82,25 @@ class Partition:
             ] = i
         return found
 
+    def arcs(self, walls: ArrayLike) -> Arc:
+        """The shapes of the sectors `walls` (n,), at a distance of 1."""
+        shapes = np.reshape([(s.azimuth, s.bend, s.anchor) for s in self.sectors], (-1, 3))
+        azimuth, bend, anchor = shapes[np.asarray(walls)].T
+        return Arc(azimuth, bend, anchor, bend != 0)
+
     def stretch(self, pixels: Array, walls: Array) -> Array:
         """The ranges of pixels (n, 2) on the sectors `walls` (n,), over their distances."""
-        shapes = np.reshape([(s.azimuth, s.bend, s.anchor) for s in self.sectors], (-1, 3))
-        azimuth, bend, anchor = shapes[walls].T
-        return relative_range(azimuth, bend, anchor, bend != 0, Lens(self.camera).polar(pixels)[0])
+        return self.arcs(walls).range(Lens(self.camera).polar(pixels)[0])
 
     def pixels(self, bearings: Array) -> Array:
         """Pixels (n, 2) at these bearings, on the walls."""
         return self.camera.sight(level_points(bearings, self.middle) @ self.camera.level)
 
 
-def partition_walls(
-    calibration: Calibration,
-    cells: Cells,
-    edges: Edges,
-    lattice: Lattice,
-    facing: Array,
-    pixels: Array,
-    hints: Hints,
-) -> Partition:
-    """The walls that best explain the edges. `pixels` is the photo at any size."""
-    camera = calibration.camera
+def partition_walls(seen: Observations, camera: Camera, directions: Array) -> Partition:
+    """The walls that best explain the edges."""
+    cells, edges, lattice, hints = seen.cells, seen.linked_edges, seen.lattice, seen.options.hints
+    facing, pixels = seen.percept.facing, seen.pixels
     if cells.mask(Region.WALL, Region.ROOF).mean() < LEAST_BUILT:
         return Partition(camera, (), np.zeros((2, 0)))
     columns = Columns(cells, camera)
@@ -115,7 +115,7 @@ def partition_walls(
         turns[max(ends.min() - 1, 1) : ends.max() + 3] = IMPOSSIBLE
     breaks = (turns < 0) | (_gaps(columns, empty) & (turns < IMPOSSIBLE))
 
-    table = States(columns, calibration.azimuths, columns.votes(edges, facing, lattice.elements))
+    table = WallSearch(columns, directions, columns.votes(edges, facing, lattice.elements))
     if len(divides):
         tiers = table.divided(turns, divides.min(axis=0))
     else:
@@ -137,6 +137,7 @@ def partition_walls(
     sectors = _sectors(low, breaks, empty, columns, borders)
     raised = _sectors(high, breaks | (under != np.roll(under, 1)), empty | under, columns, borders)
     sectors += [replace(sector, raised=True) for sector in raised]
+    sectors = [replace(sector, direction=index) for index, sector in enumerate(sectors)]
     return Partition(
         camera,
         tuple(sectors),
@@ -180,8 +181,8 @@ def _sectors(
         azimuth, bend, anchor = walls[first]
         sector = Sector(borders[first], borders[stop], azimuth)
         if bend:
-            azimuth, bend = reanchored(azimuth, bend, anchor, sector.anchor)
-            sector = replace(sector, azimuth=azimuth, bend=bend)
+            arc = Arc(azimuth, bend, anchor).anchored(sector.anchor)
+            sector = replace(sector, azimuth=float(arc.azimuth), bend=float(arc.bend))
         sectors.append(sector)
     return sectors
 

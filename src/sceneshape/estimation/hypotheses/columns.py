@@ -14,10 +14,9 @@ import numpy as np
 from sceneshape.core.arrays import Array
 from sceneshape.core.camera import Camera
 from sceneshape.core.detections import Detections
-from sceneshape.estimation.arcs import local_azimuth
-from sceneshape.estimation.calibration import SLACK, is_vertical
+from sceneshape.estimation.arcs import Arc
 from sceneshape.estimation.cells import IN_FRONT, Cells, lookup
-from sceneshape.estimation.edges import Edges, Sighted, lengths
+from sceneshape.estimation.edges import SLACK, Edges, Sighted, is_vertical, lengths
 from sceneshape.estimation.elements import flat_normals
 from sceneshape.estimation.lens import Lens
 from sceneshape.perception.lines import working_pixel
@@ -54,7 +53,7 @@ class Votes:
     def curved_odds(self, arcs: Array, inside: Array) -> Array:
         """The edges' (arcs, columns) for arcs (A, 3). An edge that hardly bows is a chord."""
         azimuth, bend, anchor = arcs.T[..., None, None].astype(np.float32)
-        ends = local_azimuth(azimuth, bend, anchor, self.bearings.T.astype(np.float32))
+        ends = Arc(azimuth, bend, anchor).azimuth_at(self.bearings.T.astype(np.float32))
         support = self.support[nearest_azimuth(ends.mean(axis=1)), np.arange(len(self.bands))]
         support = support / (
             1 + ((ends[:, 1] - ends[:, 0]) * self.bows.astype(np.float32) / STRAIGHT) ** 4

@@ -6,7 +6,7 @@ ground. The fit cannot cross between such explanations, so they are all compared
 
 from __future__ import annotations
 
-from dataclasses import replace
+import logging
 
 import numpy as np
 
@@ -16,24 +16,18 @@ from sceneshape.estimation.arcs import wrapped
 from sceneshape.estimation.calibration import Calibration
 from sceneshape.estimation.edges import Edges, Sighted
 from sceneshape.estimation.eye_level import HEIGHTS, STANDING_SIGMA, height_costs
-from sceneshape.estimation.ground import FARTHEST, Ground
-from sceneshape.estimation.ground_terms import (
-    ABOVE,
-    ACROSS,
-    BELOW,
-    EXACT,
-    ROAD_SLACK,
-    STEEP,
-    Feet,
-    ground_tops,
-)
-from sceneshape.estimation.lattice import BOTTOM, Lattice
+from sceneshape.estimation.factors.feet import ABOVE, BELOW, EXACT, STEEP, Feet, ground_tops
+from sceneshape.estimation.factors.lines import ACROSS, ROAD_SLACK
+from sceneshape.estimation.hypotheses.partition import Partition
 from sceneshape.estimation.lens import Lens
-from sceneshape.estimation.model import Model, Observations
-from sceneshape.estimation.partition import Partition
+from sceneshape.estimation.observations import Observations
+from sceneshape.estimation.rulers import SIZES, Rulers
+from sceneshape.estimation.slopes import FARTHEST, Slopes
 from sceneshape.estimation.solver import Problem, cauchy
-from sceneshape.estimation.spans import Rulers
+from sceneshape.estimation.unknowns import Unknowns
 from sceneshape.perception.percept import Region
+
+log = logging.getLogger(__name__)
 
 SLOPES = np.linspace(-0.25, 0.25, 101)
 STREET_WITHIN = np.radians(65)  # of straight ahead
@@ -41,52 +35,31 @@ SLOPE_SIGMAS, SLOPE_TAIL = (0.012, 0.008, 0.006), 1.5  # along, across and curve
 HAND_HELD_RANGE = (0.7, 3.0)  # metres
 USUAL_DISTANCE = 20.0  # metres to a wall of which nothing is known
 RULED_SIGMA, FOOT_SIGMA = 0.3, 0.008  # a share of the range from a wall's rulers; radians
-AZIMUTH_SIGMA, BEND_SIGMA, DISTANCE_SIGMA, SCALE_SIGMA = 2.0, 3.0, 0.8, 1.0  # about the start
+AZIMUTH_SIGMA, BEND_SIGMA, DISTANCE_SIGMA, SCALE_SIGMA = 2.0, 3.0, 1.5, 1.0  # about the start
 
 
-def behind_fences(feet: Feet, rulers: Rulers, lattice: Lattice, partition: Partition) -> Feet:
-    """The feet, of which those that belong to something in front of their walls are BELOW.
-
-    By its rulers, such a wall would reach far down, and yet none of its windows is seen below.
-    """
-    lens, ruled = Lens(partition.camera), _ruled_distances(rulers, partition)
-
-    def heights(pixels: Array, walls: Array) -> Array:
-        return np.asarray(ruled[walls] * partition.stretch(pixels, walls) * lens.polar(pixels)[1])
-
-    sills = lattice.sides[:, BOTTOM]
-    sills = sills[partition.locate(sills) >= 0]
-    walls, lowest = partition.locate(sills), np.zeros(len(partition.sectors))
-    np.fmin.at(lowest, walls, heights(sills, walls))
-    deep = heights(feet.pixels, feet.walls) < -HAND_HELD_RANGE[1]
-    fenced = deep & (feet.sides == EXACT) & (lowest[feet.walls] > -CAMERA_HEIGHT.metres)
-    return replace(feet, sides=np.where(fenced, BELOW, feet.sides))
-
-
-def _ruled_distances(rulers: Rulers, partition: Partition) -> Array:
-    """Each wall's distance in metres by its rulers, or NaN."""
-    hung = rulers.walls >= 0
-    walls, ranges = rulers.walls[hung], rulers.ranges(Lens(partition.camera))[hung]
-    each = ranges / partition.stretch(rulers.bottoms[hung], walls)
-    return np.array([_median(each[walls == wall]) for wall in range(len(partition.sectors))])
-
-
-def start_model(
-    seen: Observations, calibration: Calibration, partition: Partition, feet: Feet, rulers: Rulers
-) -> Model:
+def initial_unknowns(
+    seen: Observations,
+    calibration: Calibration,
+    partition: Partition,
+    feet: Feet,
+    standing: Rulers,
+    hanging: Rulers,
+) -> Unknowns:
     """The unknowns, at values from the walls' feet, the rulers and the lines on the ground."""
     lens, sectors, stretch = Lens(partition.camera), partition.sectors, partition.stretch
-    ruled, stands = _ruled_distances(rulers, partition), rulers.walls < 0
+    ruled = _ruled_distances(hanging, partition)
     known = (feet.sides == EXACT) & np.isfinite(ruled[feet.walls])
     pixels, walls, weights = feet.pixels[known], feet.walls[known], feet.weights[known]
     street, height = _street(
         seen,
         calibration,
-        np.vstack([rulers.bottoms[stands], pixels]),
-        np.append(rulers.ranges(lens)[stands], ruled[walls] * stretch(pixels, walls)),
-        np.repeat([STANDING_SIGMA, RULED_SIGMA], [stands.sum(), known.sum()]),
-        np.append(np.ones(stands.sum()), weights / np.bincount(walls, weights)[walls]),
+        np.vstack([standing.bottoms, pixels]),
+        np.append(standing.ranges(lens), ruled[walls] * stretch(pixels, walls)),
+        np.repeat([STANDING_SIGMA, RULED_SIGMA], [len(standing.names), known.sum()]),
+        np.append(standing.weights, weights / np.bincount(walls, weights)[walls]),
     )
+    log.debug("the street rises by %.1f%%, %.1f m below the camera", 100 * street.along, height)
 
     bearings, rises = lens.polar(feet.pixels)
     drops = np.maximum(street.slope(bearings) - rises, 1 / FARTHEST)
@@ -94,8 +67,7 @@ def start_model(
     starts = []
     for wall, sector in enumerate(sectors):
         exact, near, far = ((feet.walls == wall) & (feet.sides == s) for s in (EXACT, BELOW, ABOVE))
-        middle = stretch(partition.pixels(np.array([sector.anchor])), np.array([wall]))[0]
-        usual = USUAL_DISTANCE * (1 + sector.raised) / middle
+        usual = USUAL_DISTANCE * (1 + sector.raised) / sector.arc.range(sector.anchor)
         start, sigma = (ruled[wall], RULED_SIGMA) if ruled[wall] > 0 else (usual, DISTANCE_SIGMA)
         start = np.log(start / height)
         if exact.any():
@@ -105,21 +77,33 @@ def start_model(
             start = np.fmax(start, _median(footed[near]) + 0.1)
         starts.append(np.fmin(start, _median(footed[far])))
 
-    problem, usual_height = Problem(), np.log(CAMERA_HEIGHT.metres)
-    hand_held = HAND_HELD_RANGE[0] < height < HAND_HELD_RANGE[1]
-    prior = (CAMERA_HEIGHT.shared_sigma, usual_height, 2.5) if hand_held else (SCALE_SIGMA,)
-    bends = np.array([sector.bend for sector in sectors])
-    return Model(
+    # A camera's height that the user gives replaces the belief that it is at eye level.
+    hand_held = HAND_HELD_RANGE[0] < height < HAND_HELD_RANGE[1] and not seen.options.camera_height
+    eye_level = CAMERA_HEIGHT.shared_sigma, np.log(CAMERA_HEIGHT.metres), 2.5
+    problem, arcs = Problem(), partition.arcs(np.arange(len(sectors)))
+    directions, shared = np.unique([sector.direction for sector in sectors], True, True)[1:]
+    return Unknowns(
         problem,
-        seen.prior,
         partition,
+        calibration.prior.add_to(problem, partition.camera),
+        problem.add("azimuths", np.asarray(arcs.azimuth)[directions], AZIMUTH_SIGMA)[shared],
+        problem.add("bends", arcs.bend, BEND_SIGMA * arcs.curved),
+        problem.add("log distances", np.array(starts), DISTANCE_SIGMA),
         street,
-        seen.prior.add_to(problem, partition.camera),
-        problem.add([sector.azimuth for sector in sectors], AZIMUTH_SIGMA),
-        problem.add(bends, BEND_SIGMA * (bends != 0)),
-        problem.add(np.array(starts), DISTANCE_SIGMA),
-        problem.add(np.array([street.along, 0, 0]), SLOPE_SIGMAS, 0, SLOPE_TAIL),
-        int(problem.add(np.log(height), *prior)[0]),
+        problem.add("slopes", np.array([street.along, 0, 0]), SLOPE_SIGMAS, 0, SLOPE_TAIL),
+        problem.add("log scale", np.log(height), *(eye_level if hand_held else (SCALE_SIGMA,))),
+    )
+
+
+def _ruled_distances(rulers: Rulers, partition: Partition) -> Array:
+    """Each wall's distance in metres by its rulers, or NaN."""
+    rulers = rulers[partition.locate(rulers.tops) >= 0]
+    walls, count = partition.locate(rulers.tops), len(partition.sectors)
+    logs = np.log(rulers.ranges(Lens(partition.camera)) / partition.stretch(rulers.bottoms, walls))
+    weights = rulers.weights / np.array([SIZES[name].sigma for name in rulers.names])
+    totals = np.bincount(walls, weights, count)
+    return np.asarray(
+        np.exp(np.bincount(walls, weights * logs, count) / np.where(totals, totals, np.nan))
     )
 
 
@@ -134,7 +118,7 @@ def _street(
     ranges: Array,
     sigmas: Array,
     weights: Array,
-) -> tuple[Ground, float]:
+) -> tuple[Slopes, float]:
     """The likeliest ground, in camera heights, and that height in metres.
 
     `pixels` (n, 2) are points of the ground whose `ranges` are roughly known in metres.
@@ -155,7 +139,7 @@ def _street(
     bearings, rises = lens.polar(seen.cells.contacts.between(tuple(Region), (Region.GROUND,)))
     drops = SLOPES[slope] * np.cos(bearings - heading) - rises
     reach = 1 / np.clip(np.quantile(drops, 0.1), 1 / 50, 1 / 5) if len(drops) else 20.0
-    return Ground(heading, float(reach), float(SLOPES[slope])), float(HEIGHTS[height])
+    return Slopes(heading, float(reach), float(SLOPES[slope])), float(HEIGHTS[height])
 
 
 def _lines_along(edges: Edges, lens: Lens, azimuths: Array) -> tuple[float, Array]:

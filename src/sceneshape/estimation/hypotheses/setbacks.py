@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from sceneshape.core.arrays import Array
 from sceneshape.estimation.arcs import nearness
-from sceneshape.estimation.columns import Columns
+from sceneshape.estimation.hypotheses.columns import Columns
 from sceneshape.estimation.lattice import BOTTOM, LEFT, RIGHT, TOP, Lattice
 from sceneshape.estimation.lens import Lens
 from sceneshape.perception.percept import Region

@@ -13,8 +13,14 @@ from itertools import pairwise
 import numpy as np
 
 from sceneshape.core.arrays import Array
-from sceneshape.estimation.arcs import GRAZING, incidence_sine, nearness
-from sceneshape.estimation.columns import AZIMUTHS, BANDS, Columns, Votes, nearest_azimuth
+from sceneshape.estimation.arcs import GRAZING, Arc, nearness
+from sceneshape.estimation.hypotheses.columns import (
+    AZIMUTHS,
+    BANDS,
+    Columns,
+    Votes,
+    nearest_azimuth,
+)
 
 # Costs, in log odds.
 NEW_DIRECTION = 6.0  # of a wall that is neither along nor square to a main direction
@@ -36,7 +42,7 @@ class Tiers:
     score: float
 
 
-class States:
+class WallSearch:
     """The log odds of every state in every column."""
 
     def __init__(self, columns: Columns, directions: Array, votes: Votes) -> None:
@@ -94,7 +100,7 @@ class States:
         flat = (lined + guessed + self._visible).astype(np.float32)
         arcs = _arcs(lined + self._visible, bearings)  # a guess varies smoothly, curve or not
         azimuth, bend, anchor = arcs.T[..., None]
-        sines = incidence_sine(azimuth, bend, anchor, bearings)
+        sines = Arc(azimuth, bend, anchor).incidence_sine(bearings)
         local = nearest_azimuth(np.arcsin(np.clip(sines, -1, 1)) - bearings)
         curved = self._votes.curved_odds(arcs, inside) * self._temper
         curved += (guessed + self._visible)[local, np.arange(len(bearings))]

@@ -6,8 +6,8 @@ from sceneshape.core.arrays import Array
 from sceneshape.core.detections import Detections
 from sceneshape.estimation.elements import CAR_SIZE, car_offsets, car_poses
 from sceneshape.estimation.lattice import within_frame
-from sceneshape.estimation.lens import FOCAL
-from sceneshape.estimation.model import Model
+from sceneshape.estimation.lens import FOCAL, Lens
+from sceneshape.estimation.unknowns import Unknowns
 
 MOST_CARS = 5
 SMALLEST = 0.04  # of the photo's width: a narrower car shows no perspective
@@ -18,14 +18,14 @@ FORESHORTENED = (-0.17, 0.08)
 PROPORTION_SIGMA = 0.12  # of a car's length and width, against its height
 
 
-def observe_cars(model: Model, standing: Detections) -> None:
+def observe_cars(unknowns: Unknowns, standing: Detections) -> None:
     """Add the largest whole cars, each a box with its own place, heading and proportions."""
-    camera, problem = model.camera, model.problem
+    camera, problem = unknowns.camera, unknowns.problem
     cars = standing[(standing.classes == "car") & (standing.poses >= 0)]
     cars = cars[within_frame(cars, (camera.width, camera.height))]
     cars = cars[np.argsort(-cars.sizes[:, 0])[:MOST_CARS]]
     cars = cars[cars.sizes[:, 0] > SMALLEST * camera.width]
-    if not len(cars) or not model.prior.sigmas[FOCAL]:
+    if not len(cars) or not unknowns.optics.prior.sigmas[FOCAL]:
         return
     centres, headings = car_poses(cars, camera)
     centres = centres @ camera.level
@@ -33,11 +33,17 @@ def observe_cars(model: Model, standing: Detections) -> None:
     # A car's place is its pixel and its apparent size, which hardly change with the lens.
     pixels, apparent = camera.project(centres), np.log(camera.focal / np.maximum(centres[:, 2], 1))
 
-    def residuals(*values: Array) -> Array:
-        lens, (dx, dy, size, heading, length, width, seen_short) = (
-            model.prior.lens(*values[:6]),
-            values[6:],
-        )
+    def residuals(
+        lens: Lens,
+        dx: Array,
+        dy: Array,
+        size: Array,
+        heading: Array,
+        length: Array,
+        width: Array,
+        seen_short: Array,
+    ) -> Array:
+        """The corners of each car's box, projected, less its detected parts."""
         x, y = lens.flat(pixels + np.stack([dx, dy], axis=-1) * 10 * noise[:, None])
         proportions = np.exp(np.stack([length + seen_short, width, 0 * width], axis=-1))
         offsets = car_offsets(heading, CAR_SIZE * proportions).transpose(3, 2, 0, 1)
@@ -50,6 +56,12 @@ def observe_cars(model: Model, standing: Detections) -> None:
         return np.asarray((misses * lens.focal / noise).transpose(1, 0, 2))
 
     zeros = np.zeros(len(cars))
-    own = [problem.add(start, 2.0) for start in (zeros, zeros, apparent, headings)]
-    own += [problem.add(zeros, PROPORTION_SIGMA) for _ in ("length", "width")]
-    problem.observe(residuals, [*model.lens, *own, problem.add(*FORESHORTENED)[0]], 2.0)
+    starts = {"dx": zeros, "dy": zeros, "size": apparent, "heading": headings}
+    own = {name: problem.add(f"cars' {name}", start, 2.0) for name, start in starts.items()}
+    own |= {
+        name: problem.add(f"cars' {name}", zeros, PROPORTION_SIGMA) for name in ("length", "width")
+    }
+    seen_short = problem.add("cars' foreshortening", *FORESHORTENED)
+    problem.observe(
+        "cars' boxes", residuals, 2.0, 1.0, lens=unknowns.lens, seen_short=seen_short, **own
+    )

@@ -1,0 +1,95 @@
+"""What ties the distances of two walls: a corner, windows of one size, and what hides what."""
+
+from __future__ import annotations
+
+from itertools import combinations
+
+import numpy as np
+
+from sceneshape.core.arrays import Array
+from sceneshape.estimation.arcs import Arc
+from sceneshape.estimation.hypotheses.partition import Corner
+from sceneshape.estimation.lattice import BOTTOM, TOP, Lattice
+from sceneshape.estimation.lens import Lens
+from sceneshape.estimation.solver import Relation
+from sceneshape.estimation.unknowns import Unknowns, log_height, on_wall
+
+CORNER_SIGMA, CORNER_BEARING_SIGMA = 0.004, 0.003
+SAME_SIZE_SIGMA = 0.025
+SAME_SIZE_LIKELY = {True: 0.85, False: 0.4}  # on one building, and on two
+FEWEST_ALIKE = 2
+MOST_SHARED = 8  # kinds of window that are compared between walls
+BEHIND, BEHIND_SIGMA = 0.02, 0.01  # shares of the range
+
+
+def suppose_corner(unknowns: Unknowns, corner: Corner) -> bool:
+    """Two walls meet where they touch in the photo: ``log(left range / right range) = 0``."""
+    partition = unknowns.partition
+    sectors = partition.sectors[corner.left], partition.sectors[corner.right]
+    pixel = partition.pixels(np.array([sectors[0].stop]))
+
+    def gap(lens: Lens, left: Arc, right: Arc) -> Array:
+        return np.asarray(np.log(on_wall(lens, left, pixel)[1] / on_wall(lens, right, pixel)[1]))
+
+    slants = np.tan(
+        [sector.arc.azimuth_at(sectors[0].stop) + sectors[0].stop for sector in sectors]
+    )
+    sigma = np.hypot(CORNER_SIGMA, CORNER_BEARING_SIGMA * min(np.ptp(slants), 20))
+    name = f"walls {corner.left} and {corner.right} meet"
+    return unknowns.problem.suppose(
+        Relation(name, gap, sigma, corner.likely, 0.8, hedged=True),
+        lens=unknowns.lens,
+        left=unknowns.walls([corner.left]),
+        right=unknowns.walls([corner.right]),
+    )
+
+
+def suppose_same_sizes(unknowns: Unknowns, lattice: Lattice) -> None:
+    """Windows that look the same on two walls have one height: ``log(one / other) = 0``."""
+    walls = unknowns.partition.locate(lattice.centres)
+    known = np.flatnonzero((walls >= 0) & (lattice.kinds >= 0))
+    keys = np.stack([lattice.kinds[known], walls[known]], axis=1)
+    groups = [known[(keys == key).all(axis=1)] for key in np.unique(keys, axis=0)]
+    pairs = [
+        (a, b)
+        for a, b in combinations([group for group in groups if len(group) >= FEWEST_ALIKE], 2)
+        if lattice.kinds[a[0]] == lattice.kinds[b[0]]
+    ]
+    for a, b in sorted(pairs, key=lambda pair: -min(map(len, pair)))[:MOST_SHARED]:
+        _suppose_same_size(unknowns, lattice.sides[a], lattice.sides[b], walls[[a[0], b[0]]])
+
+
+def _suppose_same_size(unknowns: Unknowns, first: Array, second: Array, walls: Array) -> None:
+    def gap(lens: Lens, one: Arc, other: Arc) -> Array:
+        a, b = (
+            log_height(lens, wall, sides[:, TOP], sides[:, BOTTOM]).mean(axis=1, keepdims=True)
+            for wall, sides in ((one, first), (other, second))
+        )
+        return np.asarray(a - b)
+
+    buildings = {unknowns.partition.sectors[wall].building for wall in walls}
+    name, likely = f"walls {walls} have windows of one size", SAME_SIZE_LIKELY[len(buildings) == 1]
+    unknowns.problem.suppose(
+        Relation(name, gap, SAME_SIZE_SIGMA, likely, 0.8, hedged=True),
+        lens=unknowns.lens,
+        one=unknowns.walls(walls[:1]),
+        other=unknowns.walls(walls[1:]),
+    )
+
+
+def observe_order(unknowns: Unknowns) -> None:
+    """A wall that is seen above another is behind it: ``min(log(upper / lower) - 0.02, 0) = 0``."""
+    sectors, rows = unknowns.partition.sectors, []
+    for (i, low), (j, high) in combinations(enumerate(sectors), 2):
+        start, stop = max(low.start, high.start), min(low.stop, high.stop)
+        if high.raised and not low.raised and start < stop:
+            rows += [(i, j, start + share * (stop - start)) for share in (0.25, 0.75)]
+    lows, highs, bearings = np.reshape(rows, (-1, 3)).T
+    pixels = unknowns.partition.pixels(bearings)
+
+    def residuals(lens: Lens, lower: Arc, upper: Arc) -> Array:
+        ratio = on_wall(lens, upper, pixels)[1] / on_wall(lens, lower, pixels)[1]
+        return np.asarray(np.minimum(np.log(ratio) - BEHIND, 0) / BEHIND_SIGMA)
+
+    lower, upper = unknowns.walls(lows.astype(int)), unknowns.walls(highs.astype(int))
+    unknowns.problem.observe("order", residuals, 8.0, lens=unknowns.lens, lower=lower, upper=upper)
