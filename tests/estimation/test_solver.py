@@ -112,5 +112,5 @@ def test_settling_changes_nothing_in_a_linear_problem():
         c = problem.add("c", 0, 1)
         problem.observe("sum", lambda a, c: (a + c - 0.5) / 0.05, a=line[0], c=c)
         problem.solve(10)
-        results.append([*problem.value(line), problem.value(c)])
+        results.append([*problem.value(line), float(problem.value(c))])
     assert results[0] == pytest.approx(results[1], abs=1e-4)

@@ -134,7 +134,7 @@ def pixel_region(region: shapely.Geometry, camera: Camera, least_area: float) ->
     if camera.k1:
         region = region.segmentize(max(camera.width, camera.height) / camera.focal / BENT_SEGMENTS)
     pixels = shapely.transform(region, lambda xy: camera.project(homogeneous(xy)))
-    return polygons(shapely.make_valid(polygons(pixels)), least_area)
+    return polygons(shapely.make_valid(polygons(pixels), method="structure"), least_area)
 
 
 def homogeneous(xy: Array) -> Array:

@@ -12,12 +12,13 @@ from shapely import MultiPolygon
 from sceneshape.core.arrays import Array
 from sceneshape.core.camera import Camera
 from sceneshape.core.charts import homogeneous, pixel_region, ray_region
-from sceneshape.core.outlines import clip_convex, polygons
+from sceneshape.core.outlines import clip_convex
 from sceneshape.core.pose import Pose
 from sceneshape.model.face import Face
 
 NEAR = 1e-3  # of a face's distance: what is nearer to the image plane is cut off
 SAME_DEPTH = 1e-7  # as a share
+ALL_RAYS = np.array([[-99.0, -99, 1], [99, -99, 1], [99, 99, 1], [-99, 99, 1]])
 LEAST_PIXELS = 0.5  # of a piece of outline
 
 
@@ -56,19 +57,19 @@ def _uncovered(shapes: Array, planes: Array, camera: Camera) -> Array:
     first, second = first[first < second], second[first < second]
     shared = shapely.intersection(shapes[first], shapes[second])
     overlap = shapely.area(shared) * camera.focal**2 > LEAST_PIXELS / 100
+    seen = shapes.copy()
     for one, other, both in zip(first[overlap], second[overlap], shared[overlap], strict=True):
-        both = polygons(both)
         lead = planes[one] * (1 + SAME_DEPTH) - planes[other]  # positive where `one` is nearer
         leads = homogeneous(shapely.get_coordinates(both)) @ lead
-        if leads.min() >= 0 or leads.max() <= 0:
-            behind = other if leads.min() >= 0 else one
-            shapes[behind] = shapes[behind] - both
-            continue
-        box = homogeneous(shapely.get_coordinates(both.envelope)[:-1])
-        for behind, sign in ((other, 1), (one, -1)):
-            half = shapely.multipoints(clip_convex(box, sign * box @ lead)[:, :2]).convex_hull
-            shapes[behind] = shapes[behind] - polygons(both & half)
-    return shapes
+        for front, behind, sign in ((one, other, 1), (other, one, -1)):
+            if (sign * leads).max() <= 0:
+                continue
+            if (sign * leads).min() >= 0:
+                seen[behind] -= shapes[front]
+            else:
+                half = shapely.Polygon(clip_convex(ALL_RAYS, sign * ALL_RAYS @ lead)[:, :2])
+                seen[behind] -= shapes[front] & half
+    return seen
 
 
 def _merged(pieces: list[shapely.Geometry], camera: Camera) -> shapely.Geometry:
