@@ -3,32 +3,32 @@ from itertools import product
 import numpy as np
 import pytest
 
-from sceneshape.estimation.arcs import local_azimuth, reanchored, relative_range
+from sceneshape.estimation.arcs import Arc
 from sceneshape.estimation.hypotheses.wall_search import best_path
 
 
 @pytest.mark.parametrize(("azimuth", "bend"), [(0.2, 1.5), (-0.4, 0.6), (0.1, -0.7), (0, -3.0)])
 def test_an_arc_is_a_circle_with_radial_normals(azimuth, bend):
     anchor, bearings = 0.1, np.linspace(-0.02, 0.22, 9)
-    ranges = relative_range(azimuth, bend, anchor, True, bearings)
+    arc = Arc(azimuth, bend, anchor, curved=True)
+    ranges = arc.range(bearings)
     points = ranges[:, None] * np.c_[np.sin(bearings), np.cos(bearings)]
     normal = np.array([np.sin(azimuth), -np.cos(azimuth)])
     centre = np.array([np.sin(anchor), np.cos(anchor)]) - normal / bend
-    azimuths = local_azimuth(azimuth, bend, anchor, bearings)
+    azimuths = arc.azimuth_at(bearings)
     assert (points - centre) * bend == pytest.approx(np.c_[np.sin(azimuths), -np.cos(azimuths)])
 
-    moved = reanchored(azimuth, bend, anchor, 0.2)
-    assert local_azimuth(*moved, 0.2, bearings) == pytest.approx(azimuths)
+    assert arc.anchored(0.2).azimuth_at(bearings) == pytest.approx(azimuths)
 
 
 def test_a_flat_wall_is_a_line_at_unit_distance():
     bearings = np.linspace(-0.9, 0.3, 7)
-    ranges = relative_range(0.6, 0, 0, False, bearings)
+    ranges = Arc(0.6).range(bearings)
     assert ranges * np.cos(0.6 + bearings) == pytest.approx(1)
 
 
 def test_a_ray_that_misses_is_still_finite():
-    assert np.isfinite(relative_range(0, 4, 0, True, np.array([1.0, 3.0]))).all()
+    assert np.isfinite(Arc(0, 4, 0, True).range(np.array([1.0, 3.0]))).all()
 
 
 @pytest.mark.parametrize("seed", range(5))

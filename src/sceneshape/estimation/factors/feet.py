@@ -18,7 +18,7 @@ from sceneshape.perception.percept import Region
 
 MOST_SAMPLES = 20  # of one kind, for each wall
 CELLS_EACH, MOST_WEIGHT = 8.0, 4.0  # neighbouring cells err together: so many count as one
-FOOT_STEP = 0.05  # camera heights: kerbs and doorsteps raise a wall's foot
+FOOT_STEP = 0.07  # camera heights: kerbs and doorsteps raise a wall's foot
 FOOT_CELLS = 0.8  # the error of a region's border
 STEEP = 0.14  # a slope beyond which streets soon become rare
 EXACT, ABOVE, BELOW = 0, 1, -1
