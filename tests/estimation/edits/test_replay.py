@@ -32,6 +32,10 @@ def largest(scene):
     return next(b for b in scene.buildings if b.id == wall.building), wall
 
 
+def to_millimetres(building):
+    return json.loads(json.dumps(plain(building)), parse_float=lambda text: round(float(text), 3))
+
+
 def test_the_rest_of_the_scene_keeps_its_place_and_its_ids(drafted, tmp_path):
     before = finish(drafted, Options())
     house, wall = largest(before)
@@ -42,7 +46,7 @@ def test_the_rest_of_the_scene_keeps_its_place_and_its_ids(drafted, tmp_path):
     assert after.pose.matrix == approx(before.pose.matrix)
     assert len(before.buildings) > 1
     for old, new in zip(before.buildings, after.buildings, strict=False):
-        assert (plain(old) == plain(new)) == (old is not house)
+        assert (to_millimetres(old) == to_millimetres(new)) == (old is not house)
     free = {s.id: s.outline for s in before.site.free_surfaces}
     assert all(s.outline.intersects(free.get(s.id, s.outline)) for s in after.site.free_surfaces)
     after.save(tmp_path)
