@@ -1,6 +1,6 @@
 """How well the model's texture shows the wall behind cars, trees and people.
 
-    python benchmarks/clean_walls.py [--streets 40] [--pictures FOLDER]
+    python -m benchmarks.clean_walls [--streets 40] [--pictures FOLDER]
 
 Each rendered street is meshed from its true scene, without the openings that are hidden. Its walls
 are drawn from the camera and compared with the same street rendered bare, at the pixels where
@@ -13,8 +13,8 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from contact_sheet import Triangles, texture_at
 
+from benchmarks.contact_sheet import Triangles, texture_at
 from sceneshape.core.arrays import Array
 from sceneshape.perception.percept import Region
 from sceneshape.scene import Scene

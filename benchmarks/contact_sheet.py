@@ -1,6 +1,6 @@
 """Contact sheets of results: the photo, then the model from 35° aside and from above.
 
-    python benchmarks/contact_sheet.py OUT/a OUT/b ... -o sheet.png
+    python -m benchmarks.contact_sheet OUT/a OUT/b ... -o sheet.png
 
 Each view is drawn in clay and textured, in parallel projection, with the sun's shadows. In clay,
 what is assumed is blue.

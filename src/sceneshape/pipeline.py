@@ -29,6 +29,7 @@ from sceneshape.options import Options
 from sceneshape.perception.corrections import added_objects, allowed, corrected
 from sceneshape.perception.lines import detect_lines
 from sceneshape.perception.perceive import perceive
+from sceneshape.perception.percept import Region
 from sceneshape.perception.repeats.matching import aligned, discover, find_like
 from sceneshape.perception.runtime import one_blas_thread
 from sceneshape.scene import Scene
@@ -84,8 +85,9 @@ def draft(view: View, options: Options, passes: int = MOST_PASSES) -> Draft:
     assert view.percept, "the view is from `observe`, and was not loaded from a file"
     photo, hints = view.photo, options.hints
     percept = corrected(view.percept, photo, options)
-    ignored = percept.regions.sum(axis=-1) == 0
-    view = replace(view, objects=(), textures=(), ignored=trace(ignored, (0, 0, *photo.size)))
+    masks = percept.regions.sum(axis=-1) == 0, percept.regions[..., Region.SKY] > 0.5
+    ignored, sky = (trace(mask, (0, 0, *photo.size)) for mask in masks)
+    view = replace(view, objects=(), textures=(), ignored=ignored, sky=sky)
     own = options.detections is None and options.detector is None
 
     def permitted(found: Detections) -> Detections:

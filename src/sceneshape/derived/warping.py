@@ -14,7 +14,7 @@ from sceneshape.derived.reconstruction import Reconstruction
 
 STEP = 4  # pixels of a new image between those whose place in the photo is computed exactly
 STEPS_ALONG = 250  # but a large image needs no more of them than this along its long side
-BAND_CELLS = 16  # rows of steps that are resampled at once, to keep their places in the cache
+BAND_PIXELS = 1 << 16  # that are resampled at once, to keep their places in the cache
 BEHIND = 50.0  # focal lengths from the frame, to which points behind the camera are sent
 
 
@@ -45,7 +45,9 @@ def pixels_of(camera: Camera, points: Array) -> Array:
 def sample_grid(pixels: Callable[[Array], Array], width: int, height: int, step: int) -> Array:
     """The photo's pixels at the centres of a new image's cells of `step`, and one more around."""
     u, v = ((np.arange(-1, -(-side // step) + 1) + 0.5) * step / side for side in (width, height))
-    return pixels(np.stack(np.meshgrid(u, v), axis=-1)).astype(np.float32)
+    at = np.empty((len(v), len(u), 2))
+    at[..., 0], at[..., 1] = u, v[:, None]
+    return pixels(at).astype(np.float32)
 
 
 def resample(
@@ -55,10 +57,11 @@ def resample(
     scale = np.divide(source.shape[1::-1], photo_size, dtype=np.float32)
     grid = grid * scale - np.float32(0.5)
     image = np.empty(((len(grid) - 2) * step, (grid.shape[1] - 2) * step, 3), np.uint8)
-    for top in range(0, len(grid) - 2, BAND_CELLS):
-        dense = cv2.resize(grid[top : top + BAND_CELLS + 2], None, fx=step, fy=step)
+    rows = BAND_PIXELS // (step * image.shape[1]) + 8
+    for top in range(0, len(grid) - 2, rows):
+        dense = cv2.resize(grid[top : top + rows + 2], None, fx=step, fy=step)
         band = look_up(source, dense[step:-step, step:-step], cv2.INTER_LINEAR, outside)
-        image[top * step : (top + BAND_CELLS) * step] = band
+        image[top * step : (top + rows) * step] = band
     return image
 
 

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from sceneshape.core.arrays import Array
+from sceneshape.core.forms import FAR
 from sceneshape.core.photo import Photo
 from sceneshape.core.pose import Z_UP_TO_Y_UP, quaternion
 from sceneshape.derived.mesh import Mesh, Node, build_mesh, site_mesh
 from sceneshape.derived.reconstruction import Reconstruction
-from sceneshape.derived.world import reach
 from sceneshape.exports import Files
 from sceneshape.exports.images import jpeg
 from sceneshape.exports.view import plain_camera, vertical_fov, view_files
@@ -77,7 +77,7 @@ def _glb(
             "bufferView": buffer.view(jpeg(texture)),
         }
         document |= {
-            "meshes": [_mesh(*pair, buffer) for pair in zip(mesh.nodes, pivots, strict=True)],
+            "meshes": _meshes(mesh.nodes, pivots, buffer),
             "materials": [MATERIAL | {"extensions": {UNLIT: {}}} if unlit else MATERIAL],
             "textures": [{"source": 0, "sampler": 0}],
             "samplers": [SAMPLER],
@@ -146,19 +146,26 @@ def _camera(scene: Reconstruction, index: int) -> tuple[dict[str, Any], dict[str
         "yfov": vertical_fov(view),
         "aspectRatio": view.width / view.height,
         "znear": NEAR,
-        "zfar": max(2 * reach(scene), 1000),
+        "zfar": 2 * FAR,
     }
     return node, {"name": name, "type": "perspective", "perspective": lens}
 
 
-def _mesh(node: Node, pivot: Array, buffer: _Buffer) -> dict[str, Any]:
-    attributes = {
-        "POSITION": buffer.accessor((node.vertices @ Z_UP_TO_Y_UP.T - pivot).astype("<f4")),
-        "TEXCOORD_0": buffer.accessor(node.uv.astype("<f4")),
-    }
-    indices = buffer.accessor(node.faces.astype("<u4").reshape(-1, 1))
-    primitive = {"attributes": attributes, "indices": indices, "material": 0}
-    return {"name": node.name, "primitives": [primitive]}
+def _meshes(nodes: Sequence[Node], pivots: list[Array], buffer: _Buffer) -> list[dict[str, Any]]:
+    counts = np.array([len(node.vertices) for node in nodes])
+    points = np.vstack([node.vertices for node in nodes]) @ Z_UP_TO_Y_UP.T
+    points = (points - np.repeat(pivots, counts, axis=0)).astype("<f4")
+    faces = np.vstack([node.faces for node in nodes]).astype("<u4").reshape(-1, 1)
+    accessors = (
+        buffer.accessors_for(points, counts),
+        buffer.accessors_for(np.vstack([node.uv for node in nodes]).astype("<f4"), counts),
+        buffer.accessors_for(faces, np.array([node.faces.size for node in nodes])),
+    )
+    primitives = [
+        {"attributes": {"POSITION": xyz, "TEXCOORD_0": uv}, "indices": indices, "material": 0}
+        for xyz, uv, indices in zip(*accessors, strict=True)
+    ]
+    return [{"name": n.name, "primitives": [p]} for n, p in zip(nodes, primitives, strict=True)]
 
 
 def _chunk(kind: bytes, content: bytes | bytearray) -> bytes:
@@ -179,16 +186,21 @@ class _Buffer:
         self.content += content + bytes(-len(content) % 4)
         return len(self.views) - 1
 
-    def accessor(self, rows: Array) -> int:
-        """Add (N, 1) uint32 indices, or (N, 2) or (N, 3) float32 attributes."""
-        count, width = rows.shape
-        accessor = {
-            "bufferView": self.view(rows.tobytes(), target=INDICES if width == 1 else VERTICES),
+    def accessors_for(self, rows: Array, counts: Array) -> range:
+        """Add (N, 1) uint32 indices, or (N, 2) or (N, 3) float32 attributes, in runs."""
+        width, starts, first = rows.shape[1], counts.cumsum() - counts, len(self.accessors)
+        use = {"target": INDICES} if width == 1 else {"target": VERTICES, "byteStride": 4 * width}
+        shared = {
+            "bufferView": self.view(rows.tobytes(), **use),
             "componentType": UNSIGNED_INT if width == 1 else FLOAT,
             "type": "SCALAR" if width == 1 else f"VEC{width}",
-            "count": count,
         }
-        if width == 3:
-            accessor |= {"min": rows.min(axis=0).tolist(), "max": rows.max(axis=0).tolist()}
-        self.accessors.append(accessor)
-        return len(self.accessors) - 1
+        lows, highs = (bound.reduceat(rows, starts).tolist() for bound in (np.minimum, np.maximum))
+        for start, count, low, high in zip(
+            starts.tolist(), counts.tolist(), lows, highs, strict=True
+        ):
+            bounds = {"min": low, "max": high} if width == 3 else {}
+            self.accessors.append(
+                shared | {"byteOffset": 4 * width * start, "count": count} | bounds
+            )
+        return range(first, len(self.accessors))

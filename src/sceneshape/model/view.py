@@ -61,6 +61,7 @@ class View:
     objects: tuple[SceneObject, ...] = ()
     textures: tuple[Texture, ...] = ()
     ignored: MultiPolygon = field(default_factory=MultiPolygon)  # pixels that hold no evidence
+    sky: MultiPolygon = field(default_factory=MultiPolygon)  # as perceived: no texture shows it
     id: int = 0
     percept: Percept | None = None  # as the network gave it, without the user's corrections
     lines: Array = field(default_factory=lambda: np.zeros((0, 2, 2)))  # ends of line segments

@@ -250,8 +250,9 @@ class RenderedStreet:
             objects.append(placed)
             if texture >= 0:
                 textures[texture] = Texture(texture, name, placed.surface)
+        sky = self._outline(self.owners == SKY)
         kinds = tuple(textures[id] for id in sorted(textures))
-        scene = scene.updated(objects=tuple(objects), textures=kinds)
+        scene = scene.updated(objects=tuple(objects), textures=kinds, sky=sky)
         scene = scene.updated(things=things_of(scene.view))
         return scene.moved(to_world_frame(scene))
 

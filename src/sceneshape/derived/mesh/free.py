@@ -45,6 +45,8 @@ def surface_pieces(source: Source, surface: Surface) -> list[Piece]:
     part, camera, side = source.surfaces[surface.id], scene.camera, max(scene.photo.size)
     scrap = (SCRAP * side / camera.focal) ** 2
     region = polygons(_region(source, surface.outline), scrap)
+    if region.is_empty:
+        return []
     role = Role("vegetation" if surface.porous else surface.kind, surface.evidence, surface.id)
     if isinstance(form, Relief | Facets):
         triangles = gridded_triangles(form, region, camera, side / RELIEF_CELLS, reach(scene))

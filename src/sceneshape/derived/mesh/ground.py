@@ -5,15 +5,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
 from sceneshape.core.arrays import Array, unit
 from sceneshape.derived.mesh.nodes import Piece, Role
 from sceneshape.derived.texturing.atlas import Tile
+from sceneshape.derived.texturing.filling import paint, shrunk, spread
 from sceneshape.derived.texturing.sources import (
     SHARPNESS,
     Mapping,
+    Sight,
     Source,
+    mosaic,
     plain_colour,
     seen_cells,
     sights_of,
@@ -27,7 +31,8 @@ MARGIN = 10.0  # metres of ground round what stands on it
 LINES = 2.5 * 2.0 ** np.arange(9)  # metres from the camera
 LEAST_STEP = 0.5  # metres between two lines
 PROBES = 4  # along each cell of the grid
-LEAST_TEXELS = 8
+LEAST_TEXELS = 16
+FADE = 3.0  # metres over which the seen ground fades into plain colour
 
 
 def ground_piece(sources: Sequence[Source], ground: Ground, standing: Sequence[Piece]) -> Piece:
@@ -63,9 +68,27 @@ def ground_piece(sources: Sequence[Source], ground: Ground, standing: Sequence[P
         mapping(shares)(uv).reshape(-1, 3),
         uv.reshape(-1, 2),
         quads[..., [[0, 1, 2], [0, 2, 3]]].reshape(-1, 3),
-        Tile.of(sights, ASPHALT if plain is None else plain),
+        _tile(sights, mapping(shares), ASPHALT if plain is None else plain),
         [Role("ground", ground.evidence, GROUND_ID)],
     )
+
+
+def _tile(sights: Sequence[Sight], points: Mapping, plain: Array) -> Tile:
+    """As `Tile.of`, with a fade that is as long in the coarse cells as in the fine ones."""
+
+    def painted(width: int, height: int) -> Array:
+        image, seen = mosaic(sights, width, height)
+        colours, known = shrunk(image, seen, (64, 48))
+        plan = sample_grid(points, 64, 48, 1)[1:-1, 1:-1]
+        places = plan[..., 0] + np.complex64(1j) * plan[..., 1]
+        rim = known & (cv2.erode(known.view(np.uint8), np.ones((3, 3), np.uint8)) == 0)
+        gaps = np.zeros(known.shape, np.float32)
+        gaps[~known] = abs(places[~known, None] - places[rim]).min(axis=1, initial=np.inf)
+        nearby = spread(colours - plain.astype(np.float32), known)
+        paint(image, ~seen, plain + nearby * np.exp(-gaps / FADE)[..., None])
+        return image
+
+    return Tile(sights[0].size, painted) if sights else Tile.plain(plain)
 
 
 def _seen(source: Source) -> Array:

@@ -88,9 +88,8 @@ def _like_columns(
         _pooled(each, window) for each in (errors, overlaps, *own)
     )
     counts += 1e-6
-    costs = (errors * (counts / (plain_errors + NOISE * counts)) + DOUBT * counts * 2) / (
-        overlaps + DOUBT * counts
-    )
+    ratios = (errors + NOISE * overlaps) * (counts / (plain_errors + NOISE * counts))
+    costs = (ratios + 2 * DOUBT * counts) / (overlaps + DOUBT * counts)  # a wrong copy costs 2
     offsets = np.arange(1 - width, width)
     sources = np.arange(width)[:, None] + offsets
     before, here, after = costs[:, :-2], costs[:, 1:-1], costs[:, 2:]

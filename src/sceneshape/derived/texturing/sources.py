@@ -43,6 +43,7 @@ class Source:
         fill(cover, scene.view.ignored, len(parts), self.scale)
         reach = 2 * round(FRINGE * max(width, height)) + 1
         cover = cv2.dilate(cover, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (reach, reach)))
+        fill(cover, scene.view.sky, len(parts), self.scale)  # where a solid is too large
         self.owner = np.where(cover > owner, np.int16(NOTHING), owner)
         # Outlines are drawn to the nearest pixel, so a part also owns the pixels just beside it.
         square = np.ones((3, 3), np.uint8)

@@ -30,6 +30,7 @@ GLASS = (55, 62, 70)
 SURROUND = 0.25  # metres round an opening that are copied with it
 TWIN = 0.15  # the share by which the sides of two openings of one kind may differ
 WHOLE = 0.9  # an opening of which this share is seen can stand for its twins
+LEAST_SEEN = 2500  # pixels of a picture: fewer hold no repeats worth copying
 LEAST_GAP = 0.01  # the share of a picture under which what is hidden needs no repeats
 
 
@@ -126,7 +127,7 @@ def clean_wall(
     paint(image, ~seen, smooth)
     known = seen.copy()
     _copy_twins(image, known, boxes, (SURROUND * np.divide((width, height), metres)).astype(int))
-    if LEAST_GAP * seen.size < hidden < seen.size:
+    if hidden > LEAST_GAP * seen.size and seen.size - hidden > LEAST_SEEN:
         fill_from_repeats(image, known, smooth, metres)
     return image, seen
 
@@ -136,9 +137,9 @@ def _copy_twins(image: Array, known: Array, boxes: Array, margin: Array) -> None
     limits = np.tile(known.shape[::-1], 2)
     inside = boxes.clip(0, limits)
     x0, y0, x1, y1 = inside.T
-    sums = cv2.integral(known // 255)
+    counts = [np.count_nonzero(known[b:d, a:c]) for a, b, c, d in inside.tolist()]
     sizes = np.maximum(boxes[:, 2:] - boxes[:, :2], 1)
-    shares = (sums[y1, x1] - sums[y0, x1] - sums[y1, x0] + sums[y0, x0]) / sizes.prod(axis=1)
+    shares = counts / sizes.prod(axis=1)
     for row in np.flatnonzero((shares < WHOLE) & (x1 > x0) & (y1 > y0)):
         twins = np.flatnonzero((shares >= WHOLE) & (abs(sizes / sizes[row] - 1) < TWIN).all(axis=1))
         if not len(twins):
