@@ -1,8 +1,8 @@
 """The detector's own figures: ``python -m benchmarks.detection DATA SCORER``.
 
-Average precision on the validation photos of each folder in ``DATA/boxes``, before any scene
-reasoning. `--detr` adds facebook/detr-resnet-50's cars and people, and `--without SOURCE` a
-detector that is trained here, from scratch, on everything but that folder. Both need torch.
+Average precision before any scene reasoning, on the validation photos of each folder in
+``DATA/boxes`` and on the marked places that were set aside, and how often a photo's way up or kind
+is mistaken. `--detr` adds facebook/detr-resnet-50's cars and people, and needs torch.
 """
 
 import argparse
@@ -10,7 +10,9 @@ import json
 import runpy
 import tempfile
 import time
+from collections import Counter, defaultdict
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +21,17 @@ import numpy as np
 from sceneshape.core.detections import Detections
 from sceneshape.core.photo import Photo, read_photo
 from sceneshape.inputs.coco import ANNOTATIONS, read_coco
-from sceneshape.perception.perceive import perceive
+from sceneshape.perception.perceive import moved, perceive
+from sceneshape.perception.percept import Percept
+from sceneshape.training.marks import read_marks
 
 TALL = 40  # pixels
 MOSAIC_SOURCE = "cmp_facade"
 MOSAIC_SIDES = (2, 3, 4)  # photos
 MOSAIC_CELL = 640  # pixels
+MARKS = Path(__file__).parents[1] / "labels" / "marks.txt"
+OUTDOOR = ("streets", "facades", "driving", "cameras", "boxes/cmp_facade", "boxes/spb_facades")
+Looker = Callable[[Photo], Percept]
 Detector = Callable[[Photo], Detections]
 
 
@@ -58,33 +65,60 @@ def mosaic_figures(
     """Validation photos side by side in one large photo, which has a tower's many small windows."""
     coco = read_coco(folder / ANNOTATIONS)
     pixels = np.full((side * MOSAIC_CELL, side * MOSAIC_CELL, 3), 128, np.uint8)
-    truth = []
+    true = ignored = Detections.empty()
     for index, path in enumerate(scorer["scored_photos"](folder)[: side * side]):
         own, image = read_photo(path, "perspective").pixels, coco.find(path)
         y, x = np.multiply(divmod(index, side), MOSAIC_CELL)
         pixels[y : y + own.shape[0], x : x + own.shape[1]] = own
-        for ignored, marks in enumerate((image.objects, image.crowds)):
-            truth += [
-                [*box, ignored] for box in marks.boxes[marks.classes == "window"] + (x, y) * 2
-            ]
+        true += moved(image.objects, 1.0, (x, y))
+        ignored += moved(image.crowds, 1.0, (x, y))
     start, found = time.process_time(), detect(Photo(pixels))
-    seconds, found = time.process_time() - start, found[found.classes == "window"]
-    rows = [(score, 0, box) for score, box in zip(found.scores, found.boxes, strict=True)]
-    count = sum(not row[4] for row in truth)
-    precision = scorer["average_precision"](scorer["match"](rows, {0: np.array(truth)}, 0), count)
-    return {"windows": count, "window": precision, "CPU s": seconds}
+    seconds, precision = (
+        time.process_time() - start,
+        precision_of(scorer, "window", [(found, true, ignored)]),
+    )
+    small = moved(detect(Photo(Photo(pixels).reduced(MOSAIC_CELL))), float(side))
+    reduced = precision_of(scorer, "window", [(small, true, ignored)])
+    return {"window": precision, "CPU s": seconds, f"window at {MOSAIC_CELL} px": reduced}
 
 
-def trained_without(source: str, arguments: argparse.Namespace) -> Path:
-    from sceneshape.training.detector import Recipe, train_detector
+def precision_of(
+    scorer: dict[str, Any], name: str, cases: list[tuple[Detections, Detections, Detections]]
+) -> float:
+    """A class's average precision over photos, each with its found, true and ignored boxes."""
+    rows, truth = [], {}
+    for number, case in enumerate(cases):
+        found, true, ignored = (own[own.classes == name] for own in case)
+        rows += [(score, number, box) for score, box in zip(found.scores, found.boxes, strict=True)]
+        truth[number] = np.c_[(true + ignored).boxes, [0] * len(true) + [1] * len(ignored)]
+    count = sum((boxes[:, 4] == 0).sum() for boxes in truth.values())
+    return scorer["average_precision"](scorer["match"](rows, truth, 0), count)
 
-    data, out = arguments.data, arguments.out / f"without-{source}.onnx"
-    folders = [data / "streets", *sorted((data / "boxes").iterdir()), data / "carposes"]
-    folders = [folder for folder in folders if folder.name != source]
-    rectified = [folder for folder in folders if folder.name == "cmp_facade"]
-    recipe = Recipe(arguments.steps, 60, rectified, arguments.labels, cache=arguments.cache)
-    train_detector(folders, out, recipe, print)
-    return out
+
+def marked_figures(scorer: dict[str, Any], data: Path, look: Looker) -> dict[str, float]:
+    """Average precision against the marks, in the places that were set aside."""
+    cases = defaultdict(list)
+    for name, marks in read_marks(MARKS).items():
+        if marks.validation:
+            photo = read_photo(data / "open" / name, "perspective")
+            found = look(photo).candidates
+            for word in marks.complete:
+                cases[word].append((found, *marks.objects(word, max(photo.size))))
+    return {word: precision_of(scorer, word, own) for word, own in sorted(cases.items())}
+
+
+def overview_figures(scorer: dict[str, Any], data: Path, look: Looker) -> dict[str, float]:
+    """Counts of false alarms on outdoor photos, and of turned copies that are set upright."""
+    counts: Counter[str] = Counter()
+    paths = [path for name in OUTDOOR for path in scorer["scored_photos"](data / name)]
+    for number, path in enumerate(paths):
+        photo, turns = read_photo(path, "perspective"), 1 + number % 3
+        seen, turned = look(photo), look(Photo(np.rot90(photo.pixels, -turns).copy()))
+        counts["photos"] += 1
+        counts["wrongly turned"] += seen.upright.argmax() != 0
+        counts["not outdoor"] += seen.kind["outdoor"] < 0.5
+        counts["set upright"] += turned.upright.argmax() == turns
+    return dict(counts)
 
 
 def show(title: str, figures: dict[str, float]) -> None:
@@ -97,23 +131,19 @@ def main() -> None:
     parser.add_argument("scorer", type=Path)
     parser.add_argument("--model", type=Path, help="in place of the shipped detector")
     parser.add_argument("--detr", action="store_true")
-    parser.add_argument("--without", metavar="SOURCE")
-    parser.add_argument("--steps", type=int, default=700, help="of that training")
-    parser.add_argument("--labels", type=Path, action="append", default=[], help="for it")
-    parser.add_argument("--cache", type=Path, help="for its features")
-    parser.add_argument("--out", type=Path, default=Path("out"), help="for its model")
     arguments = parser.parse_args()
     scorer, boxes = runpy.run_path(str(arguments.scorer)), arguments.data / "boxes"
-    model = trained_without(arguments.without, arguments) if arguments.without else arguments.model
+    look = partial(perceive, model=arguments.model)
 
     def detect(photo: Photo) -> Detections:
-        return perceive(photo, model).candidates
+        return look(photo).candidates
 
     for folder in sorted(boxes.iterdir()):
-        unseen = " (unseen)" if folder.name == arguments.without else ""
-        show(folder.name + unseen, source_figures(scorer, folder, detect))
-    for side in () if arguments.without else MOSAIC_SIDES:
+        show(folder.name, source_figures(scorer, folder, detect))
+    show("places set aside", marked_figures(scorer, arguments.data, look))
+    for side in MOSAIC_SIDES:
         show(f"{side} x {side} photos", mosaic_figures(scorer, boxes / MOSAIC_SOURCE, detect, side))
+    show("the whole photo", overview_figures(scorer, arguments.data, look))
     if arguments.detr:
         from sceneshape.training.teacher import TAUGHT, Teacher
 

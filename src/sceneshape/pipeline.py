@@ -29,7 +29,7 @@ from sceneshape.options import Options
 from sceneshape.perception.corrections import added_objects, allowed, corrected
 from sceneshape.perception.lines import detect_lines
 from sceneshape.perception.perceive import perceive
-from sceneshape.perception.percept import Region
+from sceneshape.perception.percept import BUILDING_PARTS, Region
 from sceneshape.perception.repeats.matching import aligned, discover, find_like
 from sceneshape.perception.runtime import one_blas_thread
 from sceneshape.scene import Scene
@@ -93,7 +93,10 @@ def draft(view: View, options: Options, passes: int = MOST_PASSES) -> Draft:
     def permitted(found: Detections) -> Detections:
         return allowed(found, percept, photo, hints)
 
-    candidates = permitted(percept.candidates) + added_objects(hints)
+    candidates = permitted(percept.candidates)
+    if own and options.model is None:
+        candidates = candidates[~np.isin(candidates.classes, BUILDING_PARTS)]
+    candidates += added_objects(hints)
     known = np.isin(candidates.classes, CLASSES)
     pool, unknown = candidates[known], candidates[~known]
     focal = None

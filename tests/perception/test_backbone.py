@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy.special import erf, softmax
 
+from sceneshape.core.arrays import unit
 from sceneshape.core.errors import InputError, SceneshapeError
 from sceneshape.perception import backbone
 from sceneshape.perception.runtime import thread_count
@@ -62,6 +63,19 @@ def test_the_int8_graph_computes_dinov2(weights, cache, at_hand):
     assert cosines.mean() > 0.98
 
 
+def test_the_context_is_the_last_block_at_half_the_resolution(weights):
+    pixels = render_street(1, (15 * 14, 11 * 14)).pixels
+    _, context, token = backbone.features_and_context(pixels)
+    last = np.pad(
+        backbone.patch_features(pixels, (3, 6, 9, 12))[..., -384:],
+        ((0, 1),) * 2 + ((0, 0),),
+        "edge",
+    )
+    last = last.reshape(6, 2, 8, 2, -1).mean(axis=(1, 3))
+    assert token.shape == (384,)
+    assert (unit(context - last.mean((0, 1))) * unit(last - last.mean((0, 1)))).sum(-1).mean() > 0.6
+
+
 @pytest.mark.parametrize("size", [(683, 512), (1242, 375), (375, 1242), (64, 64), (60000, 64)])
 def test_the_grid_keeps_its_area_for_any_shape(size):
     columns, rows = backbone.patch_grid(*size, 900)
@@ -102,26 +116,26 @@ def test_without_a_network_the_message_says_how_to_give_a_folder(cache, monkeypa
         raise ConnectionError
 
     monkeypatch.delenv(backbone.FOLDER_VARIABLE, raising=False)
-    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_: None)
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_, **__: None)
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", unreachable)
     with pytest.raises(SceneshapeError, match=r"model\.safetensors.*--backbone FOLDER"):
         backbone.fetch_backbone((1,))
 
 
-def test_a_corrupt_download_is_fetched_again(tmp_path, monkeypatch):
+def test_a_corrupt_download_is_fetched_again_at_the_pinned_revision(tmp_path, monkeypatch):
     (path := tmp_path / "model.safetensors").write_bytes(b"half")
     forced = []
 
-    def download(*_, force_download):
-        forced.append(force_download)
+    def download(*_, revision, force_download):
+        forced.append((revision, force_download))
         return path
 
     monkeypatch.delenv(backbone.FOLDER_VARIABLE, raising=False)
-    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_: str(path))
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_, **__: str(path))
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
     with pytest.raises(SceneshapeError, match="corrupt"):
         backbone.backbone_weights()
-    assert forced == [True]
+    assert forced == [("ed25f3a31f01632728cabb09d1542f84ab7b0056", True)]
 
 
 def test_a_folder_with_other_weights_is_refused(tmp_path, monkeypatch):

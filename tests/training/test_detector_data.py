@@ -94,7 +94,7 @@ def test_a_view_moves_corners_and_normals_with_the_pixels(seed):
     pixels = np.zeros_like(GREY)
     pixels[90:150, 130:190] = 255
     window = Detections.from_boxes(["window"], [130, 90, 190, 150])
-    regions = np.full(GREY.shape[:2], ANYTHING, np.uint8)
+    regions = np.full(GREY.shape[:2], ANYTHING, np.uint16)
     example = as_rectified(Example("a", pixels, window, Detections.empty(), (), regions))
     view = random_view(replace(example, focal=300.0), np.random.default_rng(seed))
     corners = view.objects.parts[0, ::2]
@@ -114,7 +114,7 @@ def test_the_targets_decode_to_the_objects_and_spare_what_is_unlabelled():
     boxes = [[20, 20, 26, 30], [100, 100, 300, 180]]
     objects = replace(Detections.from_boxes(["window", "car"], boxes), poses=np.array([0, 1]))
     crowd = Detections.from_boxes(["window"], [300, 300, SIDE, SIDE])
-    regions = np.full((SIDE // 2, SIDE // 2), ANYTHING, np.uint8)
+    regions = np.full((SIDE // 2, SIDE // 2), ANYTHING, np.uint16)
     view = View(GREY, objects, crowd, ("window",), regions, GREY, np.zeros(2))
     wanted = targets(view, CLASSES)
     centres, _ = heads.points(SIDE, SIDE)

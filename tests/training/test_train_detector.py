@@ -12,7 +12,7 @@ from sceneshape.perception.detector import SHIPPED, load_model
 from sceneshape.perception.perceive import perceive
 from sceneshape.synthetic.street import demo_street
 from sceneshape.training.examples import ANYTHING, Example
-from sceneshape.training.measured import with_measured_normals
+from sceneshape.training.measured import with_measurements
 
 training = pytest.importorskip("sceneshape.training.detector", exc_type=ImportError)
 
@@ -69,11 +69,14 @@ def test_a_file_that_is_no_detector_is_not_replaced(folder):
         training.train_detector([folder], folder / "a.png", training.Recipe(1, 0))
 
 
-def test_measured_normals_are_those_of_the_street(tmp_path):
+def test_measured_normals_and_depth_are_those_of_the_street(tmp_path):
     street = demo_street((512, 384))
-    none, regions = Detections.empty(), np.full(street.regions.shape, ANYTHING, np.uint8)
+    none, regions = Detections.empty(), np.full(street.regions.shape, ANYTHING, np.uint16)
     example = Example("street", street.pixels, none, none, (), regions)
-    normals = with_measured_normals(example, None, tmp_path).normals
+    example = with_measurements(example, None, tmp_path)
+    sizes = np.log(street.depth[2::4, 2::4] / street.camera.focal)
+    assert np.nanmedian(abs(example.pixel_size - sizes)) < 0.25
+    normals = example.normals
     known = normals.any(axis=-1)
     assert known.mean() > 0.2
-    assert np.nanmedian((normals * street.normals[4::8, 4::8]).sum(axis=-1)[known]) > 0.99
+    assert np.nanmedian((normals * street.normals[2::4, 2::4]).sum(axis=-1)[known]) > 0.99

@@ -37,7 +37,7 @@ def detector(
     labels: Annotated[list[Path] | None, file("COCO boxes of further classes.")] = None,
     start: Annotated[Path | None, option("FILE", 'A detector to go on from, or "shipped".')] = None,
     measured: Annotated[
-        int | None, option("N", "Photos whose normals sceneshape measures, to learn from.", min=0)
+        int | None, option("N", "Photos that sceneshape measures, to learn from.", min=0)
     ] = None,
     hold_out: Annotated[
         bool, typer.Option("--hold-out", help="Leave a quarter unseen, for the labeler.")

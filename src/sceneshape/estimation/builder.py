@@ -71,7 +71,7 @@ class SceneBuilder:
             built = [replace(s, building=None) for s in scene.surfaces if s.building is not None]
             walls = diffused_walls(built, labelling, self._photo, scene.camera)
             scene = scene.updated(buildings=(), free_surfaces=tuple(walls))
-        pixel_size = getattr(self._percept, "pixel_size", None)
+        pixel_size = self._percept.pixel_size
         scene = furnished(scene, self._cells, pixel_size, labelling, unknown, self._options)
         return with_facades(scene, self._percept)
 

@@ -17,9 +17,10 @@ from sceneshape.core.errors import SceneshapeError
 from sceneshape.perception.runtime import gpu_providers, open_session
 
 BACKBONE = "facebook/dinov2-small"
+REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
 PATCH = 14  # pixels
 WIDTH = 384  # features of one block
-BLOCKS = (3, 7, 11)  # those that the detector reads, of 12
+BLOCKS = (3, 7, 9)  # those that the detector reads for each patch, of 12
 POSITIONS = 37  # side of the grid that the position embedding was trained on
 WEIGHTS_FILE = "model.safetensors"
 WEIGHTS_SHA256 = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
@@ -40,6 +41,20 @@ def patch_features(pixels: Array, blocks: tuple[int, ...]) -> Array:
     `blocks` count from 1 to 12, and none after the last is run. Each block's 384 features have
     mean 0 and variance 1 in every patch.
     """
+    return _run(pixels, blocks)[0]
+
+
+def features_and_context(pixels: Array) -> tuple[Array, Array, Array]:
+    """The features of `BLOCKS`, and the context and class token (384,) of the last block.
+
+    The blocks after `BLOCKS` run on the means of 2 by 2 patches, at under a quarter of their cost,
+    so the context has half the rows and columns, rounded up.
+    """
+    features, tokens = _run(pixels, BLOCKS)
+    return features, tokens[1:].reshape((len(features) + 1) // 2, -1, WIDTH), tokens[0]
+
+
+def _run(pixels: Array, blocks: tuple[int, ...]) -> list[Array]:
     rows, columns = pixels.shape[0] // PATCH, pixels.shape[1] // PATCH
     patches = pixels.reshape(rows, PATCH, columns, PATCH * 3).swapaxes(1, 2)
     inputs = {
@@ -47,7 +62,18 @@ def patch_features(pixels: Array, blocks: tuple[int, ...]) -> Array:
         "rows": _interpolation(rows),
         "columns": _interpolation(columns),
     }
-    return np.asarray(load_backbone(blocks).run(None, inputs)[0].reshape(rows, columns, -1))
+    if blocks == BLOCKS:
+        inputs["groups"] = _groups(rows, columns)
+    features, *others = (output[0] for output in load_backbone(blocks).run(None, inputs))
+    return [features.reshape(rows, columns, -1), *others]
+
+
+def _groups(rows: int, columns: int) -> Array:
+    """The tokens (M, 4) that each pooled one is the mean of. The class token stays as it is."""
+    tokens = np.arange(1, rows * columns + 1, dtype=np.int64).reshape(rows, columns)
+    tokens = np.pad(tokens, ((0, rows % 2), (0, columns % 2)), "edge")
+    groups = tokens.reshape(len(tokens) // 2, 2, -1, 2).swapaxes(1, 2).reshape(-1, 4)
+    return np.pad(groups, ((1, 0), (0, 0)))
 
 
 def _interpolation(count: int) -> Array:
@@ -77,7 +103,7 @@ def fetch_backbone(blocks: tuple[int, ...] = BLOCKS) -> bytes:
     if graph is None:
         from sceneshape.perception.backbone_graph import build_graph
 
-        graph = build_graph(backbone_weights(), blocks, quantized)
+        graph = build_graph(backbone_weights(), blocks, quantized, context=blocks == BLOCKS)
         try:
             write_atomically(path, graph + _checksum(graph))
         except OSError as error:
@@ -127,10 +153,13 @@ def _is_published(path: Path) -> bool:
 def _download(again: bool) -> Path:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    if not again and isinstance(cached := try_to_load_from_cache(BACKBONE, WEIGHTS_FILE), str):
+    cached = try_to_load_from_cache(BACKBONE, WEIGHTS_FILE, revision=REVISION)
+    if not again and isinstance(cached, str):
         return Path(cached)
     try:
-        return Path(hf_hub_download(BACKBONE, WEIGHTS_FILE, force_download=again))
+        return Path(
+            hf_hub_download(BACKBONE, WEIGHTS_FILE, revision=REVISION, force_download=again)
+        )
     except Exception as error:  # the hub passes on the errors of whichever HTTP client it uses
         raise SceneshapeError(
             f"cannot download {BACKBONE} ({type(error).__name__}): copy {WEIGHTS_FILE} from"

@@ -10,6 +10,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from sceneshape.core.arrays import Array
 
+DEPTH = 12  # blocks
 HEADS = 6
 NORM_EPSILON = 1e-6
 PIXEL_MEAN = 255 * np.array([0.485, 0.456, 0.406], np.float32)
@@ -49,20 +50,22 @@ class _Graph:
         return self.add("LayerNormalization", x, scale, shift, epsilon=NORM_EPSILON)
 
 
-def build_graph(weights: Mapping[str, Array], blocks: Sequence[int], quantized: bool) -> bytes:
+def build_graph(
+    weights: Mapping[str, Array], blocks: Sequence[int], quantized: bool, context: bool
+) -> bytes:
     """A graph that stops after the last of `blocks` (counted from 1) and returns their outputs.
 
     Its inputs are ``patches`` (1, N, 14 * 14 * 3) uint8, and ``rows`` (R, 37) and ``columns``
     (C, 37), which interpolate the position embedding. Its output is (1, N, 384 * len(blocks)).
+    With `context` it goes on to the last block with the means of the tokens in ``groups`` (M, 4),
+    and returns those too, (1, M, 384).
     """
     graph = _Graph(quantized)
     x = _embed(graph, weights)
     ones = np.ones(weights["embeddings.cls_token"].shape[-1], np.float32)
     outputs = {}
     for number in range(1, max(blocks) + 1):
-        prefix = f"encoder.layer.{number - 1}."
-        own = {k.removeprefix(prefix): v for k, v in weights.items() if k.startswith(prefix)}
-        x = _block(graph, x, own)
+        x = _block(graph, x, weights, number)
         if number in blocks:
             outputs[number] = graph.norm(x, ones, 0 * ones)
     joined = graph.add("Concat", *(outputs[number] for number in blocks), axis=2)
@@ -74,8 +77,15 @@ def build_graph(weights: Mapping[str, Array], blocks: Sequence[int], quantized: 
         value("rows", TensorProto.FLOAT, ["R", None]),
         value("columns", TensorProto.FLOAT, ["C", None]),
     ]
-    output = value("features", TensorProto.FLOAT, [1, "N", None])
-    whole = helper.make_graph(graph.nodes, "backbone", inputs, [output], graph.constants)
+    results = [value("features", TensorProto.FLOAT, [1, "N", None])]
+    if context:
+        x = graph.add("ReduceMean", graph.add("Gather", x, "groups", axis=1), axes=[2], keepdims=0)
+        for number in range(max(blocks) + 1, DEPTH + 1):
+            x = _block(graph, x, weights, number)
+        x = graph.norm(x, ones, 0 * ones)
+        inputs.append(value("groups", TensorProto.INT64, ["M", 4]))
+        results.append(value(x, TensorProto.FLOAT, [1, "M", None]))
+    whole = helper.make_graph(graph.nodes, "backbone", inputs, results, graph.constants)
     opsets = [helper.make_opsetid("", 17), helper.make_opsetid(FUSED, 1)]
     return bytes(helper.make_model(whole, opset_imports=opsets, ir_version=8).SerializeToString())
 
@@ -98,12 +108,14 @@ def _embed(graph: _Graph, weights: Mapping[str, Array]) -> str:
     return graph.add("Concat", weights["embeddings.cls_token"] + table[:, :1], tokens, axis=1)
 
 
-def _block(graph: _Graph, x: str, weights: Mapping[str, Array]) -> str:
+def _block(graph: _Graph, x: str, weights: Mapping[str, Array], number: int) -> str:
+    prefix = f"encoder.layer.{number - 1}"
+
     def layer(name: str) -> tuple[Array, Array]:
-        return weights[f"{name}.weight"], weights[f"{name}.bias"]
+        return weights[f"{prefix}.{name}.weight"], weights[f"{prefix}.{name}.bias"]
 
     def scaled(name: str, scale: str) -> tuple[Array, Array]:
-        (weight, bias), factor = layer(name), weights[f"{scale}.lambda1"]
+        (weight, bias), factor = layer(name), weights[f"{prefix}.{scale}.lambda1"]
         return weight * factor[:, None], bias * factor
 
     y = graph.norm(x, *layer("norm1"))

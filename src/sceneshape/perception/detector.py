@@ -12,8 +12,9 @@ import numpy as np
 from sceneshape.core.arrays import Array
 from sceneshape.core.detections import ON_WALLS, Detections
 from sceneshape.perception import heads
-from sceneshape.perception.backbone import BLOCKS
-from sceneshape.perception.percept import Percept, Region
+from sceneshape.perception.backbone import BLOCKS, features_and_context, patch_features
+from sceneshape.perception.overview import overview
+from sceneshape.perception.percept import Percept
 from sceneshape.perception.trained import load_trained
 
 SHIPPED = Path(__file__).parents[1] / "weights" / "detector.onnx"
@@ -29,19 +30,32 @@ class Model:
 
     def look(self, pixels: Array) -> Percept:
         """One pass over RGB uint8 pixels whose sides are multiples of 16, in their coordinates."""
+        features, context, token = features_and_context(heads.backbone_pixels(pixels))
+        found, maps = self._run(pixels, features=features, context=context)
+        upright, kind = overview(context, token)
+        return Percept(found, descriptors=features, upright=upright, kind=kind, **maps)
+
+    def candidates(self, pixels: Array) -> Detections:
+        """The candidates of such a pass, which are all that is taken from a model of format 1."""
+        if self.about["format"] > 1:
+            return self.look(pixels).candidates
+        features = patch_features(heads.backbone_pixels(pixels), heads.FIRST_BLOCKS)
+        return self._run(pixels, features=features)[0]
+
+    def _run(self, pixels: Array, **inputs: Array) -> tuple[Detections, dict[str, Array]]:
         height, width = pixels.shape[:2]
-        features = heads.backbone_features(pixels)
         places = heads.patch_places(width, height, np.array([width, height]) / 2)
-        inputs = {"pixels": pixels[None], "features": features[None], "places": places[None]}
-        scores, geometry, regions, facing = (x[0] for x in self.session.run(None, inputs))
-        found = decode(scores, geometry, self.about["classes"], (width, height))
-        regions = np.pad(regions, ((0, 0), (0, 0), (0, len(Region) - regions.shape[2])))
-        return Percept(found, regions, features, facing)
+        inputs |= {"pixels": pixels, "places": places}
+        results = self.session.run(None, {name: value[None] for name, value in inputs.items()})
+        maps = {o.name: x[0] for o, x in zip(self.session.get_outputs(), results, strict=True)}
+        scores, geometry = maps.pop("scores"), maps.pop("geometry")
+        return decode(scores, geometry, self.about["classes"], (width, height)), maps
 
 
 def load_model(path: Path | None = None) -> Model:
     """A file from `sceneshape train detector`, or else the shipped one. It is read once."""
-    return Model(*load_trained(Path(path or SHIPPED), "detector", heads.FORMAT, BLOCKS))
+    path = Path(path or SHIPPED)
+    return Model(*load_trained(path, "detector", heads.FORMAT, BLOCKS, heads.FIRST_BLOCKS))
 
 
 def decode(scores: Array, geometry: Array, names: list[str], size: tuple[int, int]) -> Detections:

@@ -7,13 +7,16 @@ import numpy as np
 
 from sceneshape.core.arrays import Array
 from sceneshape.core.detections import CAR_POSES, FLAT_PARTS
-from sceneshape.perception.backbone import BLOCKS, PATCH, patch_features
+from sceneshape.perception.backbone import PATCH
 
-FORMAT = 1
+FORMAT = 2
+FIRST_BLOCKS = (3, 7, 11)  # of the backbone, which a detector of format 1 reads
 PATCHES = 900  # of one pass, whatever the photo's shape
 CELL = 16  # pixels of the heads' input for each patch
 STRIDES = (4, 8, 16)  # each has a grid of points, and each point proposes one object
 REGION_STRIDE = 2
+BORDER_STRIDE = 4
+BUILDING_STRIDE = 8  # also of the pixels' sizes
 PLACE_UNIT = 256.0  # pixels
 
 # A point's geometry. Parts are offsets from the box's, in units of its width and height.
@@ -27,10 +30,10 @@ CAR_TURNED = [2, 3, 0, 1, 6, 7, 4, 5]  # a car's parts with front and rear excha
 UNIT_CORNERS = FLAT_PARTS[::2] - 0.5
 
 
-def backbone_features(pixels: Array) -> Array:
-    """Features (rows, columns, D) for the heads' input (16 rows, 16 columns, 3)."""
+def backbone_pixels(pixels: Array) -> Array:
+    """The backbone's input for the heads' input (16 rows, 16 columns, 3)."""
     size = [side // CELL * PATCH for side in pixels.shape[1::-1]]
-    return patch_features(cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR), BLOCKS)
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR)
 
 
 def grid_centres(width: int, height: int, stride: int) -> Array:

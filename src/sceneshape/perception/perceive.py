@@ -1,4 +1,4 @@
-"""From a photo to candidate objects, regions, descriptors and guessed normals."""
+"""From a photo to all that the network sees in it."""
 
 from __future__ import annotations
 
@@ -36,12 +36,22 @@ PROBE_SMALL = 8
 
 
 def perceive(photo: Photo, model: Path | None = None) -> Percept:
-    """What the shipped detector, or one from `sceneshape train detector`, sees in a photo."""
+    """What the shipped detector, or one from `sceneshape train detector`, sees in a photo.
+
+    A detector of format 1 gives the candidates of its classes, and the shipped one all the rest.
+    """
     detector = load_model(model)
     size = np.multiply(patch_grid(*photo.size, detector.about["patches"]), CELL)
-    percept = detector.look(photo.resized(*size.tolist()))
-    found = _look_again(detector, photo, size, percept)
-    return replace(percept, candidates=_moved(found, photo.size / size))
+    pixels = photo.resized(*size.tolist())
+    if detector.about["format"] > 1:
+        percept = detector.look(pixels)
+    else:
+        percept = load_model().look(pixels)
+        others = percept.candidates[~np.isin(percept.candidates.classes, detector.about["classes"])]
+        percept = replace(percept, candidates=detector.candidates(pixels) + others)
+    found = moved(_look_again(detector, photo, size, percept), photo.size / size)
+    shift = np.array([np.log(size.prod() / np.prod(photo.size)) / 2, 0], np.float32)
+    return replace(percept, candidates=found, pixel_size=percept.pixel_size + shift)
 
 
 def _look_again(detector: Model, photo: Photo, size: Array, percept: Percept) -> Detections:
@@ -105,7 +115,7 @@ def _look_at(detector: Model, pixels: Array, size: Array, start: Array, stop: Ar
     sides = np.minimum(np.ceil((stop - start) * scale / CELL), larger // CELL).astype(int) * CELL
     x, y = corner = np.minimum(start * scale, larger - sides).astype(int)
     tile = np.ascontiguousarray(pixels[y : y + sides[1], x : x + sides[0]])
-    return _moved(detector.look(tile).candidates, 1 / scale, corner)
+    return moved(detector.candidates(tile), 1 / scale, corner)
 
 
 def _tiles(low: Array, high: Array, area: float) -> list[tuple[Array, Array]]:
@@ -125,6 +135,9 @@ def _answers(found: Detections, low: Array, high: Array, size: float) -> Array:
     )
 
 
-def _moved(found: Detections, scale: Array, shift: Array | int = 0) -> Detections:
+def moved(
+    found: Detections, scale: Array | float, shift: Array | tuple[int, int] = (0, 0)
+) -> Detections:
+    """The detections shifted and then scaled."""
     boxes = (found.boxes.reshape(-1, 2, 2) + shift) * scale
     return replace(found, boxes=boxes.reshape(-1, 4), parts=(found.parts + shift) * scale)

@@ -13,11 +13,11 @@ RECORD_KEY = "sceneshape"
 
 
 def load_trained(
-    path: Path, kind: str, newest: int, blocks: tuple[int, ...]
+    path: Path, kind: str, newest: int, *blocks: tuple[int, ...]
 ) -> tuple[Any, dict[str, Any]]:
     """The session and record of a file from `sceneshape train KIND`, which is read once.
 
-    `newest` is the last format that the caller reads, and `blocks` are those that it feeds.
+    `newest` is the last format that the caller reads, and `blocks` are the sets that it can feed.
     """
     refusal = f"{path}: not a model from `sceneshape train {kind}`"
     try:
@@ -32,7 +32,7 @@ def load_trained(
         raise InputError(refusal)
     if about["format"] > newest:
         raise InputError(f"{path}: made by a newer sceneshape (format {about['format']})")
-    if (about["backbone"], tuple(about["blocks"])) != (BACKBONE, blocks):
+    if about["backbone"] != BACKBONE or tuple(about["blocks"]) not in blocks:
         raise InputError(f"{path}: trained for another backbone; train it again")
     return session, about
 

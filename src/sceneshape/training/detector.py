@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import zlib
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -14,18 +13,19 @@ import numpy as np
 import torch
 
 from sceneshape.core.arrays import Array
-from sceneshape.core.atomic import write_atomically
-from sceneshape.core.detections import CLASSES
 from sceneshape.core.errors import InputError
-from sceneshape.inputs.coco import ANNOTATIONS, read_coco
+from sceneshape.inputs.coco import read_coco
 from sceneshape.perception import heads
-from sceneshape.perception.backbone import BLOCKS, GRAPH_VERSION, cache_folder
+from sceneshape.perception.backbone import BLOCKS, GRAPH_VERSION, cache_folder, features_and_context
 from sceneshape.perception.detector import load_model
-from sceneshape.training.examples import Example
+from sceneshape.training.cache import cached
+from sceneshape.training.examples import ALL_CLASSES, Example
 from sceneshape.training.losses import losses
-from sceneshape.training.measured import with_measured_normals
+from sceneshape.training.measured import with_measurements
+from sceneshape.training.mosaics import mosaics
 from sceneshape.training.network import (
     FEATURE_LIMIT,
+    OUTPUT_LAYERS,
     Network,
     has_fast_bfloat16,
     load_weights,
@@ -33,7 +33,7 @@ from sceneshape.training.network import (
 )
 from sceneshape.training.rendered import rendered_examples
 from sceneshape.training.sources import as_rectified, read_folder, with_labels, with_shops
-from sceneshape.training.views import SIDE, View, random_view
+from sceneshape.training.views import View, random_view
 
 BATCH = 8
 MATRIX_RATE = 0.003  # Muon, for the hidden layers
@@ -41,10 +41,11 @@ OTHER_RATE = 0.002  # AdamW, for the rest
 DECAY = 0.03
 WARM_UP_STEPS = 30
 SAVE_EVERY = 100  # steps
-VIEW_USES = 4  # how often a run sees each cached view, on average
-BOXES_POWER = 0.25  # a COCO folder counts for more by this power of its boxes a photo
-RECTIFIED_WEIGHT = 1.6
-RENDERED_WEIGHT = 0.7
+VIEW_USES = 5  # how often a run sees each cached view, on average
+BOXES_POWER = 0.25  # a folder counts for more by this power of its boxes a photo
+RECTIFIED_WEIGHT = 2.0
+MOSAICS = 3  # for each rectified facade
+MADE_WEIGHT = 1.5  # of the mosaics, and of the rendered streets
 FEATURE_STEP = FEATURE_LIMIT / 128
 
 
@@ -58,7 +59,9 @@ class Recipe:
     shops: Sequence[Path] = ()  # those in which the windows that are marked to ignore are shops
     labels: Sequence[Path] = ()  # COCO files with further classes for the folders' photos
     start: Path | None = None  # a trained detector to go on from
-    measured: int = 0  # photos whose normals `start`, or the shipped detector, is to measure
+    measured: int = (
+        0  # photos whose normals and depth `start`, or the shipped detector, is to measure
+    )
     hold_out: bool = False  # leave a quarter of each COCO folder unseen, for the labeler
     cache: Path | None = None  # for the backbone's features: 1.3 MB a step
     seed: int = 0
@@ -77,10 +80,15 @@ def train_detector(
     recipe = recipe or Recipe()
     if recipe.steps < 1 or recipe.rendered < 0:
         raise InputError("training needs at least 1 step, and 0 or more rendered streets")
+    if recipe.start and load_model(recipe.start).about["format"] < heads.FORMAT:
+        raise InputError(
+            f"{recipe.start}: a detector from sceneshape 0.1 can be used, but not trained further;"
+            " train on its folders with `--start shipped`"
+        )
     sources, shares = _read_sources(folders, recipe, progress)
     boxed = {name for own in sources for e in own for name in (e.objects + e.crowds).classes}
     torch.manual_seed(recipe.seed)
-    network = Network([*CLASSES, *sorted(map(str, boxed - set(CLASSES)))])
+    network = Network([*ALL_CLASSES, *sorted(map(str, boxed - set(ALL_CLASSES)))])
     network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     notes = {
         "data": [folder.name for folder in folders],
@@ -98,10 +106,10 @@ def train_detector(
     variants = np.ceil(chances * recipe.steps * BATCH / VIEW_USES).astype(int)
     lacking = chances * [example.normals is None for example in examples]
     if count := min(recipe.measured, int(np.count_nonzero(lacking))):
-        progress(f"measuring the normals of {count} photos")
+        progress(f"measuring {count} photos")
         rng = np.random.default_rng(recipe.seed)
         for row in rng.choice(len(examples), count, replace=False, p=lacking / lacking.sum()):
-            examples[row] = with_measured_normals(examples[row], recipe.start, cache)
+            examples[row] = with_measurements(examples[row], recipe.start, cache)
     totals: Counter[str] = Counter()
     for step in range(first, recipe.steps):
         rng = np.random.default_rng([recipe.seed, step])
@@ -110,7 +118,7 @@ def train_detector(
             chances.cumsum()[:-1], (np.arange(BATCH) + rng.random(BATCH)) / BATCH
         )
         views = [_view(examples[row], int(rng.integers(variants[row]))) for row in drawn]
-        terms = losses(network, views, _features(views, cache))
+        terms = losses(network, views, *_features(views, cache))
         torch.stack(list(terms.values())).sum().backward()  # type: ignore[no-untyped-call]
         left = 1 - step / recipe.steps
         take_step(min((step - first + 1) / WARM_UP_STEPS, 1.0, 1.2 * left))
@@ -136,13 +144,17 @@ def _read_sources(
         for coco in labels:
             examples = [with_labels(example, coco) for example in examples]
         sources.append(list(map(as_rectified, examples)) if folder in rectified else examples)
-        boxes = np.mean([len(e.objects) for e in examples]) * (folder / ANNOTATIONS).exists()
+        boxes = sum(len(e.objects) for e in examples if e.labelled) / len(examples)
         weights.append(RECTIFIED_WEIGHT if folder in rectified else max(boxes, 1) ** BOXES_POWER)
         progress(f"{folder}: {len(examples)} training photos")
+    facades = [example for own in sources for example in own if example.rectified]
+    if made := mosaics(facades, MOSAICS * len(facades)):
+        sources.append(made)
+        weights.append(MADE_WEIGHT)
     if recipe.rendered:
         progress(f"rendering {recipe.rendered} streets")
         sources.append(rendered_examples(recipe.rendered))
-        weights.append(RENDERED_WEIGHT)
+        weights.append(MADE_WEIGHT)
     if not sources:
         raise InputError("nothing to train on: give a folder")
     shares = np.sqrt([sum(example.weight for example in own) for own in sources]) * weights
@@ -163,7 +175,7 @@ def _resume(network: Network, out: Path, recipe: Recipe, notes: dict[str, Any]) 
 def _optimizer(network: Network) -> Callable[[float], None]:
     """A function that takes one step, at a share of the full learning rates."""
     named = dict(network.named_parameters())
-    outer = ("scores", "geometry", "regions", "facing.2", "places")
+    outer = (*OUTPUT_LAYERS, "places")
     hidden = {n: p for n, p in named.items() if p.ndim > 1 and not n.startswith(outer)}
 
     def as_matrix(x: torch.Tensor) -> torch.Tensor:
@@ -198,15 +210,14 @@ def _view(example: Example, variant: int) -> View:
     return random_view(example, np.random.default_rng([zlib.crc32(example.name.encode()), variant]))
 
 
-def _features(views: list[View], cache: Path) -> torch.Tensor:
-    """The backbone's features (B, rows, columns, D), kept as int8 under their pixels' hash."""
-    found = []
-    for view in views:
-        digest = hashlib.sha1(view.pixels.data, usedforsecurity=False)
-        digest.update(repr((GRAPH_VERSION, BLOCKS)).encode())
-        if not (path := cache / f"{digest.hexdigest()}.int8").exists():
-            steps = np.rint(heads.backbone_features(view.pixels) / FEATURE_STEP)
-            write_atomically(path, steps.clip(-127, 127).astype(np.int8).tobytes())
-        found.append(np.fromfile(path, np.int8).reshape(SIDE // heads.CELL, SIDE // heads.CELL, -1))
+def _features(views: list[View], cache: Path) -> list[torch.Tensor]:
+    """The backbone's features and context (B, rows, columns, D), which are cached as int8."""
+
+    def compute(pixels: Array) -> list[Array]:
+        found = features_and_context(heads.backbone_pixels(pixels))[:2]
+        return [np.rint(x / FEATURE_STEP).clip(-127, 127).astype(np.int8) for x in found]
+
+    name = "-".join(map(str, (*BLOCKS, f"v{GRAPH_VERSION}")))
+    each = [cached(cache, name, view.pixels, compute) for view in views]
     kind = torch.bfloat16 if has_fast_bfloat16() else torch.float32
-    return torch.from_numpy(np.stack(found)).to(kind) * FEATURE_STEP
+    return [torch.from_numpy(np.stack(x)).to(kind) * FEATURE_STEP for x in zip(*each, strict=True)]

@@ -21,15 +21,15 @@ from sceneshape.estimation.builder import SceneBuilder
 from sceneshape.inputs.coco import ANNOTATIONS
 from sceneshape.options import Options
 from sceneshape.perception import detector as detectors
-from sceneshape.perception.lines import detect_lines
-from sceneshape.perception.perceive import perceive
+from sceneshape.perception.percept import BUILDING_PARTS
+from sceneshape.pipeline import observe
 from sceneshape.synthetic.street import render_street
 from sceneshape.textures.labeler import Pool, label_textures, labelled, snapped
 from sceneshape.textures.model import Model, Tuning
 from sceneshape.textures.proposals import propose
 from sceneshape.textures.snapping import shifts_between, suggestions
 from sceneshape.textures.trees import Trees
-from sceneshape.training.examples import Example
+from sceneshape.training.examples import EXAMPLE_SUFFIX, Example
 from sceneshape.training.rendered import LEAST_VISIBLE
 from sceneshape.training.searn import Lesson, learn_tree, searn
 from sceneshape.training.sources import is_held_out, read_folder
@@ -77,7 +77,7 @@ def train_labeler(
 
 def unseen_examples(folder: Path, about: dict[str, Any]) -> list[Example]:
     """The training photos of a COCO folder that the detector with this record has not seen."""
-    if not (folder / ANNOTATIONS).exists():
+    if not (folder / ANNOTATIONS).exists() and not any(folder.glob(f"*{EXAMPLE_SUFFIX}")):
         raise InputError(f"{folder}: has no {ANNOTATIONS}")
     seen = folder.resolve().name in about["data"]
     if seen and not about.get("hold_out"):
@@ -94,10 +94,12 @@ def gather_lessons(
     """A pass without a scene and a pass with one, over each picture."""
     lessons = []
     for count, (photo, truth, rendered) in enumerate(_pictures(photos, streets), start=1):
-        percept = perceive(photo, detector)
-        if len(found := percept.candidates):
+        view = observe(photo, detector)
+        percept = view.percept
+        assert percept
+        if len(found := percept.candidates[~np.isin(percept.candidates.classes, BUILDING_PARTS)]):
             labelling = label_textures(found, photo, percept, None, UNTRAINED)
-            scene = SceneBuilder(photo, percept, detect_lines(photo), Options()).sketch(labelling)
+            scene = SceneBuilder(view, percept, Options()).sketch(labelling)
             more = found + propose(photo, percept, labelling, scene)
             pools = Pool.of(found, photo, percept, None), Pool.of(more, photo, percept, scene)
             lessons += [Lesson(pool, truth, rendered) for pool in pools]

@@ -11,7 +11,8 @@ from torch.nn import functional
 
 from sceneshape.core.arrays import Array
 from sceneshape.perception import heads
-from sceneshape.perception.percept import FIRST_REGIONS, Region
+from sceneshape.perception.percept import Region
+from sceneshape.training.building_losses import building_losses
 from sceneshape.training.examples import ANYTHING, BUILDING
 from sceneshape.training.network import Network, has_fast_bfloat16
 from sceneshape.training.targets import targets
@@ -25,6 +26,11 @@ WEIGHTS = {
     "car parts": 4.0,
     "regions": 3.0,
     "facing": 3.0,
+    "pixel size": 0.6,
+    "buildings": 2.0,
+    "borders": 8.0,
+    "roofs": 0.15,
+    "storeys": 0.2,
 }
 USUAL_OBJECTS = 40.0  # the answering points' weight in a view, by which sums are divided
 CAR_WEIGHT = 2.0  # cars with a known pose are rare
@@ -35,17 +41,20 @@ REGION_SAMPLING = 5  # one region cell in so many is scored
 SIDEWAYS_WEIGHT = 1.5  # side walls are narrow in a photo, and frontal ones would drown them
 FACING_KNEE = 0.5  # a larger error counts only in proportion: measured normals can be wrong
 WALL_PRIOR = 0.12  # "wall or roof" is mostly wall, or the top of any wall would pass for a roof
-RARE_REGION_WEIGHT = 3.0
-_RARE_REGIONS = torch.tensor([1 << Region.ROOF, 1 << Region.PERSON])
-_MEMBERS = torch.arange(ANYTHING + 1)[:, None] >> torch.arange(len(FIRST_REGIONS)) & 1
+RARE_REGION_WEIGHT = 2.0
+SHAPE_WEIGHT = 3.0  # of errors in depth beside the view's mean error, which is often the label's
+_RARE_REGIONS = torch.tensor([1 << Region.ROOF, 1 << Region.PERSON, 1 << Region.THING])
+MEMBERS = torch.arange(ANYTHING + 1)[:, None] >> torch.arange(len(Region)) & 1
 
 
-def losses(network: Network, views: Sequence[View], features: Tensor) -> dict[str, Tensor]:
-    """The weighted terms of the loss, given the views' backbone features (B, rows, columns, D)."""
+def losses(
+    network: Network, views: Sequence[View], features: Tensor, context: Tensor
+) -> dict[str, Tensor]:
+    """The weighted terms of the loss, given the backbone's features and context of the views."""
     places = _stacked([heads.patch_places(SIDE, SIDE, view.centre) for view in views])
     with torch.autocast("cpu", enabled=has_fast_bfloat16()):
-        levels = network.levels(_stacked([view.pixels for view in views]), features, places)
-        scores, regions, facing = network.dense(levels)
+        levels, maps = network.dense(_stacked([v.pixels for v in views]), features, context, places)
+        scores = network.class_logits(levels)
 
     each = [targets(view, network.classes) for view in views]
     against = _stacked([own.pop("against") for own in each])
@@ -57,11 +66,15 @@ def losses(network: Network, views: Sequence[View], features: Tensor) -> dict[st
     terms["scores"] = _scores(scores.float(), against, answering, terms.pop("overlaps"), truth)
     terms = {name: term / (USUAL_OBJECTS * len(views)) for name, term in terms.items()}
 
-    terms["regions"] = _regions(regions, _stacked([view.regions for view in views]))
+    terms["regions"] = _regions(
+        maps["regions"], _stacked([v.regions.view(np.int16) for v in views])
+    )
     normals = _stacked([view.normals for view in views])
     weights = (normals.abs().sum(-1) > 0) * (1 + SIDEWAYS_WEIGHT * normals[..., 0].square())
-    misses = ((facing.float() - normals).square().sum(-1) + FACING_KNEE**2).sqrt() - FACING_KNEE
-    terms["facing"] = (misses * weights).mean()
+    misses = (maps["facing"].float() - normals).square().sum(-1)
+    terms["facing"] = (((misses + FACING_KNEE**2).sqrt() - FACING_KNEE) * weights).mean()
+    terms["pixel size"] = _pixel_size(maps["pixel_size"], views)
+    terms |= building_losses(maps, views)
     return {name: WEIGHTS[name] * term for name, term in terms.items()}
 
 
@@ -124,6 +137,19 @@ def _scores(
     return (focus * functional.softplus(logits)).sum() * AGAINST + truth["weights"] @ found
 
 
+def _pixel_size(found: Tensor, views: Sequence[View]) -> Tensor:
+    """The absolute error, that of the shape alone, and a Laplace likelihood for the deviation."""
+    unknown = np.full(found.shape[1:3], np.nan, np.float32)
+    truth = _stacked([unknown if v.pixel_size is None else v.pixel_size for v in views])
+    known, (mean, deviation) = truth.isfinite(), found.unbind(-1)
+    errors = (mean - truth.nan_to_num()) * known
+    offsets = errors.sum((1, 2), keepdim=True) / known.sum((1, 2), keepdim=True).clamp(min=1)
+    likelihood = 2**0.5 * errors.detach().abs() / deviation + deviation.log()
+    return (
+        (errors.abs() + SHAPE_WEIGHT * (errors - offsets).abs() + likelihood / 4) * known
+    ).mean()
+
+
 def _regions(logits: Tensor, allowed: Tensor) -> Tensor:
     """The cross-entropy of the set of regions that each cell may be."""
     allowed = allowed.flatten()
@@ -133,6 +159,6 @@ def _regions(logits: Tensor, allowed: Tensor) -> Tensor:
     odds = logits.flatten(0, 2).index_select(0, cells).float().clamp(-30, 30).exp()
     sets = allowed[cells].long()
     weights = torch.where(torch.isin(sets, _RARE_REGIONS), RARE_REGION_WEIGHT, 1.0)
-    members = (odds * _MEMBERS[sets]).sum(1)
+    members = (odds * MEMBERS[sets]).sum(1)
     as_wall = (odds[:, Region.WALL] / members).log() * (sets == BUILDING)
     return -(weights @ (members / odds.sum(1)).log() + WALL_PRIOR * as_wall.sum()) / count

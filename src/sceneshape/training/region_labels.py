@@ -44,7 +44,7 @@ class Label(IntEnum):
 REGIONS = {
     Label.UNKNOWN: ANYTHING,
     Label.BUILDING: BUILDING,
-    Label.CAR: any_of(Region.CAR),
+    Label.CAR: any_of(Region.CAR, Region.THING),
     Label.DOOR: any_of(Region.WALL),
     Label.PAVEMENT: any_of(Region.GROUND),
     Label.ROAD: any_of(Region.GROUND),
@@ -60,7 +60,7 @@ def region_example(photo: Path, pixels: Array) -> Example:
         labels = np.asarray(image.resize(pixels.shape[1::-1], Image.Resampling.NEAREST))
         if labels.ndim != 2 or labels.max() > max(Label):
             raise InputError(f"labels must be palette indices from 0 to {max(Label)}")
-    regions = np.array([REGIONS[label] for label in Label], np.uint8)[labels]
+    regions = np.array([REGIONS[label] for label in Label], np.uint16)[labels]
     building = np.isin(labels, (Label.BUILDING, Label.DOOR, Label.WINDOW))
     regions[building & _under_the_roof(labels, building)] = any_of(Region.WALL)
 

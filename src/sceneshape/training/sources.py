@@ -13,11 +13,23 @@ from sceneshape.core.arrays import Array
 from sceneshape.core.detections import CAR_PARTS, CAR_POSES, ON_WALLS, Detections
 from sceneshape.core.errors import InputError
 from sceneshape.core.photo import Photo, read_photo
+from sceneshape.core.sizes import HEIGHTS
 from sceneshape.inputs.coco import ANNOTATIONS, Coco, CocoImage, read_coco
 from sceneshape.inputs.files import parse_json, reading
 from sceneshape.perception import heads
+from sceneshape.perception.perceive import moved
 from sceneshape.perception.percept import Region
-from sceneshape.training.examples import ANYTHING, HOSTS, Example, any_of, as_corners, draw
+from sceneshape.training.examples import (
+    ANYTHING,
+    BUILDING,
+    EXAMPLE_SUFFIX,
+    HOSTS,
+    Example,
+    any_of,
+    as_corners,
+    draw,
+    resampled,
+)
 from sceneshape.training.region_labels import LABELS_SUFFIX, region_example
 
 LONG_SIDE = 1100  # larger photos are shrunk to this
@@ -28,7 +40,8 @@ REGION_CLASSES = {
     "wall": Region.WALL,
     "roof": Region.ROOF,
     "vegetation": Region.VEGETATION,
-    "vehicle": Region.CAR,
+    "fence": Region.FENCE,
+    "vehicle": Region.THING,
 }
 DRAWN_WEIGHT = 2.5  # of a photo with such polygons
 # A shape in the unit box that the object nearly always covers: a torso, a car's body.
@@ -58,13 +71,15 @@ def read_folder(folder: Path, hold_out: bool = False) -> list[Example]:
     if not folder.is_dir():
         raise InputError(f"{folder}: not a folder")
     left_out = validation_names(folder)
+
+    def wanted(name: str) -> bool:
+        return name not in left_out and not (hold_out and is_held_out(name))
+
     if (folder / ANNOTATIONS).exists():
-        names = ((Path(i.name).name, i) for i in read_coco(folder / ANNOTATIONS).images)
-        examples = [
-            _boxed_example(folder / image.name, image)
-            for name, image in names
-            if name not in left_out and not (hold_out and is_held_out(name))
-        ]
+        images = read_coco(folder / ANNOTATIONS).images
+        examples = [_boxed_example(folder / i.name, i) for i in images if wanted(Path(i.name).name)]
+    elif paths := sorted(folder.glob(f"*{EXAMPLE_SUFFIX}")):
+        examples = [e for e in map(Example.load, paths) if wanted(e.name)]
     else:
         examples = list(_paired_examples(folder, left_out))
     if not examples:
@@ -87,28 +102,24 @@ def _photo(path: Path) -> Photo:
     return read_photo(path, projection="perspective")
 
 
-def _scaled(found: Detections, scale: float) -> Detections:
-    return replace(found, boxes=found.boxes * scale, parts=found.parts * scale)
-
-
 def _boxed_example(path: Path, image: CocoImage) -> Example:
     photo = _photo(path)
     pixels = photo.reduced(LONG_SIDE)
     scale = pixels.shape[1] / (image.size or photo.size)[0]
     objects = image.detections(*photo.size)
-    objects = _scaled(objects, pixels.shape[1] / photo.size[0])
-    crowds = _scaled(image.crowds, scale)
+    objects = moved(objects, pixels.shape[1] / photo.size[0])
+    crowds = moved(image.crowds, scale)
     outlines = [[ring * scale for ring in rings] for rings in image.outlines + image.crowd_outlines]
     for row, rings in enumerate(outlines[: len(objects)]):
         if objects.classes[row] in ON_WALLS and [len(ring) for ring in rings] == [4]:
             objects.parts[row] = heads.parts_from_corners(as_corners(rings[0])[None])[0]
             objects.poses[row] = 0
 
-    regions = np.full(pixels.shape[:2], ANYTHING, np.uint8)
+    regions = np.full(pixels.shape[:2], ANYTHING, np.uint16)
     everything = objects + crowds
     flat = np.isin(objects.classes, ON_WALLS)
     hidden = any_of(Region.VEGETATION, Region.CAR, Region.PERSON)  # hidden parts are boxed too
-    regions[draw(regions.shape, list(objects.parts[flat]))] = any_of(Region.WALL) | hidden
+    regions[draw(regions.shape, list(objects.parts[flat]))] = BUILDING | hidden
     example = Example(path.name, pixels, objects, crowds, image.labelled, regions)
     _mark_standing(example, image.labelled)
     if "tree" in image.labelled and any(image.crowd_outlines):  # all vegetation is outlined
@@ -159,7 +170,7 @@ def _posed_example(path: Path) -> Example:
             raise InputError(f"not a file of 3D car labels: {error} is missing or wrong") from error
     ignored, names = labels.get("ignore", []), tuple(CORES)
     crowds = Detections.from_boxes(np.repeat(names, len(ignored)), ignored * len(names))
-    regions = np.full(pixels.shape[:2], ANYTHING, np.uint8)
+    regions = np.full(pixels.shape[:2], ANYTHING, np.uint16)
     example = Example(path.name, pixels, objects, crowds, names, regions, focal=intrinsics[0, 0])
     _mark_standing(example, names)
     return example
@@ -182,7 +193,7 @@ def with_labels(example: Example, labels: Coco) -> Example:
     names = [name for name in image.labelled if name not in (*example.labelled, *REGION_CLASSES)]
     scale = example.pixels.shape[1] / image.size[0] if image.size else 1.0
     objects, crowds = (
-        _scaled(found[np.isin(found.classes, names)], scale)
+        moved(found[np.isin(found.classes, names)], scale)
         for found in (image.objects, image.crowds)
     )
     # Where regions show the cars, a car that the boxes miss is no counter-example.
@@ -219,10 +230,18 @@ def with_shops(example: Example) -> Example:
 def as_rectified(example: Example) -> Example:
     """The example of a facade seen square on, whose boxes are therefore its windows' corners."""
     poses = np.where(np.isin(example.objects.classes, ON_WALLS), 0, example.objects.poses)
-    normals = np.zeros((*example.regions.shape, 3), np.float32)
-    flat = example.objects[poses == 0]
-    if len(flat):
-        span = np.r_[flat.boxes[:, :2].min(axis=0), flat.boxes[:, 2:].max(axis=0)].astype(int)
-        normals[span[1] : span[3], span[0] : span[2], 2] = -1
-    objects = replace(example.objects, poses=poses)
-    return replace(example, objects=objects, normals=normals[::4, ::4].copy(), rectified=True)
+    example = replace(example, objects=replace(example.objects, poses=poses), rectified=True)
+    flat, inside = example.objects[poses == 0], np.zeros(example.regions.shape, bool)
+    if not len(flat):
+        return example
+    span = np.r_[flat.boxes[:, :2].min(axis=0), flat.boxes[:, 2:].max(axis=0)].astype(int)
+    inside[span[1] : span[3], span[0] : span[2]] = True
+    if example.faces is not None:  # the wall with most of the windows
+        faces = resampled(example.faces, inside.shape[::-1])
+        inside = faces == np.bincount(faces[inside]).argmax()
+    inside, size = inside[::4, ::4], np.log(HEIGHTS["window"].metres / np.median(flat.sizes[:, 1]))
+    return replace(
+        example,
+        normals=inside[..., None] * np.array([0, 0, -1], np.float32),
+        pixel_size=np.where(inside, size, np.nan).astype(np.float32),
+    )

@@ -16,8 +16,9 @@ from sceneshape.training.views import SIDE, View
 SIZES = {4: (0, 40), 8: (26, 110), 16: (70, np.inf)}  # of the objects that each stride finds
 CORE = 0.22  # of a box's sides: how far from its centre a point may be to answer for it
 SURROUNDINGS = 0.7  # the same, for the points that surely hold no other object of its class
-DOUBT = 0.08  # the weight of a counter-example where objects of the class may be unlabelled
-RARITIES = {"person": 2.5, "car": 1.5, "tree": 2.0, "door": 1.5}  # weights, beside a window's
+# The weight of a counter-example where objects of the class may be unlabelled.
+DOUBTS = {"door": 0.05, "car": 0.08, "person": 0.08, "tree": 0.08, "dormer": 0.2, "balcony": 0.02}
+RARITIES = {"person": 2.5, "car": 1.5, "tree": 2.0, "door": 1.5, "dormer": 2.0}  # a window's is 1
 
 
 @cache
@@ -35,7 +36,7 @@ def targets(view: View, classes: Sequence[str]) -> dict[str, Array]:
     against = np.empty((len(centres), len(classes)), np.float32)
     for index, name in enumerate(classes):
         possible = regions & HOSTS.get(name, ANYTHING) > 0
-        doubt = np.where(regions == ANYTHING, 0, DOUBT) if name in HOSTS else 0
+        doubt = np.where(regions == ANYTHING, 0, DOUBTS.get(name, 0))
         against[:, index] = 1 if name in view.labelled else np.where(possible, doubt, 1)
 
     objects = view.objects[np.argsort(-view.objects.sizes.prod(axis=1))]  # small ones win

@@ -15,7 +15,7 @@ from sceneshape.perception import heads
 from sceneshape.training.examples import Example
 
 SIDE = 24 * heads.CELL
-ZOOMS = (0.68, 1.7)  # of the scale at which `perceive` sees the photo
+ZOOMS = (0.66, 1.5)  # of the scale at which `perceive` sees the photo
 FAR_SHARE = 0.2  # of the views of boxed windows, which are smaller again by FAR_ZOOM
 FAR_ZOOM = 0.62
 STRETCHES = (0.65, 1.3)  # of widths
@@ -40,6 +40,9 @@ class View:
     regions: Array  # one set for each cell of heads.REGION_STRIDE; 0 outside the photo
     normals: Array  # (rows, columns, 3) for each patch; 0 is unknown
     centre: Array  # (2,) the principal point
+    faces: Array | None = None  # one for each cell of heads.BORDER_STRIDE
+    buildings: Array | None = None  # as in the example
+    pixel_size: Array | None = None  # of the view's pixels, in cells of heads.BUILDING_STRIDE
 
 
 def random_view(example: Example, rng: np.random.Generator) -> View:
@@ -67,7 +70,7 @@ def random_view(example: Example, rng: np.random.Generator) -> View:
         if zoom > ALIASING_ZOOM
         else Photo(example.pixels).resized(width // 2, height // 2)
     )
-    pixels = _recoloured(_warped(source, size, warp, 1, cv2.INTER_LINEAR, MARGIN), rng)
+    pixels = recoloured(_warped(source, size, warp, 1, cv2.INTER_LINEAR, MARGIN), rng)
     regions = _warped(example.regions, size, warp, heads.REGION_STRIDE)
     normals = np.zeros((SIDE // heads.CELL, SIDE // heads.CELL, 3), np.float32)
     if example.normals is not None:
@@ -75,7 +78,17 @@ def random_view(example: Example, rng: np.random.Generator) -> View:
         normals = unit(normals)
     objects, whole = _moved(example.objects, warp, mirror < 0)
     crowds = _moved(example.crowds, warp, mirror < 0)[0] + objects[~whole]
-    return View(pixels, objects[whole], crowds, example.labelled, regions, normals, shift)
+    view = View(pixels, objects[whole], crowds, example.labelled, regions, normals, shift)
+    if example.faces is not None:
+        faces = _warped(example.faces, size, warp, heads.BORDER_STRIDE)
+        view = replace(view, faces=faces, buildings=example.buildings)
+    if example.pixel_size is not None:
+        sizes = _warped(example.pixel_size, size, warp, heads.BUILDING_STRIDE, margin=(np.nan,))
+        # The warp's third coordinate is the ratio of a point's new depth to its old one.
+        back = np.linalg.inv(warp)[2]
+        nearer = heads.grid_centres(SIDE, SIDE, heads.BUILDING_STRIDE) @ back[:2] + back[2]
+        view = replace(view, pixel_size=sizes - np.log(zoom * nearer.clip(0.05)).astype("f4"))
+    return view
 
 
 def _turn(rectified: bool, focal: float, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -111,7 +124,7 @@ def _warped(
     warp: Array,
     stride: int,
     how: int = cv2.INTER_NEAREST,
-    margin: tuple[int, ...] = (0, 0, 0),
+    margin: tuple[float, ...] = (0, 0, 0),
 ) -> Array:
     """An image that covers a photo of `size`, on the view's grid of this stride."""
     cell = size / image.shape[1::-1]
@@ -136,7 +149,7 @@ def _moved(found: Detections, warp: Array, mirrored: bool) -> tuple[Detections, 
     return found[least > 0], (visible & (least >= LEAST_SIDE))[least > 0]
 
 
-def _recoloured(pixels: Array, rng: np.random.Generator) -> Array:
+def recoloured(pixels: Array, rng: np.random.Generator) -> Array:
     """Another exposure, white balance and saturation, now and then dark, hazy, blurred or noisy."""
     grey = np.full((3, 3), 1 / 3)
     saturation = rng.uniform(0.5, 1.4) * (rng.random() > 0.06)
