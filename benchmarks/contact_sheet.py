@@ -116,8 +116,8 @@ def _focus(scene: Reconstruction) -> tuple[Array, float]:
         return scene.pose.position + np.array([0, 1, 0]), 30.0
     rays = scene.camera.resized(*size).rays(np.column_stack([x, y]) + 0.5)
     points = scene.pose.to_world(rays * maps.depth[y, x, None])
-    low, high = np.percentile(points, (4, 96), axis=0)
-    return (low + high) / 2, max(0.8 * float(np.linalg.norm(high - low)), 5)
+    low, high = np.percentile(points, (6, 94), axis=0)
+    return (low + high) / 2, max(0.75 * float(np.linalg.norm(high - low)), 5)
 
 
 if __name__ == "__main__":

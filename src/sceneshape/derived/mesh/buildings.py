@@ -13,7 +13,7 @@ from sceneshape.derived.mesh.nodes import Piece, Role
 from sceneshape.derived.solid.building import building_solid, installation_solids
 from sceneshape.derived.solid.shell import Label, Solid, area_vectors
 from sceneshape.derived.texturing.atlas import Tile
-from sceneshape.derived.texturing.sources import Source, plain_colour, sights_of
+from sceneshape.derived.texturing.sources import Source, daylit, plain_colour, sights_of
 from sceneshape.derived.texturing.walls import (
     GLASS,
     clean_wall,
@@ -29,6 +29,7 @@ from sceneshape.model.wall import Wall
 ROOFING = np.array([95.0, 90, 88])
 OWN_SHARE = 0.3  # of the walls' colour in that of a roof which no photo shows
 FRAME = 0.08  # metres round an opening of which its recess may show the picture
+EDGE_ON = 0.05  # the cosine under which a slope of a roof is left plain
 GRAZING = 0.15  # the cosine under which a face of a balcony or a dormer is left plain
 
 
@@ -43,9 +44,9 @@ def building_pieces(sources: Sequence[Source], building: Building) -> Iterator[P
         yield from _roof_pieces(sources, shell, block, roofs)
     upward = shell.normals[:, 2] > 0.5
     rest = (
-        (shell.has("roof") | shell.has("dormer") & upward, roofs),
+        (shell.has("roof") | shell.has("dormer") & upward, daylit(roofs)),
         (shell.has("window", "door"), np.array(GLASS)),
-        (True, walls),
+        (True, daylit(walls)),
     )
     for chosen, colour in rest:
         yield shell.take(chosen, np.full((len(shell.vertices), 2), 0.5), Tile.plain(colour))
@@ -163,7 +164,7 @@ def _roof_pieces(
     eyes = [s.scene.pose.position for s in sources if block.roof.id in s.surfaces]
     if not eyes:
         return
-    facing = np.max([shell.facing(eye) for eye in eyes], axis=0) > 0
+    facing = np.max([shell.facing(eye) for eye in eyes], axis=0) > EDGE_ON
     chosen = facing & (shell.surface == block.roof.id) & shell.has("roof")
     if not chosen.any():
         return

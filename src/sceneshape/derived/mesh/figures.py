@@ -36,6 +36,7 @@ TORSO = [
     (0.46, 0.33, 0.2), (0.62, 0.3, 0.2), (0.8, 0.39, 0.22), (0.84, 0.26, 0.14), (0.865, 0.1, 0.1),
     (0.9, 0.15, 0.17), (0.96, 0.16, 0.18), (1, 0.08, 0.09),
 ]  # fmt: skip
+TRUNK = 0.018  # its radius, as a share of the tree's height
 CROWN_SIDES = 10
 LUMPS = 0.09  # the share by which a crown's radius varies
 
@@ -102,7 +103,7 @@ def box() -> Figure:
     return Figure.loft(np.array([np.insert(corners, 2, z, axis=1) for z in (0, 1)]))
 
 
-def tree(base: float, widest: float, trunk: float, seed: int) -> Figure:
+def tree(base: float, widest: float, radius: float, seed: int) -> Figure:
     """A crown that starts at the height `base` and is widest at another, on a trunk of a radius."""
     below, above = np.array([0, 0.35, 1]), np.array([0.3, 0.6, 0.85, 1])
     heights = np.r_[base + below * (widest - base), widest + above * (1 - widest)]
@@ -115,8 +116,12 @@ def tree(base: float, widest: float, trunk: float, seed: int) -> Figure:
     lumps = np.random.default_rng(seed).uniform(-1, 1, crown.shape)
     crown[..., :2] *= 1 + LUMPS * lumps[..., :1]
     crown[1:-1, :, 2] += 0.1 * (widest - base) * lumps[1:-1, :, 2]
-    stem = np.array([(0, 1.3, 1.3), (base / 4, 1, 1), (widest, 0.7, 0.7)]) * (1, trunk, trunk)
-    return Figure.join([Figure.loft(crown), Figure.loft(_rings(stem, 6), BARK)])
+    return Figure.join([Figure.loft(crown), trunk(widest, radius)])
+
+
+def trunk(height: float, radius: float) -> Figure:
+    profile = np.array([(0, 1.3, 1.3), (0.15, 1, 1), (1, 0.7, 0.7)]) * (height, radius, radius)
+    return Figure.loft(_rings(profile, 6), BARK)
 
 
 def _rings(profile: Array, sides: int, twisted: bool = False) -> Array:

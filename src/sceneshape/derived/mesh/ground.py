@@ -17,6 +17,7 @@ from sceneshape.derived.texturing.sources import (
     Mapping,
     Sight,
     Source,
+    daylit,
     mosaic,
     plain_colour,
     seen_cells,
@@ -32,6 +33,8 @@ LINES = 2.5 * 2.0 ** np.arange(9)  # metres from the camera
 LEAST_STEP = 0.5  # metres between two lines
 PROBES = 4  # along each cell of the grid
 LEAST_TEXELS = 16
+GRAZING = 0.02  # the camera's height over the distance, under which the photo gives only streaks
+FILL_SIZE = (64, 48)
 FADE = 3.0  # metres over which the seen ground fades into plain colour
 
 
@@ -68,7 +71,7 @@ def ground_piece(sources: Sequence[Source], ground: Ground, standing: Sequence[P
         mapping(shares)(uv).reshape(-1, 3),
         uv.reshape(-1, 2),
         quads[..., [[0, 1, 2], [0, 2, 3]]].reshape(-1, 3),
-        _tile(sights, mapping(shares), ASPHALT if plain is None else plain),
+        _tile(sights, mapping(shares), ASPHALT if plain is None else daylit(plain)),
         [Role("ground", ground.evidence, GROUND_ID)],
     )
 
@@ -78,8 +81,10 @@ def _tile(sights: Sequence[Sight], points: Mapping, plain: Array) -> Tile:
 
     def painted(width: int, height: int) -> Array:
         image, seen = mosaic(sights, width, height)
-        colours, known = shrunk(image, seen, (64, 48))
-        plan = sample_grid(points, 64, 48, 1)[1:-1, 1:-1]
+        plan = sample_grid(points, *FILL_SIZE, 1)[1:-1, 1:-1]
+        sharp = np.any([_slopes(sight.source, plan) > GRAZING for sight in sights], axis=0)
+        seen *= cv2.resize(sharp.view(np.uint8), (width, height))
+        colours, known = shrunk(image, seen, FILL_SIZE)
         places = plan[..., 0] + np.complex64(1j) * plan[..., 1]
         rim = known & (cv2.erode(known.view(np.uint8), np.ones((3, 3), np.uint8)) == 0)
         gaps = np.zeros(known.shape, np.float32)
@@ -89,6 +94,13 @@ def _tile(sights: Sequence[Sight], points: Mapping, plain: Array) -> Tile:
         return image
 
     return Tile(sights[0].size, painted) if sights else Tile.plain(plain)
+
+
+def _slopes(source: Source, points: Array) -> Array:
+    """A camera's height above the ground, over its distance from points (..., 3)."""
+    eye, ground = source.scene.pose.position, source.scene.site.ground
+    assert ground
+    return np.asarray((eye[2] - ground.height(eye)) / np.linalg.norm(points - eye, axis=-1))
 
 
 def _seen(source: Source) -> Array:

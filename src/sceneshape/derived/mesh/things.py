@@ -10,7 +10,7 @@ from sceneshape.core.arrays import Array, unit
 from sceneshape.core.evidence import Evidence
 from sceneshape.core.pose import Similarity
 from sceneshape.derived.mesh import figures
-from sceneshape.derived.mesh.free import crop_tile, rounded_pieces
+from sceneshape.derived.mesh.free import BARK, crop_tile, rounded_pieces
 from sceneshape.derived.mesh.nodes import Piece, Role
 from sceneshape.derived.solid.shell import area_vectors
 from sceneshape.derived.texturing.atlas import Tile
@@ -23,11 +23,10 @@ from sceneshape.model.view import SceneObject
 TILES = {
     figures.GLASS: Tile.plain(np.array(GLASS)),
     figures.TYRE: Tile.plain(np.array([35, 35, 36])),
-    figures.BARK: Tile.plain(np.array([82, 70, 58])),
+    figures.BARK: BARK,
 }
 UNSEEN = {"tree": (80, 105, 60), "other": (140, 140, 140)}  # colours
 GRAZING = 0.2  # the cosine under which a face of a car is left plain
-TRUNK = 0.018  # its radius, as a share of the tree's height
 CROWN_BASES = (0.12, 0.45)  # the least and the most of a tree's height that is bare trunk
 LEVELS = np.linspace(0.05, 0.95, 19)  # shares of a tree's height at which its width is read
 
@@ -49,7 +48,7 @@ def thing_pieces(sources: Sequence[Source], thing: Thing, ground: Ground | None)
     pieces, left = [], np.ones(len(figure.faces), bool)
     colour = np.array(UNSEEN.get(name, UNSEEN["other"]))
     if part is not None:
-        tile, low, size, colour = crop_tile(source, part)
+        tile, low, size, colour = crop_tile(source, part, name == "tree")
         for seen, faces in ((points, figure.faces), (mirrored, figure.faces[:, ::-1])):
             shown = left & (figure.materials != figures.BARK)
             if name == "car":  # its far side is like its near one
@@ -87,7 +86,7 @@ def _figure(thing: Thing, source: Source, part: int | None) -> figures.Figure:
     if thing.class_name != "tree":
         return {"car": figures.car, "person": figures.person}.get(thing.class_name, figures.box)()
     base, widest = (0.3, 0.6) if part is None else _crown(thing, source, part)
-    trunk = min(TRUNK * thing.size[2] / max(thing.size[:2].max(), 1e-3), 0.1)
+    trunk = min(figures.TRUNK * thing.size[2] / max(thing.size[:2].max(), 1e-3), 0.1)
     return figures.tree(base, widest, trunk, thing.id)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from sceneshape.core.arrays import Array
 from sceneshape.derived.texturing.filling import fill_smoothly
-from sceneshape.derived.texturing.sources import Sight, mosaic
+from sceneshape.derived.texturing.sources import Sight, mosaic, skylike
 
 SOURCE_SIDE = 2560  # the photo is halved until it is no larger
 ATLAS_SIDE = 4096  # the largest texture that every viewer takes
@@ -30,12 +30,12 @@ class Tile:
         return cls(np.ones(2), lambda width, height: np.full((height, width, 3), colour, np.uint8))
 
     @classmethod
-    def of(cls, sights: Sequence[Sight], plain: Array) -> Tile:
-        """What the sights show. The rest fades to a plain colour."""
+    def of(cls, sights: Sequence[Sight], plain: Array, porous: bool = False) -> Tile:
+        """What the sights show, without the sky if it is `porous`. The rest fades to `plain`."""
 
         def paint(width: int, height: int) -> Array:
             image, seen = mosaic(sights, width, height)
-            fill_smoothly(image, seen, plain)
+            fill_smoothly(image, seen * ~skylike(image) if porous else seen, plain)
             return image
 
         return cls(sights[0].size, paint) if sights else cls.plain(plain)

@@ -42,6 +42,9 @@ def banded(colours: Array, known: Array, plain: Array) -> Array:
     weights = known.astype(np.float32)[..., None]
     offsets = colours - plain.astype(np.float32)
     rows = _spread(cv2.reduce(np.dstack([offsets * weights, weights]), 1, cv2.REDUCE_AVG))
+    columns = np.flatnonzero(known.any(axis=0))  # bands reach about as far again as they are seen
+    gaps = abs(np.arange(known.shape[1])[:, None] - columns).min(axis=1, initial=known.size)
+    rows = rows * np.exp(-((gaps / (len(columns) + 1)) ** 2), dtype=np.float32)[:, None]
     return np.asarray(plain + rows + spread(offsets - rows, known), np.float32)
 
 

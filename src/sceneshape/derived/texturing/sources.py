@@ -18,9 +18,12 @@ from sceneshape.model.surface import Surface
 MASK_SIDE = 512
 FRINGE = 0.006  # share of the photo's long side by which an object may spill over its outline
 COLOUR_STEP = 3  # pixels of the mask between those from which colours are taken
+LEAST_SAMPLES = 12  # fewer are mostly the fringe of something else
 PROBES = 16  # along each side of a picture, to judge how well a photo shows it
 SHARPNESS = 0.8  # a picture keeps this share of the photo's resolution where that is highest
 MOST_TEXELS = 8.0  # for each pixel that shows a part
+PALE, BLUE = 190, 125  # levels of blue from which a colour is sky: any, and a bluish one
+DARKEST = 80.0  # the least mean level of a plain material: what is darker was in shadow
 NOTHING = -1
 
 Mapping = Callable[[Array], Array]  # from a picture's coordinates (..., 2), which run from 0 to 1
@@ -40,10 +43,10 @@ class Source:
             fill(owner, part.outline, index, self.scale)
             if not isinstance(part, Surface) or part.kind == "other":
                 fill(cover, part.outline, index, self.scale)
-        fill(cover, scene.view.ignored, len(parts), self.scale)
+        for unusable in (scene.view.ignored, scene.view.sky):  # a solid may be too large
+            fill(cover, unusable, len(parts), self.scale)
         reach = 2 * round(FRINGE * max(width, height)) + 1
         cover = cv2.dilate(cover, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (reach, reach)))
-        fill(cover, scene.view.sky, len(parts), self.scale)  # where a solid is too large
         self.owner = np.where(cover > owner, np.int16(NOTHING), owner)
         # Outlines are drawn to the nearest pixel, so a part also owns the pixels just beside it.
         square = np.ones((3, 3), np.uint8)
@@ -93,12 +96,21 @@ def source_of(scene: Reconstruction) -> Source:
 
 
 def plain_colour(sources: Sequence[Source], surfaces: Sequence[int]) -> Array | None:
-    """The (3,) typical colour of the surfaces with these ids, if any of them is seen."""
-    return typical(
-        np.concatenate(
-            [s.colours(s.surfaces[id] for id in surfaces if id in s.surfaces) for s in sources]
-        )
-    )
+    """The (3,) typical colour of the surfaces with these ids, if enough of them is seen."""
+    seen = [s.colours(s.surfaces[id] for id in surfaces if id in s.surfaces) for s in sources]
+    return typical(np.concatenate(seen)) if sum(map(len, seen)) >= LEAST_SAMPLES else None
+
+
+def daylit(colour: Array) -> Array:
+    """A colour for what is not seen, which the model's own light will shade."""
+    lack = max(DARKEST - colour.mean(), 0)
+    return np.asarray(colour * (1 + lack / 2 / max(colour.mean(), DARKEST / 4)) + lack / 2)
+
+
+def skylike(colours: Array) -> Array:
+    """Which colours (..., 3) in a tree's outline are those of the sky behind it."""
+    red, blue = colours[..., 0], colours[..., 2]
+    return np.asarray((blue > PALE) | (blue > BLUE) & (blue > red))
 
 
 def typical(colours: Array) -> Array | None:
