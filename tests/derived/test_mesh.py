@@ -172,6 +172,24 @@ def test_scraps_of_a_free_surface_are_left_out(form):
     assert CAMERA.project(triangles_of(scene)).max() == pytest.approx(100)
 
 
+def test_a_crown_behind_a_house_is_a_solid_with_a_trunk_and_a_hovering_scrap_is_left_out():
+    given = {"layout": "frontal", "storeys": 2, "pitch_deg": 0, "focal": 300, "bare": True}
+    scene = render_street(0, (400, 300), **given).scene
+
+    def leaves(id, bounds, depth):
+        form = Plane(FACING, depth)
+        return Surface(id, "other", form, box(*bounds), FACING, 1.0, Evidence.ASSUMED, porous=True)
+
+    free = leaves(900, (150, 5, 230, 50), 50.0), leaves(901, (20, 5, 40, 25), 8.0)
+    scene = scene.updated(free_surfaces=free)
+    meshes = scene.to_trimesh().geometry
+    assert "vegetation-901" not in meshes
+    crown = meshes["vegetation-900"]
+    crown.merge_vertices(merge_tex=True, digits_vertex=4)
+    assert crown.is_volume
+    assert (crown.vertices[:, 2] - scene.site.ground.height(crown.vertices)).min() < 0.1
+
+
 def test_the_ground_ends_at_a_sensible_distance():
     scene = scene_of(Plane(UP, 1.6), (0, 110, 320, 240), "ground")
     assert triangles_of(scene)[..., 2].max() == pytest.approx(60, abs=0.01)

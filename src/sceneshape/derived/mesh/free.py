@@ -81,7 +81,7 @@ def _supported(scene: Reconstruction, surface: Surface, pieces: list[Piece]) -> 
         surface.porous
         and cast(before, scene.camera, scene.camera.sight(below)).depths < below[:, 2]
     ):
-        trunk = figures.trunk(middle[2] - foot[2], figures.TRUNK * (points[:, 2].max() - foot[2]))
+        trunk = figures.trunk(middle[2] - foot[2], figures.TRUNK * np.ptp(points, axis=0).max())
         return [*pieces, Piece.plain(trunk.vertices + foot, trunk.faces, BARK, pieces[0].roles[0])]
     plan = shapely.multipoints(points[:, :2]).convex_hull
     held = any(plan.distance(each.footprint) < TOUCHING for each in scene.buildings)
