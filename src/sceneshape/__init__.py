@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from sceneshape.batch.survey import Survey, run_survey
     from sceneshape.core.camera import Camera
     from sceneshape.core.detections import Detections
     from sceneshape.core.errors import InputError, SceneshapeError
@@ -25,9 +26,11 @@ __all__ = [
     "Options",
     "Scene",
     "SceneshapeError",
+    "Survey",
     "label_shape",
     "panorama_views",
     "reconstruct",
+    "run_survey",
 ]
 
 _HOMES = {
@@ -38,9 +41,11 @@ _HOMES = {
     "Options": "options",
     "Scene": "scene",
     "SceneshapeError": "core.errors",
+    "Survey": "batch.survey",
     "label_shape": "shape.labelling",
     "panorama_views": "core.panorama",
     "reconstruct": "pipeline",
+    "run_survey": "batch.survey",
 }
 
 

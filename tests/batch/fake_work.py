@@ -48,7 +48,7 @@ def run(inputs, out, command="reconstruct", outputs=(), arguments=(), **settings
     """The run's items by label."""
     with Console() as console:
         job = Job(command, work, dict(arguments), outputs)
-        items, _ = run_job(job, Run(inputs, out, **settings), console)
+        items = run_job(job, Run(inputs, out, **settings), console).items
     return {item.photo.label: item for item in items}
 
 

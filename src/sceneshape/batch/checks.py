@@ -43,7 +43,7 @@ def check_side_files(job: Job, photos: Sequence[Found], note: Note) -> None:
     if "detections" in files:
         coco = read_coco(files["detections"], Path(photos[0].absolute).parent)
         unmatched = coco.unmatched(Path(photo.absolute) for photo in photos)
-        _list(f"{coco.path.name}: images that match no photo", unmatched, note)
+        name_some(f"{coco.path.name}: images that match no photo", unmatched, note)
         for warning in coco.warnings:
             note(warning)
 
@@ -57,13 +57,13 @@ def metadata_rows(path: Path, photos: Sequence[Found], note: Note) -> dict[str, 
         matched, unmatched = match_rows(
             [replace(r, photo=r.others["FileName"]) for r in rows], names
         )
-    _list(f"{path}: only copied to the tables", rows[0].unread if rows else [], note)
+    name_some(f"{path}: only copied to the tables", rows[0].unread if rows else [], note)
     lines = [f"line {row.line} ({row.photo})" for row in unmatched]
-    _list(f"{path}: rows that match no photo", lines, note)
+    name_some(f"{path}: rows that match no photo", lines, note)
     if not all(line.isascii() for line in lines):
         note(f"{path}: if those names look garbled, it is {OTHER_ENCODING}")
     bare = [photo.label for photo in photos if photo.absolute not in matched]
-    _list(f"{path}: photos without a row", bare, note)
+    name_some(f"{path}: photos without a row", bare, note)
     return matched
 
 
@@ -81,14 +81,14 @@ def name_unused_hints(plan: Plan, note: Note) -> None:
     for folder, names in folders.items():
         unused += unused_hints(Path(folder), names if given else [])
     names = [str(path) for path in unused if not (given and path.resolve() == given.resolve())]
-    _list(
+    name_some(
         "hints that are not used (a photo takes --hints, or one PHOTO.hints.json beside it)",
         names,
         note,
     )
 
 
-def _list(what: str, names: Sequence[str], note: Note) -> None:
+def name_some(what: str, names: Sequence[str], note: Note) -> None:
     if names:
         more = f" and {len(names) - LISTED} more" if len(names) > LISTED else ""
         note(f"{what}: {', '.join(names[:LISTED])}{more}")

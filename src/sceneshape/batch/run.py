@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Generator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from sceneshape.batch.checks import check_side_files, metadata_rows, name_unused_hints
 from sceneshape.batch.finding import find_photos
@@ -17,6 +17,10 @@ from sceneshape.batch.publishing import publish_beside, unwritable, workspace
 from sceneshape.batch.tables import table_files
 from sceneshape.batch.workers import helpful_workers, run_here, run_in_workers
 from sceneshape.core.errors import InputError
+from sceneshape.core.extras import require_extra
+
+if TYPE_CHECKING:
+    from sceneshape.survey.join import Join
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,14 @@ class Run:
     jobs: int | None = None  # None: as many local workers as help
     scheduler: str | None = None
     metadata: Path | None = None
+    footprints: Path | None = None
+    here: bool = False  # in this process, which a script without a main guard needs
+
+
+class Finished(NamedTuple):
+    items: list[Item]  # all photos of the run
+    files: list[Path]  # the run's own
+    join: Join | None = None
 
 
 class Observer(Protocol):
@@ -34,14 +46,22 @@ class Observer(Protocol):
     def finished(self, item: Item) -> None: ...
 
 
-def run_job(job: Job, run: Run, observer: Observer) -> tuple[list[Item], list[Path]]:
-    """Do a job for every photo that needs it. Returns all photos, and the run's own files."""
+def run_job(job: Job, run: Run, observer: Observer) -> Finished:
+    """Do a job for every photo that needs it."""
     if run.jobs is not None and run.scheduler:
         raise InputError("jobs and scheduler both say where the work is done: use one of them")
     side_files = [value for value in job.arguments.values() if isinstance(value, Path)]
     photos = find_photos(run.inputs, but=side_files)
     check_side_files(job, photos, observer.note)
     rows = metadata_rows(run.metadata, photos, observer.note) if run.metadata else {}
+    footprints = None
+    if run.footprints:
+        require_extra("gis", "--footprints")
+        from sceneshape.batch.footprints import join_results, open_footprints
+        from sceneshape.survey.files import survey_files
+
+        footprints = open_footprints(run.footprints, photos, rows)
+        job = replace(job, outputs=tuple(dict.fromkeys([*job.outputs, "sightings"])))
     with workspace(run.out) as space:
         plan = Plan(job, photos, run.out, rows)
         name_unused_hints(plan, observer.note)
@@ -49,14 +69,20 @@ def run_job(job: Job, run: Run, observer: Observer) -> tuple[list[Item], list[Pa
             if item.outcome and item.outcome.status == "failed":
                 observer.finished(item)
         if left := [item.photo.absolute for item in plan.items if item.outcome is None]:
-            with closing(_work(plan, space, left, run, observer)) as results:
+            with closing(_work(plan, space, left, run, observer)) as outcomes:
                 observer.start(len(left))
-                for task, outcome in results:
+                for task, outcome in outcomes:
                     plan.items[task.number].outcome = outcome
                     observer.finished(plan.items[task.number])
         try:
-            tables = table_files(list_photos(plan, run.inputs), run.out, job.command, job.outputs)
-            return plan.items, publish_beside(tables, run.out, job.command)
+            results = list_photos(plan, run.inputs)
+            tables = table_files(results, run.out, job.command, job.outputs)
+            files = publish_beside(tables, run.out, job.command)
+            if not footprints:
+                return Finished(plan.items, files)
+            join = join_results(results, footprints, run.out, observer.note)
+            files += publish_beside(survey_files(join), run.out, "footprints")
+            return Finished(plan.items, files, join)
         except OSError as error:
             raise unwritable(run.out, error) from error
 
@@ -69,7 +95,7 @@ def _work(
         from sceneshape.batch.cluster import run_on_cluster
 
         return run_on_cluster(tasks, run.scheduler, observer.note)
-    if len(plan.items) == 1:  # not if one is left of many: it may be the one that crashes
+    if run.here or len(plan.items) == 1:  # not for the last of many, which may be one that crashes
         return run_here(tasks)
     if plan.job.prepare:
         plan.job.prepare()

@@ -86,6 +86,7 @@ def reconstruct(
     labeler: Annotated[Path | None, file("A labeler from `sceneshape train labeler`.")] = None,
     projection: Projected = None,
     metadata: Metadata = None,
+    footprints: Annotated[Path | None, file("A map of buildings, for a row on each.")] = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     backbone: Backbone = None,
@@ -145,7 +146,7 @@ def _run(
 
     use_backbone(given.pop("backbone"))
     where = {name: given.pop(name) for name in ("inputs", "out", "jobs", "scheduler")}
-    run = Run(**where, metadata=given.get("metadata"))
+    run = Run(**where, metadata=given.get("metadata"), footprints=given.get("footprints"))
     flags = tuple(
         f"--{name.replace('_', '-')}={typed(value) if isinstance(value, Path) else value}"
         for name, value in given.items()
@@ -154,10 +155,10 @@ def _run(
     arguments = {
         name: value.absolute() if isinstance(value, Path) else value
         for name, value in checked_values(given).items()
-        if name not in ("outputs", "metadata")
+        if name not in ("outputs", "metadata", "footprints")
     }
     with Console() as console:
-        items, tables = run_job(
+        items, tables, _ = run_job(
             Job(command, work, arguments, outputs, flags, prepare), run, console
         )
         console.summary(command, items, run.out, tables)

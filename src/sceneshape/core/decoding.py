@@ -6,11 +6,11 @@ import io
 import os
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
@@ -52,6 +52,8 @@ TURNS: dict[Any, tuple[bool, int | None]] = {
     8: (True, 0),
 }
 
+T = TypeVar("T")
+
 _pillow_lock = threading.RLock()
 
 
@@ -81,14 +83,19 @@ def _decoding(name: object) -> Iterator[None]:
         raise InputError(f"{name}: {cause[0].lower()}{cause[1:]}") from error
 
 
-def picture_size(path: str | os.PathLike[str]) -> tuple[int, int]:
-    """What a file's header says; zeros if it is not that of a format that `open_image` reads."""
+def picture_header(path: str | os.PathLike[str], read: Callable[[Image.Image], T]) -> T | None:
+    """What `read` finds in a file that is not decoded; None if `open_image` would not know it."""
     register_heif_opener()
     try:
         with _decoding(path), Image.open(path, formats=FORMATS) as image:
-            return image.size
+            return read(image)
     except InputError:
-        return 0, 0
+        return None
+
+
+def picture_size(path: str | os.PathLike[str]) -> tuple[int, int]:
+    """What a file's header says; zeros if it is not that of a format that `open_image` reads."""
+    return picture_header(path, lambda image: image.size) or (0, 0)
 
 
 def open_image(path: str | os.PathLike[str]) -> Image.Image:

@@ -23,6 +23,7 @@ Files = dict[str, bytes]  # by path inside the scene's folder
 
 SCENE_FILE = "scene.json"
 FACADES_FILE = "facades.json"
+SIGHTINGS_FILE = "sightings.json"
 COMPACT_PHOTO = "scene-photo.jpg"
 EXACT_PHOTO = "scene-photo.png"
 
@@ -71,6 +72,7 @@ OUTPUTS = {
     "cityjson": Output(
         "cityjson:cityjson_files", ("scene.city.json",), uses_position=True, of_project=True
     ),
+    "sightings": Output("sightings:sightings_files", (SIGHTINGS_FILE,), uses_position=True),
 }
 DEFAULT_OUTPUTS = ("maps", "glb", "report")
 ALWAYS_WRITTEN = (SCENE_FILE, COMPACT_PHOTO, EXACT_PHOTO)  # with one of the two photos

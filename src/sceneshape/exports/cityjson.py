@@ -22,37 +22,35 @@ from sceneshape.model.building import Building
 Record = dict[str, Any]
 
 STEP = 0.001  # metres: vertices are whole multiples of this
-LEVEL_OF_DETAIL = "3"
 
 
 def cityjson_files(project: Project) -> Files:
     placed = project.placement
     city = CityModel(placed.epsg if placed else None)
     for building in project.site.buildings:
-        attributes = {"scale_sigma": round(project.scale_sigma, 4)}
+        attributes = _attributes(building) | {"scale_sigma": round(project.scale_sigma, 4)}
         city.add(f"building-{building.id}", building, attributes, placed.to_map if placed else None)
     return {"scene.city.json": city.encode(project.title)}
 
 
 class CityModel:
-    def __init__(self, epsg: int | None) -> None:
-        self.epsg = epsg
+    def __init__(self, epsg: int | None, level_of_detail: str = "3") -> None:
+        self.epsg, self.level_of_detail = epsg, level_of_detail
         self.objects: dict[str, Record] = {}
         self.vertices: dict[tuple[int, ...], int] = {}
 
     def add(
         self,
         name: str,
-        building: Building,
+        building: Building | None,
         attributes: Mapping[str, object],
         to_map: Similarity | None = None,
     ) -> None:
         """Blocks that do not touch are parts of it. Balconies and dormers are installations."""
         move = to_map or Similarity()
-        self.objects[name] = {
-            "type": "Building",
-            "attributes": _attributes(building) | {**attributes},
-        }
+        self.objects[name] = {"type": "Building", "attributes": dict(attributes)}
+        if building is None:
+            return
         shells = list(self._solids(building, building_solid(building), move))
         children = [("BuildingPart", shell) for shell in shells if len(shells) > 1]
         if len(shells) == 1:
@@ -98,7 +96,7 @@ class CityModel:
         for piece in pieces.values():
             yield {
                 "type": "Solid",
-                "lod": LEVEL_OF_DETAIL,
+                "lod": self.level_of_detail,
                 "boundaries": [[rows for _, rows in piece]],
                 "semantics": _semantics(building, [face for face, _ in piece]),
             }

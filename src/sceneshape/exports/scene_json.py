@@ -45,6 +45,7 @@ BUILDING_KEYS = ("usable", "storeys", "roof", "height_m", "ridge_m", "footprint"
 CANDIDATE_KEYS = ("class", "box", "score", "pose", "parts")  # the columns of `Detections`
 
 Record = dict[str, Any]
+R = TypeVar("R")
 T = TypeVar("T", Detections, SceneObject)
 
 
@@ -202,6 +203,12 @@ def camera_from_record(record: Record) -> Camera:
     """The camera of a ``scene.json``."""
     camera: Camera = _build(Camera, record["camera"])
     return camera
+
+
+def from_record(kind: type[R], record: Record) -> R:
+    """The inverse of `plain`, for a dataclass."""
+    value: R = _build(kind, record)
+    return value
 
 
 def _build(kind: Any, record: Record, **given: Any) -> Any:

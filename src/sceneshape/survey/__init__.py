@@ -1,0 +1,1 @@
+"""Placed photos joined to a map of footprints, and merged into one answer for each building."""

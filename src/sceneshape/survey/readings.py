@@ -1,0 +1,193 @@
+"""What one photo says of each footprint that it shows.
+
+The map gives the distance and the photo the angle: height = distance * rise + the camera's height.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sceneshape.core.arrays import Array
+from sceneshape.derived.sightings import Sighting
+from sceneshape.model.roof import Roof
+from sceneshape.survey.adjustment import Adjusted, adjust, matches
+from sceneshape.survey.matching import MAP_SIGMA, Poses, Rays
+from sceneshape.survey.search import SLACK, likely_poses
+from sceneshape.survey.street import Hits, Street
+
+LIKELY, SURE = 0.25, 0.6  # chances from which a ray counts for a footprint, and a match is usable
+LEAST_METRES = 4.0  # of a footprint's walls that must be seen, unless that is half of one
+EAVES_SIGMA = 0.04  # of where the eaves were found in the photo, as a share of the height
+FOOT_SIGMA, SLOPE_SIGMA = 0.4, 0.008  # metres, and their growth with the distance
+AMBIGUOUS = "another footprint fits equally well"
+
+
+@dataclass(frozen=True)
+class Glazing:
+    """The window-to-wall ratio of one seen wall."""
+
+    bearing_deg: float  # that it faces
+    ratio: float
+    sigma: float
+    metres: float  # of the wall that are seen
+
+
+@dataclass(frozen=True)
+class Reading:
+    footprint: int
+    reason: str  # why its height is not usable, or "ok"
+    height: float | None
+    height_sigma: float | None
+    storeys: int | None
+    storeys_counted: bool
+    roof: Roof  # turned onto the map
+    rise: float
+    glazing: tuple[Glazing, ...]
+
+
+@dataclass(frozen=True)
+class Joined:
+    """One photo against the map. Shifts are from its stated position and heading."""
+
+    readings: tuple[Reading, ...] = ()
+    east: float = 0.0
+    north: float = 0.0
+    turn_deg: float = 0.0
+    position_sigma: float | None = None
+    turn_sigma_deg: float | None = None
+    scale: float | None = None  # by which its scene's lengths are to be multiplied
+
+
+def join_photo(sightings: Sequence[Sighting], shapes: Array) -> Joined:
+    """The views are those of one photo, and `shapes` are in metres east and north of it."""
+    views = [Rays.of(sighting) for sighting in sightings if sighting.walls]
+    if not views or not len(shapes):
+        return Joined()
+    street = Street.of(shapes)
+    rivals, chances = likely_poses(views, street)
+    pose = adjust(views, street, rivals)
+    readings = tuple(
+        reading
+        for number, view in enumerate(views)
+        for reading in _readings(view, number, street, pose, rivals, chances)
+    )
+    offsets = np.column_stack([rivals.positions - pose.position, rivals.turns - pose.turn])
+    offsets[:, 2] = np.sin(offsets[:, 2] / 2) * 2
+    east, north, turn = np.maximum(np.diag(pose.covariance), chances @ offsets**2)
+    return Joined(
+        readings,
+        float(pose.position[0]),
+        float(pose.position[1]),
+        float(np.degrees(pose.turn)),
+        float(np.sqrt((east + north) / 2)),
+        float(np.degrees(np.sqrt(turn))),
+        float(np.exp(pose.log_scales.mean())),
+    )
+
+
+def weighted_median(values: Array, weights: Array) -> int:
+    """Its row."""
+    order = np.argsort(values)
+    return int(order[np.searchsorted(weights[order].cumsum(), weights.sum() / 2)])
+
+
+def _readings(
+    rays: Rays, view: int, street: Street, pose: Adjusted, rivals: Poses, chances: Array
+) -> Iterator[Reading]:
+    hits, shares = matches(rays, view, street, pose.poses, 0.0)
+    rival_hits, rival_shares = matches(rays, view, street, rivals, SLACK)
+    buildings = np.array([wall.building for wall in rays.sighting.walls])[rays.walls]
+    members = (buildings[:, None] == np.unique(buildings)) * rays.widths[:, None]
+    owners, rival_owners = street.owners[hits.walls[0]], street.owners[rival_hits.walls]
+    for footprint in np.unique(owners[shares[0] > LIKELY]).tolist():
+        own = shares[0] * (owners == footprint)
+        own = own * (own.sum(axis=1, keepdims=True) > LIKELY)
+        if not own.any():
+            continue
+        leader = (own.sum(axis=1) @ members).argmax()
+        own *= members[:, leader, None] > 0
+
+        # How surely is it this footprint, and how far is it, in the other likely poses?
+        others = rival_shares * (rival_owners == footprint)
+        along = others.sum(axis=-1)
+        masses, cover = along @ members, (along > LIKELY) @ members[:, leader]
+        purity = np.minimum(masses[:, leader] / np.maximum(cover, 1e-9), 1)
+        enough = cover > 0.5 * own.any(axis=1) @ members[:, leader]
+        sure = chances @ (purity * enough * (masses[:, leader] > 0.7 * masses.max(axis=1)))
+        layer, rows = own.argmax(axis=1), np.arange(len(own))
+        best = Hits(*(column[0, rows, layer] for column in hits))
+        apart = np.log(rival_hits.distances / best.distances[:, None])
+        shared = others * (own.sum(axis=1) * rays.widths)[:, None]
+        moves = (shared * apart).sum(axis=(1, 2)) / np.maximum(shared.sum(axis=(1, 2)), 1e-9)
+        kept = chances * shared.any(axis=(1, 2))
+        spread = float(np.sqrt(kept @ moves**2 / max(kept.sum(), 1e-9)))
+        reading = _measured(rays, view, street, pose, best, own.sum(axis=1), spread)
+        yield reading if sure > SURE else replace(reading, reason=AMBIGUOUS)
+
+
+def _measured(
+    rays: Rays, view: int, street: Street, pose: Adjusted, hits: Hits, shares: Array, spread: float
+) -> Reading:
+    """From the rays that have a share in a footprint, and the wall of it that each meets."""
+    sighting, scale, ray = rays.sighting, np.exp(pose.log_scales[view]), np.flatnonzero(shares)
+    walls = [sighting.walls[row] for row in rays.walls[ray]]
+    mapped, distances = hits.walls[ray], hits.distances[ray].astype(float)
+    stretch = distances / rays.distances[ray]
+    eaves, feet = np.array([(wall.eaves, wall.foot) for wall in walls]).T
+    if sighting.ground:
+        points = np.vstack([wall.points for wall in sighting.walls])[ray]
+        feet = sighting.ground.height(points * (stretch / scale)[:, None])
+    heights = eaves * stretch - feet * scale
+    incidence = street.facings[mapped] - rays.bearings[ray] - pose.turn
+    metres = rays.widths[ray] * distances / np.maximum(-np.cos(incidence), 0.1)
+    tops = np.concatenate([wall.tops for wall in sighting.walls])[ray]
+    weights = (shares * rays.widths)[ray] * np.maximum(heights, 0.1) * (tops if tops.any() else 1)
+    middle = weighted_median(heights, weights)
+    height, wall, distance = float(heights[middle]), walls[middle], distances[middle]
+
+    facing = street.facings[mapped[middle]]
+    slant = max(-np.cos(incidence[middle]), 0.1)
+    slopes = np.array([np.sin(facing), np.cos(facing), -distance * np.sin(incidence[middle])])
+    moved = np.sqrt(slopes @ pose.covariance @ slopes + MAP_SIGMA**2) / (distance * slant)
+    deviations = abs(heights - height)
+    errors = (
+        min(max(moved, spread), rays.distance_sigmas[ray[middle]] * 2)
+        * eaves[middle]
+        * stretch[middle],
+        EAVES_SIGMA * height,
+        sighting.focal_sigma * height / 2,
+        deviations[weighted_median(deviations, weights)],
+        np.hypot(FOOT_SIGMA, SLOPE_SIGMA * distance),
+    )
+    length = np.hypot(*(street.ends - street.starts)[mapped].T).max()
+    faults = {
+        "its top is not seen": not tops.any(),
+        "too little of it is seen": metres.sum() < min(LEAST_METRES, length / 2),
+        "its height is implausible": height < 2,
+    }
+    glazing = []
+    for row in np.unique(rays.walls[ray]):
+        seen, own = sighting.walls[row], rays.walls[ray] == row
+        if seen.window_to_wall is not None and seen.window_to_wall_sigma is not None:
+            bearing = np.degrees(street.facings[mapped[own][metres[own].argmax()]]) % 360
+            ratio, sigma = seen.window_to_wall, seen.window_to_wall_sigma
+            glazing.append(Glazing(float(bearing), ratio, sigma, float(metres[own].sum())))
+    turned = wall.roof.facing
+    return Reading(
+        int(street.owners[mapped[0]]),
+        "; ".join(fault for fault, holds in faults.items() if holds) or "ok",
+        height if tops.any() and height > 0 else None,
+        float(np.linalg.norm(errors)) if tops.any() and height > 0 else None,
+        wall.storeys,
+        wall.storeys_counted,
+        replace(
+            wall.roof,
+            facing=None if turned is None else turned - rays.heading - pose.turn,
+            rise=wall.roof.rise and float(wall.roof.rise * stretch[middle]),
+        ),
+        float(wall.rise * stretch[middle]),
+        tuple(glazing),
+    )

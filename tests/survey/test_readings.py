@@ -1,0 +1,125 @@
+"""One photo against the map, and the merging of many."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import shapely
+
+from sceneshape.core.evidence import Evidence
+from sceneshape.core.pose import Similarity
+from sceneshape.derived.sightings import sighting_of
+from sceneshape.model.roof import Roof
+from sceneshape.survey.merging import merge
+from sceneshape.survey.readings import AMBIGUOUS, Glazing, Reading, join_photo
+from sceneshape.survey.street import NOTHING, Street
+
+
+def joined(town, *scenes, shapes=None, off=(0, 0)):
+    shapes = shapely.transform(town.shapes if shapes is None else shapes, lambda xy: xy - off)
+    return join_photo([sighting_of(scene) for scene in scenes], shapes)
+
+
+def heights(result):
+    return {each.footprint: each.height for each in result.readings if each.reason == "ok"}
+
+
+def test_rays_meet_the_walls_that_shapely_finds():
+    rng = np.random.default_rng(0)
+    shapes = shapely.buffer(shapely.points(rng.uniform(-40, 40, (25, 2))), 4, quad_segs=1)
+    street, positions, bearings = Street.of(shapes), [(50, 3), (0, -55)], rng.uniform(-7, 7, 60)
+    distances = street.cast(np.array(positions), bearings).distances
+    for position, own in zip(positions, distances, strict=True):
+        for bearing, found in zip(bearings, own, strict=True):
+            ray = shapely.LineString(
+                [position, position + 200 * np.sin([bearing, bearing + np.pi / 2])]
+            )
+            met = shapely.distance(shapely.Point(position), shapely.intersection(ray, shapes))
+            assert found == pytest.approx(np.sort(np.nan_to_num(met, nan=NOTHING))[:4], abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("off", "turned", "scale"),
+    [((0, 0), 0, 1), ((5, -3), 9, 1.25), ((-6, 4), -14, 0.8), ((2, 3), None, 1.1)],
+)
+def test_the_map_corrects_the_position_the_heading_and_the_scale(town, off, turned, scale):
+    result = joined(town, town.scene(0, 0, 8, off, turned, scale), off=off)
+    assert (result.east, result.north) == pytest.approx(np.negative(off), abs=0.8)
+    assert result.turn_deg == pytest.approx(8 if turned is None else -turned, abs=1.5)
+    assert result.scale == pytest.approx(1 / scale, rel=0.05)
+    assert heights(result) == pytest.approx({0: 9, 1: 12, 2: 6}, rel=0.05)
+    assert all(each.height_sigma < 1.5 for each in result.readings)
+
+
+def test_a_wall_at_a_wrong_distance_gets_its_height_from_the_map(town):
+    farther = town.buildings[2].moved(Similarity(shift=np.array([0, 0, -0.3 * 1.7]), scale=1.3))
+    scene = town.scene(heading=8, buildings=(*town.buildings[:2], farther))
+    assert heights(joined(town, scene)) == pytest.approx({0: 9, 1: 12, 2: 6}, rel=0.05)
+
+
+def test_a_shed_in_front_does_not_take_the_height_of_the_house_behind(town):
+    shapes = [*town.shapes, shapely.box(-1, 9, 4, 12)]
+    assert heights(joined(town, town.scene(), shapes=shapes)).keys() == {0, 1, 2}
+
+
+def test_two_footprints_that_fit_equally_are_not_usable(town):
+    twin = shapely.transform(town.shapes[1], lambda xy: xy + 0.2)
+    result = joined(town, town.scene(), shapes=[*town.shapes, twin])
+    assert {r.footprint: r.reason for r in result.readings} == {
+        0: "ok", 1: AMBIGUOUS, 2: "ok", 4: AMBIGUOUS,
+    }  # fmt: skip
+
+
+def test_one_of_a_row_of_equal_houses_cannot_be_told_from_the_next(town):
+    row = [shapely.box(x, 21, x + 10, 31) for x in (-14, -2, 10)]
+    scene = town.scene(off=(6, 0), buildings=town.buildings[1:2])
+    sighting = replace(sighting_of(scene), sky=np.zeros((0, 2)))
+    result = join_photo([sighting], shapely.transform(row, lambda xy: xy - (6, 0)))
+    assert {reading.reason for reading in result.readings} == {AMBIGUOUS}
+
+
+def test_the_views_of_a_panorama_share_a_pose_but_no_scale(town):
+    views = town.scene(0, 0, 0, (4, 5), 7, 1.2), town.scene(0, 0, 180, (4, 5), 7, 0.85)
+    result = joined(town, *views, off=(4, 5))
+    assert heights(result) == pytest.approx({0: 9, 1: 12, 2: 6, 3: 9}, rel=0.04)
+
+
+def test_a_top_that_is_not_seen_gives_no_height(town):
+    house = town.buildings[1]
+    cut = replace(house, blocks=(replace(house.blocks[0], eaves_evidence=Evidence.ASSUMED),))
+    result = joined(town, town.scene(buildings=(town.buildings[0], cut, town.buildings[2])))
+    assert (result.readings[1].reason, result.readings[1].height) == ("its top is not seen", None)
+
+
+def photos(*heights, **more):
+    fields = {"storeys": 3, "storeys_counted": True, "roof": Roof(0), "rise": 0, "glazing": ()}
+    return {
+        f"{n}.jpg": [Reading(0, "ok", height, 0.6, **fields | {k: v[n] for k, v in more.items()})]
+        for n, height in enumerate(heights)
+    }
+
+
+def test_one_wrong_photo_does_not_move_a_building():
+    merged = merge(photos(9.8, 10.2, 10, 25, storeys=(3, 3, 3, 8)))
+    assert merged.reason == "ok"
+    assert merged.height[:3] == pytest.approx((10, 0.45, 4), abs=0.12)
+    assert merged.height.spread == pytest.approx(np.std([9.8, 10.2, 10, 25]))
+    assert merged.storeys.value == 3
+
+
+def test_photos_that_disagree_are_not_usable_and_many_do_not_make_the_error_vanish():
+    assert merge(photos(6, 12)).reason == "the photos disagree on its height"
+    assert merge(photos(*[10] * 100)).height.sigma == pytest.approx(0.3)
+
+
+def test_storeys_that_were_not_counted_follow_from_the_height():
+    merged = merge(photos(20, storeys=[None], storeys_counted=[False]))
+    assert (merged.storeys.value, merged.storeys_counted) == (6, False)
+    assert merged.storeys.sigma > 2 * merge(photos(20, storeys=[6])).storeys.sigma
+
+
+def test_glazing_is_merged_by_side_and_weighed_by_length():
+    north, east = Glazing(350, 0.3, 0.02, 30), Glazing(100, 0.1, 0.02, 10)
+    merged = merge(photos(9, 9, glazing=[(north, east), (replace(north, ratio=0.32),)]))
+    assert {side: own.photos for side, own in merged.sides.items()} == {"north": 2, "east": 1}
+    assert merged.window_to_wall.value == pytest.approx((30 * 0.31 + 10 * 0.1) / 40, abs=0.005)

@@ -1,0 +1,58 @@
+"""A survey from photos, by the command and from Python."""
+
+import sys
+
+import numpy as np
+import pytest
+import shapely
+from PIL import Image
+
+import sceneshape
+from sceneshape.cli import main
+from sceneshape.core.camera import Camera
+from sceneshape.synthetic.town import draw_town
+from sceneshape.synthetic.views import render_town
+
+
+def test_a_rendered_street_gets_its_heights_and_resumes(town, tmp_path, monkeypatch, capsys):
+    geopandas = pytest.importorskip("geopandas")
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "photos").mkdir()
+    street = draw_town(3, district="estate", layout="frontal", storeys=3, reach=1.3, outskirts=0)
+    camera = Camera.from_angles(640, 480, 420, 10)
+    render = render_town(street, camera, bare=True)
+    for name in ("placed", "lost"):
+        Image.fromarray(render.pixels).save(f"photos/{name}.png")
+    longitude, latitude = town.degrees(3, -2)
+    rows = f"photo,latitude,longitude,heading,fov\nplaced,{latitude},{longitude},6,{camera.fov_deg}"
+    (tmp_path / "photos.csv").write_text(rows)
+    town.write(tmp_path / "map.geojson", [each.footprint for each in street.buildings], 4326)
+
+    survey = sceneshape.run_survey("photos", "out", footprints="map.geojson", metadata="photos.csv")
+    table = geopandas.GeoDataFrame(survey.buildings, crs=survey.crs).query("usable")
+    largest = np.bincount(render.building_map.ravel())[1:].argmax()
+    height = table.set_index("id").height_m[largest]
+    assert height == pytest.approx(street.buildings[largest].height_m, rel=0.2)
+    assert geopandas.pd.DataFrame(survey.cameras).joined.tolist() == [False, True]
+
+    before = (tmp_path / "out/buildings.csv").read_bytes()
+    files = ["--footprints", "map.geojson", "--metadata", "photos.csv"]
+    assert main(["reconstruct", "photos", "-o", "out", "--outputs", "sightings", *files]) == 0
+    said = capsys.readouterr().err
+    assert "0 done, 2 skipped" in said
+    assert "it has no position: lost.png" in said
+    assert (tmp_path / "out/buildings.csv").read_bytes() == before
+
+
+@pytest.mark.parametrize("cause", ["pip install 'sceneshape[gis]'", "does not overlap the photos"])
+def test_a_run_that_cannot_be_joined_does_no_work(town, tmp_path, monkeypatch, capsys, cause):
+    exif, (longitude, latitude) = Image.Exif(), town.degrees(0, 0)
+    exif[0x8825] = {1: "N", 2: (latitude, 0, 0), 3: "E", 4: (longitude, 0, 0)}
+    Image.new("RGB", (64, 64)).save(tmp_path / "a.jpg", exif=exif)
+    far = town.write(tmp_path / "far.gpkg", [shapely.box(3000, 0, 3010, 10)])
+    if "pip" in cause:
+        monkeypatch.setitem(sys.modules, "pyogrio", None)
+    paths = [tmp_path / "a.jpg", "-o", tmp_path / "out", "--footprints", far]
+    assert main(["reconstruct", *map(str, paths)]) != 0
+    assert cause in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
