@@ -21,17 +21,29 @@ def polygons(geometry: shapely.Geometry, least_area: float = 0.0) -> MultiPolygo
     return shapely.multipolygons(parts) if len(parts) else MultiPolygon()
 
 
-def trace(mask: Array, bounds: tuple[float, float, float, float]) -> MultiPolygon:
-    """The outline of a mask that covers the box `bounds`, good to about one of its cells."""
+def trace(
+    mask: Array, bounds: tuple[float, float, float, float], least_cells: float = 0.0
+) -> MultiPolygon:
+    """The outline of a mask that covers the box `bounds`, good to about one of its cells.
+
+    Islands and holes of up to `least_cells` are left out.
+    """
     # Contours run through cell centres. Doubling the mask and growing it by one puts them on the
     # borders of the original cells.
-    doubled = np.pad(mask.astype(np.uint8).repeat(2, axis=0).repeat(2, axis=1), (0, 1))
+    doubled = cv2.resize(mask.astype(np.uint8), None, None, 2, 2, cv2.INTER_NEAREST)
+    doubled = cv2.copyMakeBorder(doubled, 0, 1, 0, 1, cv2.BORDER_CONSTANT)
     grown = cv2.dilate(doubled, np.ones((2, 2), np.uint8))
     contours, _ = cv2.findContours(grown, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    large = (contour for contour in contours if cv2.contourArea(contour) >= 4 * least_cells)
+    rings = [ring for each in large if len(ring := cv2.approxPolyDP(each, 2.0, True)) > 2]
+    if not rings:
+        return MultiPolygon()
     cell = np.subtract(bounds[2:], bounds[:2]) / mask.shape[::-1] / 2
-    rings = [cv2.approxPolyDP(contour, 2.0, True)[:, 0] * cell + bounds[:2] for contour in contours]
-    crossed = MultiPolygon([shapely.Polygon(ring) for ring in rings if len(ring) > 2])
-    return polygons(shapely.make_valid(crossed))  # its even-odd rule turns inner rings into holes
+    owners = np.arange(len(rings)).repeat([len(ring) for ring in rings])
+    closed = shapely.linearrings(np.concatenate(rings)[:, 0] * cell + bounds[:2], indices=owners)
+    crossed: MultiPolygon = shapely.multipolygons(shapely.polygons(closed))
+    # The even-odd rule of `make_valid` turns inner rings into holes.
+    return crossed if crossed.is_valid else polygons(shapely.make_valid(crossed))
 
 
 def fill(

@@ -17,7 +17,7 @@ from sceneshape.perception.frames import frame_radii
 
 FLATNESS = 0.6  # grey levels: a patch with less contrast than this correlates with nothing
 LARGEST_CHANGE = 0.25  # of a frame's half size, in one step
-SETTLED = 1e-3  # a smaller change ends the alignment
+SETTLED = 3e-3  # a smaller change ends the alignment
 
 
 class Pyramid:

@@ -66,6 +66,15 @@ def test_a_gap_in_the_map_leaves_what_the_photo_shows(stage):
     assert stage.error(scene, things) < 0.1
 
 
+def test_scattered_points_correct_the_guess_and_break_nothing_up(stage):
+    points = np.random.default_rng(0).random(stage.street.depth.shape) < 0.08
+    before = stage.furnished(NOTHING)
+    after = stage.furnished(NOTHING, depth=stage.street.depth * points, depth_kind="metric")
+    assert not after.warnings
+    assert len(after.site.free_surfaces) <= len(before.site.free_surfaces) + 2
+    assert stage.error(after, things_in(stage)) < stage.error(before, things_in(stage))
+
+
 def test_a_strong_ripple_is_not_taken_for_things(stage):
     depth = np.where(stage.bare.depth < FAR, stage.bare.depth, np.nan)
     depth = rippled(depth, np.random.default_rng(4), 0.25)

@@ -14,7 +14,7 @@ import numpy as np
 from sceneshape.core.arrays import Array
 from sceneshape.estimation.arcs import Arc
 from sceneshape.estimation.cells import Cells
-from sceneshape.estimation.free.alignment import align_depth, resampled
+from sceneshape.estimation.free.alignment import SPARSE, align_depth, resampled
 from sceneshape.estimation.lens import level_points
 from sceneshape.estimation.slopes import FARTHEST, Slopes
 from sceneshape.estimation.unknowns import Unknowns, on_wall
@@ -25,7 +25,6 @@ SAMPLES = 16  # for each wall, and for the ground
 GRID = 128  # cells along the long side, in which a user's map is aligned
 LEARNED_SIGMA, LEARNED_BIAS_SIGMA = 0.1, 0.3  # the first is beside the network's own
 GIVEN_SIGMA, SPARSE_SIGMA = 0.06, 0.01  # of a network's map, and of measured points
-SPARSE = 0.2  # a map with values at under this share of its pixels holds measured points
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,6 +18,7 @@ from sceneshape.options import DepthKind
 LEAST_KNOWN = 0.02  # share of the photo that the known depths must cover
 FARTHEST_KNOWN = 150.0  # metres: near the horizon neither depth means much
 WORST_ERROR = 0.08  # median share by which an aligned map may miss them
+SPARSE = 0.2  # a map with values at under this share of its pixels holds measured points
 SAMPLES = 2000
 INDEPENDENT_SAMPLES = 400  # what the samples are worth, since a network's errors are correlated
 RIPPLE_SIGMA = 0.08  # share of the depth

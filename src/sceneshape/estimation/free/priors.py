@@ -10,7 +10,7 @@ import numpy as np
 from sceneshape.core.arrays import Array
 from sceneshape.core.camera import Camera
 from sceneshape.core.forms import FAR
-from sceneshape.estimation.free.alignment import LEAST_KNOWN, align_depth
+from sceneshape.estimation.free.alignment import LEAST_KNOWN, SPARSE, align_depth
 from sceneshape.estimation.free.backdrop import Backdrop
 from sceneshape.estimation.free.diffusion import diffuse, pairs
 from sceneshape.options import DepthKind
@@ -52,16 +52,23 @@ def learned_depth(pixel_size: Array | None, camera: Camera, backdrop: Backdrop) 
         return Depth(ones * float(np.log(USUAL_DEPTH)), ones * UNKNOWN_SIGMA, backdrop.standing)
     logs, sigmas = (np.asarray(cv2.resize(each, shape[::-1])) for each in cv2.split(pixel_size))
     logs = logs + float(np.log(camera.focal))
-    errors = backdrop.logs - logs
-    if len(samples := errors[::3, ::3][backdrop.bare[::3, ::3]]):
-        offset = np.median(samples)
-        errors -= offset
-        spread = sigmas**2 + backdrop.sigmas**2 + errors**2  # an outlier loses its weight
-        errors, weights = pooled(errors, backdrop.bare * BARE_SIGMA**2 / spread, DRIFT_SIDE)
-        total = weights + DRIFT_REACH**-2
-        drift = diffuse(errors * weights / total, total, pairs(np.ones(total.shape))[0])
-        logs += offset + cv2.resize(drift.astype(np.float32), shape[::-1])
+    logs = _drifted(logs, backdrop.logs, backdrop.bare, sigmas**2 + backdrop.sigmas**2)
     return Depth(logs, sigmas, backdrop.standing)
+
+
+def _drifted(logs: Array, targets: Array, known: Array, variances: Array) -> Array:
+    """Log depths (h, w) plus the smooth field that takes them to the targets that are known."""
+    if not known.any():
+        return logs
+    errors = targets - logs
+    samples = errors[known]
+    offset = np.median(samples[:: len(samples) // 1000 + 1])
+    errors -= offset
+    # An outlier loses its weight.
+    errors, weights = pooled(errors, known * BARE_SIGMA**2 / (variances + errors**2), DRIFT_SIDE)
+    total = weights + DRIFT_REACH**-2
+    drift = diffuse(errors * weights / total, total, pairs(np.ones(total.shape))[0])
+    return np.asarray(logs + offset + cv2.resize(drift.astype(np.float32), logs.shape[::-1]))
 
 
 def pooled(values: Array, weights: Array, long_side: int) -> tuple[Array, Array]:
@@ -94,6 +101,9 @@ def with_depth_map(
     if not aligned.fits:
         return warned(prior, f"was not used: it does not fit the walls as {kind or 'any'} depth")
     logs, gaps = np.log(np.minimum(aligned.depth, FAR)).astype(np.float32), np.isnan(values)
+    if gaps.mean() > 1 - SPARSE:  # measured points show no edges, but they correct the prior
+        variances = np.float32(1 - gaps.mean()) * prior.sigmas**2
+        return replace(prior, logs=_drifted(prior.logs, logs, prior.standing & ~gaps, variances))
     standing = _standing(logs, gaps, backdrop, max(CLEARANCE, CLEARANCE_ERRORS * aligned.error))
     depth = Depth(
         np.where(gaps, prior.logs, logs),

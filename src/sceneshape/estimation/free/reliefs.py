@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import cv2
@@ -10,13 +11,15 @@ from shapely import MultiPolygon
 
 from sceneshape.core.arrays import Array
 from sceneshape.core.camera import Camera
+from sceneshape.core.detections import FLAT_PARTS
 from sceneshape.core.forms import Relief
-from sceneshape.core.outlines import polygons, trace
+from sceneshape.core.outlines import trace
 from sceneshape.estimation.free.priors import Depth
 
 MOST_NODES = 4000  # of all reliefs together, which keeps the mesh small
 SHARP_SPACING, BLURRED_SPACING = 1.3, 5.0  # cells between nodes, at least
-LEAST_ISLAND = 4  # cells
+LEAST_CORE = 20  # cells
+LEAST_ISLAND = 6  # cells, and as many for a hole
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,13 +35,21 @@ class Piece:
     def corner(self) -> Array:
         return np.array([self.window[1].start, self.window[0].start])
 
-    def pixels(self, mask: Array) -> Array:
-        """(n, 2) the centres of some cells of the window."""
-        return np.asarray((np.argwhere(mask)[:, ::-1] + self.corner + 0.5) * self.step)
+    @property
+    def divisible(self) -> bool:
+        """Whether each of its halves would have a core."""
+        return all(np.count_nonzero(half.core) >= LEAST_CORE for half in self.halves())
+
+    def halves(self) -> Iterator[Piece]:
+        """The left and the right one."""
+        (rows, columns), width = self.window, self.mask.shape[1]
+        for start, stop in ((0, width // 2), (width // 2, width)):
+            window = rows, slice(columns.start + start, columns.start + stop)
+            yield Piece(window, self.mask[:, start:stop], self.core[:, start:stop], self.step)
 
     def outline(self) -> MultiPolygon:
-        bounds = np.r_[self.corner, self.corner + self.mask.shape[::-1]] * np.tile(self.step, 2)
-        return polygons(trace(self.mask, tuple(bounds)), LEAST_ISLAND * self.step.prod())
+        ends = (self.corner + np.array([(0, 0), self.mask.shape[::-1]])) * self.step
+        return trace(self.mask, tuple(ends.ravel()), LEAST_ISLAND)
 
 
 def nearest(values: Array, known: Array) -> tuple[Array, Array]:
@@ -55,12 +66,11 @@ def relief(piece: Piece, depth: Depth, camera: Camera) -> Relief:
     logs = nearest(depth.logs[piece.window], piece.core)[0]
     logs = cv2.GaussianBlur(logs, (0, 0), spacing / 3, borderType=cv2.BORDER_REPLICATE)
 
-    shares = np.array([[x, y] for x in (0, 0.5, 1) for y in (0, 0.5, 1)])
-    rays = camera.rays((piece.corner + shares * logs.shape[::-1]) * piece.step)[:, :2]
-    low, high = rays.min(axis=0), rays.max(axis=0)
-    counts = np.ceil(np.divide(logs.shape[::-1], spacing)).astype(int) + 1
-    xs, ys = np.meshgrid(*map(np.linspace, low, high, counts))
-    pixels = camera.project(np.stack([xs, ys, np.ones_like(xs)], axis=-1))
-    places = (pixels / piece.step - piece.corner - 0.5).astype(np.float32)
+    size = np.array(logs.shape[::-1])
+    rays = camera.rays((piece.corner + FLAT_PARTS * size) * piece.step)[:, :2]
+    low, high, counts = rays.min(axis=0), rays.max(axis=0), np.ceil(size / spacing).astype(int) + 1
+    grid = np.ones((counts[1], counts[0], 3))
+    grid[..., :2] = low + np.indices(counts).T * ((high - low) / (counts - 1))
+    places = (camera.project(grid) / piece.step - piece.corner - 0.5).astype(np.float32)
     nodes = cv2.remap(logs, places, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
     return Relief((*low.tolist(), *high.tolist()), np.exp(nodes.astype(float)))

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import count
 
 import cv2
@@ -16,6 +15,7 @@ import numpy as np
 
 from sceneshape.core.arrays import Array, unit
 from sceneshape.core.camera import Camera
+from sceneshape.core.detections import FLAT_PARTS
 from sceneshape.core.evidence import Evidence
 from sceneshape.core.forms import Form, Plane
 from sceneshape.core.outlines import fill
@@ -23,7 +23,7 @@ from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.estimation.cells import Cells, grown
 from sceneshape.estimation.free.backdrop import Backdrop
 from sceneshape.estimation.free.priors import AROUND, UNKNOWN_SIGMA, Depth, beyond_jumps
-from sceneshape.estimation.free.reliefs import Piece, nearest, relief
+from sceneshape.estimation.free.reliefs import LEAST_CORE, Piece, nearest, relief
 from sceneshape.estimation.things.standing import street_heading
 from sceneshape.model.surface import Surface
 from sceneshape.perception.percept import Region
@@ -31,9 +31,8 @@ from sceneshape.perception.percept import Region
 log = logging.getLogger(__name__)
 
 FRINGE = 2  # cells beside a solid, within which a wall that it misses is that solid's own
-LEAST_CORE = 10  # cells
-REACH = 5.0  # cells from its core that a piece takes in
-LAYER = 0.5  # of log depth: a piece of vegetation spans no more, so that it makes no curtain
+REACH, FRINGE_REACH = 10, 4  # cells from its core within which a piece takes in others
+LAYER = 0.7  # of log depth: a piece of vegetation spans no more, so that it makes no curtain
 SAMPLES = 300  # cells that a plane is fitted to
 FLAT = 0.12  # of log depth: a plane may stray this far from the prior
 SQUARE_GAIN = 0.05  # what a plane must gain in that, to leave the street's directions
@@ -51,13 +50,13 @@ def free_surfaces(
     for outline in others + [each.outline for each in scene.objects if each.geometry]:
         fill(taken, outline, 1, tuple(1 / cells.step))
     mask, porous = depth.standing & (taken == 0), cells.mask(Region.VEGETATION)
-    cores = (
-        mask & ~beyond_jumps(depth.logs, mask)
-        if depth.sharp
-        else _cores(mask, cells, backdrop, depth)
-    )
+    fringe = cells.mask(Region.WALL, Region.ROOF, Region.GROUND) & grown(backdrop.upright, FRINGE)
+    if depth.sharp:
+        cores = mask & ~beyond_jumps(depth.logs, mask)
+    else:
+        cores = _cores(mask & ~fringe, cells, depth)
     ids, heading, surfaces = count(scene.site.next_surface_id), street_heading(scene), []
-    for whole in _pieces(cores, mask, cells):
+    for whole in _pieces(cores, mask, fringe, cells):
         leafy = bool(porous[whole.window][whole.core].mean() > 0.5)
         forms: list[tuple[Piece, Form]] = (
             [(whole, relief(whole, depth, camera))]
@@ -82,17 +81,16 @@ def free_surfaces(
     return tuple(surfaces)
 
 
-def _cores(mask: Array, cells: Cells, backdrop: Backdrop, depth: Depth) -> Array:
+def _cores(mask: Array, cells: Cells, depth: Depth) -> Array:
     """The cells of a mask whose neighbours are all of their own kind, and layer."""
     layers = np.floor(depth.logs / LAYER).astype(np.int32).clip(-8, 20).astype(np.uint8) + 32
     kinds = np.where(cells.mask(Region.VEGETATION), layers, cells.labels)
-    built = cells.mask(Region.WALL, Region.ROOF, Region.GROUND)
     kinds[cells.mask(Region.ROOF)] = Region.WALL
-    kinds *= mask & ~(built & grown(backdrop.upright, FRINGE))
+    kinds *= mask
     return np.asarray((kinds > 0) & (cv2.erode(kinds, AROUND) == cv2.dilate(kinds, AROUND)))
 
 
-def _pieces(cores: Array, mask: Array, cells: Cells) -> Iterator[Piece]:
+def _pieces(cores: Array, mask: Array, fringe: Array, cells: Cells) -> Iterator[Piece]:
     """Each large core, with the cells of the mask that are near it."""
     _, labels, stats, _ = cv2.connectedComponentsWithStats(cores.view(np.uint8), connectivity=4)
     large = stats[:, cv2.CC_STAT_AREA] >= LEAST_CORE
@@ -100,13 +98,13 @@ def _pieces(cores: Array, mask: Array, cells: Cells) -> Iterator[Piece]:
     if not large.any():
         return
     owners, distances = nearest(labels, large[np.asarray(labels, int)])
-    owners *= mask & (distances <= REACH)
-    margin = int(REACH) + 1
+    owners *= mask & (distances <= np.where(fringe, FRINGE_REACH, REACH))
     for label in np.flatnonzero(large):
         x, y, width, height, _ = stats[label]
-        window = np.s_[
-            max(y - margin, 0) : y + height + margin, max(x - margin, 0) : x + width + margin
-        ]
+        left, top = max(x - REACH, 0), max(y - REACH, 0)
+        around = owners[top : y + height + REACH, left : x + width + REACH] == label
+        x, y, width, height = cv2.boundingRect(around.view(np.uint8))
+        window = np.s_[top + y : top + y + height, left + x : left + x + width]
         yield Piece(window, owners[window] == label, labels[window] == label, cells.step)
 
 
@@ -114,32 +112,29 @@ def _upright(
     piece: Piece, depth: Depth, camera: Camera, heading: float, halvings: int
 ) -> Iterator[tuple[Piece, Plane]]:
     """A piece as upright planes, halved while one plane does not follow its depths."""
-    sigmas, logs = (each[piece.window][piece.mask] for each in (depth.sigmas, depth.logs))
-    pixels, sure = (
-        piece.pixels(piece.mask),
-        piece.core[piece.mask] | (sigmas < np.median(sigmas) / 2),
-    )
-    rays = camera.rays(pixels) @ camera.level[:2].T
-    rows = np.flatnonzero(sure)[:: np.count_nonzero(sure) // SAMPLES + 1]
-    logs, weights = logs[rows], sigmas[rows] ** -2 / (sigmas[rows] ** -2).sum()
+    sigmas, logs = depth.sigmas[piece.window], depth.logs[piece.window]
+    # Its foot lies outside its core, and is what is known best.
+    sure = piece.core | piece.mask & (sigmas < sigmas[piece.core].mean() / 2)
+    y, x = (each[:: len(each) // SAMPLES + 1] for each in np.nonzero(sure))
+    pixels = np.vstack([np.column_stack([x, y]) + 0.5, FLAT_PARTS * sure.shape[::-1]])
+    rays = camera.rays((pixels + piece.corner) * piece.step) @ camera.level[:2].T
+    rays, border = rays[: len(x)], rays[len(x) :]
+    logs, weights = logs[y, x], sigmas[y, x] ** -2 / (sigmas[y, x] ** -2).sum()
 
-    points = rays[rows] * np.exp(logs)[:, None]
+    points = rays * np.exp(logs)[:, None]
     free = np.linalg.lstsq(points * weights[:, None] ** 0.5, weights**0.5)[0]
     sine, cosine, sight = np.sin(heading), np.cos(heading), unit(rays.mean(axis=0))
     aways = np.array([[cosine, -sine], [sine, cosine], sight, unit(free)])
     aways *= np.where(aways @ sight < 0, -1, 1)[:, None]
-    offsets = logs + np.log(np.maximum(aways @ rays[rows].T, 1e-3))  # each plane's log distance
+    offsets = logs + np.log(np.maximum(aways @ rays.T, 1e-3))  # each plane's log distance
     distances = offsets @ weights
     strays = np.sqrt((offsets - distances[:, None]) ** 2 @ weights)
     costs = strays + SQUARE_GAIN * np.array([0, 0, 0.5, 1])
-    edge_on = (aways @ unit(rays).T).min(axis=1) < MOST_SLANT
+    edge_on = (aways @ unit(border).T).min(axis=1) < MOST_SLANT
     best = int(np.argmin(costs + edge_on * np.array([2, 2, 1, 2])))
 
-    left = piece.mask.copy()
-    left[piece.mask] = pixels[:, 0] < np.median(pixels[sure, 0])
-    halves = [replace(piece, mask=m, core=piece.core & m) for m in (left, piece.mask & ~left)]
-    if halvings and strays[best] > FLAT and min(h.core.sum() for h in halves) >= LEAST_CORE:
-        for half in halves:
+    if halvings and strays[best] > FLAT and piece.divisible:
+        for half in piece.halves():
             yield from _upright(half, depth, camera, heading, halvings - 1)
     else:
         yield piece, Plane(-aways[best] @ camera.level[:2], float(np.exp(distances[best])))

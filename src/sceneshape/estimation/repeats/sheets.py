@@ -8,7 +8,7 @@ Each rival explanation is fitted with its own noise, and the one with most evide
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -39,6 +39,7 @@ SPLIT_GAIN = 3.0  # chi squared for each element that two surfaces must gain ove
 EXPLAINED = 0.015  # the scatter of proportions below which no second surface is sought
 START_TURN_RAD = 0.4  # of a first cylinder's normal, from the middle to the farthest element
 RISING_RAD = 0.5  # the tilt from which an element stands on its surface
+TRIAL_ELEMENTS = 32  # on which the first cylinders are tried
 LEAST_TURN_RAD = 0.2  # of a cylinder's normal across the elements
 
 
@@ -216,7 +217,8 @@ class _Model:
             return problem.covariance(lambda sheet: sheet.intersect(ray)[1][:, 0], sheet=surface)
 
         probes = self.rays[:: max(count // 6, 1)] if curved else self.rays[:1]
-        variance = np.mean([np.linalg.eigvalsh(normal_at(ray))[-1] for ray in probes])
+        trial = rounds == 1  # whose error nobody reads
+        variance = 1 if trial else np.mean([np.linalg.eigvalsh(normal_at(r))[-1] for r in probes])
         values = np.array(problem.value(unknowns))
         sheet = self.sheet(*values[:4])
         inliers = abs(errors).max(axis=0) < OUTLIER
@@ -228,7 +230,9 @@ class _Model:
         return Fit(sheet, stance, solid, values, float(cost), inliers, scatter, sigma)
 
 
-def fit_elements(frames: Array, camera: Camera, guess: Array, aligned: bool) -> Fit:
+def fit_elements(
+    frames: Array, camera: Camera, guess: Array, aligned: bool, bends: bool = True
+) -> Fit:
     """The best explanation of N >= 3 frames (N, 2, 3) in pixels.
 
     `guess` is the normal to fall back on along whatever the elements leave open, as one row of
@@ -252,7 +256,7 @@ def fit_elements(frames: Array, camera: Camera, guess: Array, aligned: bool) -> 
     fits = [flat, model.fit("round", model.start("round", *solid))]
     if len(frames) >= LEAST_TILTED:
         fits.append(model.fit("tilted", model.start("tilted", *solid)))
-    if len(frames) >= LEAST_CURVED:
+    if bends and len(frames) >= LEAST_CURVED:
         best = min(fits, key=lambda fit: fit.cost)
         fits += _cylinders(model, "flat", flat.values[:2], model.coordinates(guess))
         if best.stance == "round":
@@ -264,8 +268,10 @@ def _cylinders(model: _Model, stance: Stance, *normals: Array) -> list[Fit]:
     """The best cylinder near some planes' coordinates (2,), unless it is all but flat."""
     reach = max(np.linalg.norm(model.rays - model.rays.mean(axis=0), axis=1).max(), 1e-3)
     starts = [(normals[0], np.pi / 3), (normals[0], -np.pi / 3), *((xy, 0) for xy in normals)]
+    rows = slice(None, None, -(-len(model.rays) // TRIAL_ELEMENTS))
+    few = replace(model, rays=model.rays[rows], sides=model.sides[:, rows])
     tries = [
-        model.fit(stance, model.start(stance, x, y, spin, bend / reach), rounds=1)
+        few.fit(stance, few.start(stance, x, y, spin, bend / reach), rounds=1)
         for (x, y), spin in starts
         for bend in (-START_TURN_RAD, START_TURN_RAD)
     ]
@@ -279,8 +285,8 @@ def group_elements(
 ) -> list[tuple[Array, Fit]]:
     """The rows of each surface that frames lie on, with its fit. `guess` takes pixels (N, 2)."""
 
-    def fit(rows: Array) -> Fit:
-        return fit_elements(frames[rows], camera, guess(frames[rows, :, 2]), aligned)
+    def fit(rows: Array, bends: bool = True) -> Fit:
+        return fit_elements(frames[rows], camera, guess(frames[rows, :, 2]), aligned, bends)
 
     if len(frames) < LEAST_ELEMENTS:
         return []
@@ -298,7 +304,7 @@ def group_elements(
     best: list[Array] = []
     least = whole.cost - 2 * MARGIN - SPLIT_GAIN * len(frames)
     for first in np.unique(ways, axis=0):
-        a, b = fit(rows[first]), fit(rows[~first])
+        a, b = fit(rows[first], bends=False), fit(rows[~first], bends=False)
         if a.cost + b.cost < least and a.sheet.normal @ b.sheet.normal < np.cos(LEAST_TURN_RAD):
             best, least = [rows[first], rows[~first]], a.cost + b.cost
     return [

@@ -42,20 +42,25 @@ Doubt = Callable[[Array, Array], Array]
 
 
 def find_copies(
-    pyramid: Pyramid, example: Array, hints: Array, spots: Array, doubt: Doubt
+    pyramid: Pyramid, example: Array, hints: Array, spots: Array | None, doubt: Doubt
 ) -> tuple[Array, Array]:
     """Frames (N, 2, 3) like an upright `example` (2, 3), that one first, and their correlations.
 
     `hints` (K, 2, 3) are further frames to try. At them and at the frames `spots`, whose centres
-    alone are known, turned copies are sought too.
+    alone are known, turned copies are sought too. With None for `spots` the search is quick: it
+    only spreads from the example and the hints.
     """
     found, correlations = example[None], np.ones(1)
     look = Look(pyramid, found)
-    starts = np.concatenate([_seeds(look, example), _neighbours(look, found, found), hints])
-    spots = np.concatenate([spots, hints])
+    starts = np.concatenate([_neighbours(look, found, found), hints])
+    if spots is not None:
+        starts, spots = (
+            np.concatenate([_seeds(look, example), starts]),
+            np.concatenate([spots, hints]),
+        )
     turned_at = 0  # how many were found when turned copies were last sought
     while len(found) < MAX_COPIES:
-        if not len(starts) and len(found) > 1.1 * turned_at:
+        if spots is not None and not len(starts) and len(found) > 1.1 * turned_at:
             turned_at = len(found)
             starts = _turned(look, spots[_clear(spots, found)][:SEEDS], found)
         if not len(starts):
@@ -78,7 +83,7 @@ def find_copies(
         correlations = np.r_[correlations, matches[fresh]]
         waiting = waiting[_clear(waiting, found)] if len(fresh) else waiting[:0]
         starts = np.concatenate([_neighbours(look, frames[fresh], found), waiting])
-    if len(found) > 2 and _disorder(found) > DISORDER_RAD:
+    if spots is not None and len(found) > 2 and _disorder(found) > DISORDER_RAD:
         found = _best_turns(Look(pyramid, example[None]), found)
     return _settle(pyramid, found), correlations
 

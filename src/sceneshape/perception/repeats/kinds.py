@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
+from itertools import pairwise
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sceneshape.core.arrays import Array, unit
 from sceneshape.core.photo import Photo
@@ -31,28 +33,73 @@ LEAST_PATCHES = 1.7  # along an object's side
 
 
 @dataclass(frozen=True, eq=False)
+class Descriptors:
+    """The backbone's descriptors of a part of the photo, made comparable with each other."""
+
+    grid: Array  # (rows, columns, D) of unit length
+    bounds: Array  # (4,) the box that they cover
+
+    @classmethod
+    def of(cls, features: Array, bounds: ArrayLike) -> Descriptors:
+        """The blocks are weighted, and what says where a patch is, is taken out."""
+        flat = features.reshape(-1, features.shape[-1])
+        flat, places = flat * np.array(BLOCK_WEIGHTS, np.float32).repeat(WIDTH), _places()
+        grid = unit(flat - flat @ places.T @ places).reshape(features.shape)
+        return cls(grid, np.asarray(bounds))
+
+    @cached_property
+    def centred(self) -> Array:
+        """(rows * columns, D) with most of what they all share taken out."""
+        flat = self.grid.reshape(-1, self.grid.shape[-1])
+        return unit(flat - 0.7 * flat.mean(axis=0))
+
+    def pooled(self, boxes: Array) -> Array:
+        """The unit mean descriptors (N, D) of the patches that boxes cover."""
+        return unit(self._totals(boxes))
+
+    def blending(self, boxes: Array) -> Array:
+        """(N,) the cosines between what boxes hold and what lies around them: low for a thing."""
+        reach = np.sqrt((boxes[:, 2:] - boxes[:, :2]).prod(axis=1, keepdims=True)) * (-1, -1, 1, 1)
+        own, wider = self._totals(boxes), self._totals(boxes + 1.2 * reach)
+        return np.asarray(np.vecdot(unit(own), unit(wider - own)))
+
+    @cached_property
+    def _sums(self) -> Array:
+        """The summed-area table. Adding whole lines is much quicker than `cumsum`."""
+        sums = np.pad(self.grid, ((1, 0), (1, 0), (0, 0)))
+        for lines in (sums, sums.swapaxes(0, 1)):
+            for before, line in pairwise(lines):
+                line += before
+        return sums
+
+    def _totals(self, boxes: Array) -> Array:
+        counts, sums, bounds = np.array(self.grid.shape[1::-1]), self._sums, self.bounds
+        cells = (boxes.reshape(-1, 2, 2) - bounds[:2]) / (bounds[2:] - bounds[:2]) * counts
+        low = np.rint(cells[:, 0] - 0.1).clip(0, counts - 1).astype(int)
+        high = np.rint(cells[:, 1] + 0.1).clip(low + 1, counts).astype(int)
+        (x0, y0), (x1, y1) = low.T, high.T
+        return np.asarray(sums[y1, x1] - sums[y0, x1] - sums[y1, x0] + sums[y0, x0])
+
+
+@dataclass(frozen=True, eq=False)
 class Likeness:
     """How much each patch of a part of the photo is of the example's kind, and which part of it."""
 
-    bounds: Array  # (4,) the box that the maps cover
+    descriptors: Descriptors
     maps: Array  # (rows, columns, 1 + PARTS) float32; the first is about 1 on the kind, else 0
     example: Array  # (4,)
-    sums: Array  # (rows + 1, columns + 1, D) the descriptors' summed-area table
 
     @classmethod
-    def of(cls, descriptors: Array, bounds: Array, example: Array) -> Likeness:
-        """From `comparable` descriptors (rows, columns, D) that cover `bounds`."""
-        rows, columns, _ = descriptors.shape
-        plain = descriptors.reshape(rows * columns, -1)
-        features = unit(plain - 0.7 * plain.mean(axis=0))
+    def of(cls, descriptors: Descriptors, example: Array) -> Likeness:
+        (rows, columns, _), features = descriptors.grid.shape, descriptors.centred
         half = np.tile((example[2:] - example[:2]) / 2, 2) * (-1, -1, 1, 1)
         core, inner, outer = (
-            _cover(example + g * half, bounds, (rows, columns)) for g in (-0.4, 0, 1)
+            _cover(example + g * half, descriptors.bounds, (rows, columns)) for g in (-0.4, 0, 1)
         )
         # The corners of a box show what surrounds the object: count what is unlike that.
         ring = np.maximum(outer - 4 * inner, 0)
         similar = features @ (unit(core @ features) - unit(ring @ features))
-        weights = inner**2 * np.exp(3 * similar) + 1e-12
+        weights = inner**2 * np.exp(3 * similar) + np.float32(1e-12)
         own = query = unit(weights @ features)
         for _ in range(WIDENINGS):
             likeness = features @ query
@@ -62,15 +109,19 @@ class Likeness:
         likeness = np.clip((likeness - 0.3) / 0.5, 0, 1)
 
         members = np.argsort(-weights)[: max(int(np.count_nonzero(inner > 0.2)), 1)][:200]
-        mean = np.average(features, axis=0, weights=weights)
+        mean = weights @ features / weights.sum()
         spread = (features[members] - mean) * np.sqrt(weights[members, None] / weights.sum())
         directions = np.linalg.svd(spread, full_matrices=False)[2][:PARTS]
-        parts = (features - mean) @ directions.T
+        parts = features @ directions.T - mean @ directions.T
         parts *= PART_WEIGHT / max(
             np.sqrt(np.average((parts**2).sum(axis=1), weights=weights)), 0.2
         )
         maps = np.c_[likeness, parts * likeness[:, None]].astype(np.float32)
-        return cls(bounds, maps.reshape(rows, columns, -1), example, summed(descriptors))
+        return cls(descriptors, maps.reshape(rows, columns, -1), example)
+
+    @property
+    def bounds(self) -> Array:
+        return self.descriptors.bounds
 
     @property
     def patch(self) -> float:
@@ -91,12 +142,12 @@ class Likeness:
             return None
         columns, rows = patch_grid(x1 - x0, y1 - y0, patches)
         pixels = Photo(photo.pixels[y0:y1, x0:x1]).resized(columns * PATCH, rows * PATCH)
-        return Likeness.of(comparable(patch_features(pixels, BLOCKS)), bounds, self.example)
+        return Likeness.of(Descriptors.of(patch_features(pixels, BLOCKS), bounds), self.example)
 
     def resemblance(self, boxes: Array, others: Array | None = None) -> Array:
         """(N,) the cosines between what boxes hold and what others, or the example, do."""
         others = self.example[None] if others is None else others
-        return np.asarray(np.vecdot(*(pooled(self.sums, self.bounds, b) for b in (boxes, others))))
+        return np.asarray(np.vecdot(*map(self.descriptors.pooled, (boxes, others))))
 
     def within(self, boxes: Array) -> Array:
         """(N,) the mean likeness in the middle of boxes, as a share of the example's."""
@@ -124,15 +175,19 @@ class Likeness:
         half = (self.example[2:] - self.example[:2]) / 2
         return np.hstack([centres - half, centres + half])
 
-    def search(self, least: float) -> tuple[Array, Array]:
-        """Boxes (N, 4) that score at least `least`, best first, and their scores. They overlap."""
+    def search(self, least: float, stride: int = 1) -> tuple[Array, Array]:
+        """Boxes (N, 4) that score at least `least`, best first, and their scores. They overlap.
+
+        A `stride` of 2 tries every other size and proportion.
+        """
         size, count = self.example[2:] - self.example[:2], CELLS + 2 * RING
         shares = (np.arange(count) + 0.5 - RING) / CELLS
         xs, ys = self.example[:2, None] + size[:, None] * shares
         pattern = self._read(*np.meshgrid(xs, ys))
         found = [np.zeros((0, 5))]
-        for scale in SIZES[SIZES * np.sqrt(size.prod()) > LEAST_PATCHES * self.patch]:
-            for squeeze in SQUEEZES:
+        scales = SIZES[::stride]
+        for scale in scales[scales * np.sqrt(size.prod()) > LEAST_PATCHES * self.patch]:
+            for squeeze in SQUEEZES[::stride]:
                 step = size * scale * np.array([squeeze, 1 / squeeze]) ** 0.5 / CELLS
                 low, high = self.bounds[:2] - 2 * step, self.bounds[2:] + 2 * step
                 xs, ys = (np.arange(*span) for span in zip(low, high, step, strict=True))
@@ -159,12 +214,6 @@ class Likeness:
         return np.stack([cv2.remap(values, x, y, cv2.INTER_LINEAR) for values in maps], axis=-1)
 
 
-def comparable(descriptors: Array) -> Array:
-    """Descriptors (..., D) at unit length, weighted, and without what says where a patch is."""
-    features, places = descriptors * np.array(BLOCK_WEIGHTS, np.float32).repeat(WIDTH), _places()
-    return unit(features - features @ places.T @ places)
-
-
 @cache
 def _places() -> Array:
     """Orthonormal directions (K, D) along which descriptors drift across a picture of noise."""
@@ -178,32 +227,6 @@ def _places() -> Array:
             :PLACE_DIRECTIONS
         ]
     return directions.reshape(-1, len(BLOCKS) * WIDTH)
-
-
-def summed(descriptors: Array) -> Array:
-    """The summed-area table (rows + 1, columns + 1, D) that `pooled` reads."""
-    return np.pad(descriptors, ((1, 0), (1, 0), (0, 0))).cumsum(axis=0).cumsum(axis=1)
-
-
-def pooled(sums: Array, bounds: Array, boxes: Array) -> Array:
-    """The unit mean descriptors (N, D) of the patches that boxes cover."""
-    return unit(_totals(sums, bounds, boxes))
-
-
-def _totals(sums: Array, bounds: Array, boxes: Array) -> Array:
-    counts = np.subtract(sums.shape[1::-1], 1)
-    cells = (boxes.reshape(-1, 2, 2) - bounds[:2]) / (bounds[2:] - bounds[:2]) * counts
-    low = np.rint(cells[:, 0] - 0.1).clip(0, counts - 1).astype(int)
-    high = np.rint(cells[:, 1] + 0.1).clip(low + 1, counts).astype(int)
-    (x0, y0), (x1, y1) = low.T, high.T
-    return np.asarray(sums[y1, x1] - sums[y0, x1] - sums[y1, x0] + sums[y0, x0])
-
-
-def blending(sums: Array, bounds: Array, boxes: Array) -> Array:
-    """(N,) the cosines between what boxes hold and what lies around them: low for a thing."""
-    reach = np.sqrt((boxes[:, 2:] - boxes[:, :2]).prod(axis=1, keepdims=True)) * (-1, -1, 1, 1)
-    own, wider = (_totals(sums, bounds, each) for each in (boxes, boxes + 1.2 * reach))
-    return np.asarray(np.vecdot(unit(own), unit(wider - own)))
 
 
 def _cover(box: Array, bounds: Array, shape: tuple[int, int]) -> Array:

@@ -11,7 +11,8 @@ from sceneshape.perception.patches import Grid, Pyramid, Template
 MARGIN = 0.3  # of an element's shorter half side: how much of its surroundings is compared
 FINE_SAMPLES, COARSE_SAMPLES = 26, 13  # along a side of a square element with its margin
 SHADING = 0.2
-STEPS = 6  # on the coarse template, and again on the fine one
+COARSE_STEPS, FINE_STEPS = 6, 4
+HOPELESS = 0.45  # a lower correlation with the coarse template is not worth the fine one
 CHROMA = 0.35  # the weight of colour differences against brightness
 OPPONENTS = np.array([[0.3, 0.59, 0.11], [CHROMA, -CHROMA, 0], [CHROMA / 2, CHROMA / 2, -CHROMA]])
 SQUARE = Grid((COARSE_SAMPLES, COARSE_SAMPLES), (1 + MARGIN, 1 + MARGIN), SHADING)
@@ -48,6 +49,9 @@ class Look:
 
     def align(self, starts: Array) -> tuple[Array, Array]:
         """The aligned frames (N, 2, 3) for N >= 1 starts, and their correlations (N,)."""
-        frames = self.coarse.align(self.pyramid, starts, STEPS)
-        frames = self.fine.align(self.pyramid, frames, STEPS)
-        return frames, self.fine.correlations(self.pyramid, frames)
+        frames = self.coarse.align(self.pyramid, starts, COARSE_STEPS)
+        correlations = self.coarse.correlations(self.pyramid, frames)
+        if (close := correlations > HOPELESS).any():
+            frames[close] = self.fine.align(self.pyramid, frames[close], FINE_STEPS)
+            correlations[close] = self.fine.correlations(self.pyramid, frames[close])
+        return frames, correlations

@@ -8,6 +8,7 @@ have a box alone.
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,9 +27,9 @@ from sceneshape.perception.frames import (
 from sceneshape.perception.patches import Pyramid
 from sceneshape.perception.percept import Percept
 from sceneshape.perception.repeats.copies import find_copies, irregularity, suppress
-from sceneshape.perception.repeats.kinds import Likeness, blending, comparable
-from sceneshape.perception.repeats.looks import colour_pyramid, square_looks
-from sceneshape.perception.repeats.motifs import APART, propose_motifs
+from sceneshape.perception.repeats.kinds import Descriptors, Likeness
+from sceneshape.perception.repeats.looks import Look, colour_pyramid, square_looks
+from sceneshape.perception.repeats.motifs import APART, Motif, propose_motifs
 
 WORKING_SIDE = 1280  # pixels
 LEAST_EXAMPLE = 4.0  # pixels along each side, at that size
@@ -49,7 +50,9 @@ PIECE = 0.3  # of an area
 STRANGER = 0.22  # correlation below the median copy's
 POSSIBLE = 0.3  # the score from which an object may be part of a texture
 MAX_BOXES = 1500  # that are compared with each other
-MOTIFS = 3  # designs, and kinds, that discovery tries
+MOTIFS = 3  # designs, and kinds, that discovery proposes
+SEARCHED = 2  # of each, for which it searches the photo
+PEERS, ALIKE_PEERS = 10, 2  # blobs that are aligned to a design, and how many must be copies
 LEAST_REPEATS = 5
 IRREGULAR = 0.24  # the usual stretch between neighbours above which copies are chance matches
 SURE_ALIKE, SAME_KIND = 0.72, 0.6  # the score and the resemblance that a discovered kind needs
@@ -66,7 +69,7 @@ def find_like(photo: Photo, percept: Percept, box: ArrayLike) -> Detections:
     frame = frames_of_boxes(example[None]) * pyramid.size[0] / photo.size[0]
     if np.linalg.norm(square_looks(pyramid, frame)) < LEAST_CONTRAST:
         raise InputError(f"the example {numbers} shows nothing but one even colour")
-    likeness = Likeness.of(comparable(percept.descriptors), np.array([0, 0, *photo.size]), example)
+    likeness = Likeness.of(Descriptors.of(percept.descriptors, (0, 0, *photo.size)), example)
     found = _match("example", photo, pyramid, likeness)
     if not _one_design(found) and (closer := likeness.zoomed(photo)):
         found = _match("example", photo, pyramid, closer)
@@ -76,51 +79,64 @@ def find_like(photo: Photo, percept: Percept, box: ArrayLike) -> Detections:
 
 def discover(photo: Photo, percept: Percept) -> Detections:
     """The most prominent thing that repeats, if any does. The class is ``repeat``."""
-    pyramid, descriptors = (
-        colour_pyramid(photo.reduced(WORKING_SIDE)),
-        comparable(percept.descriptors),
-    )
-    bounds, best, most = np.array([0, 0, *photo.size]), Detections.empty(), 0.0
+    pyramid = colour_pyramid(photo.reduced(WORKING_SIDE))
+    descriptors = Descriptors.of(percept.descriptors, (0, 0, *photo.size))
     designs, kinds = propose_motifs(photo, pyramid, descriptors, MOTIFS)
-    for number, box in enumerate([*designs, *kinds]):
-        covered = _shared(box[None], best.boxes)[0] > SHARED_AREA
-        if (best.sizes[covered].prod(axis=1) > np.prod(box[2:] - box[:2]) / 2).any():
-            continue  # more of what is already found, or a piece of it
-        likeness = Likeness.of(descriptors, bounds, box)
-        found = _match("repeat", photo, pyramid, likeness)
-        sure = _regular_copies(found)
-        if not len(sure) and number >= len(designs):
-            sure = _distinct_things(found, likeness)
-        merit = float(np.sqrt(sure.sizes.prod(axis=1)).sum()) / max(len(sure), 1) ** 0.3
-        if merit > most:
-            best, most = found, merit
-    return best
+    for motif in islice((m for m in designs if _has_copies(m, photo, pyramid)), SEARCHED):
+        found = _match("repeat", photo, pyramid, Likeness.of(descriptors, motif.box), motif.peers)
+        if _regular(found):
+            return found
+    for motif in kinds[:SEARCHED]:
+        likeness = Likeness.of(descriptors, motif.box)
+        kin = _kin("repeat", photo, likeness, quick=True)
+        found = kin[_distinct(kin.boxes, kin.boxes[:0])]
+        if _stand_apart(found, likeness):
+            return found
+    return Detections.empty()
 
 
-def _regular_copies(found: Detections) -> Detections:
-    """The sure copies, if there are enough and chance cannot have made them."""
-    sure = found[(found.scores >= SURE_COPY) & (found.poses == 0)]
-    regular = len(sure) >= LEAST_REPEATS and irregularity(frames_of_parts(sure.parts)) < IRREGULAR
-    return sure if regular else sure[:0]
-
-
-def _distinct_things(found: Detections, likeness: Likeness) -> Detections:
-    """The sure members of a kind, if there are enough and they are no mere pieces of a material."""
-    sure = found[(found.scores >= SURE_ALIKE) & (likeness.resemblance(found.boxes) > SAME_KIND)]
-    blends = blending(likeness.sums, likeness.bounds, sure.boxes)
-    return sure if len(sure) >= LEAST_REPEATS and np.median(blends) < APART else sure[:0]
-
-
-def _match(name: str, photo: Photo, pyramid: Pyramid, likeness: Likeness) -> Detections:
-    """The example's copies, and the other things of its kind as far as it is not one design."""
+def _has_copies(motif: Motif, photo: Photo, pyramid: Pyramid) -> bool:
+    """Whether a few of the blobs that resemble a design are copies of it."""
     scale = np.divide(photo.size, pyramid.size)[:, None]
-    boxes, scores = (values[:MAX_BOXES] for values in likeness.search(LEAST_KIND))
-    kin = Detections.from_boxes(
+    frames = frames_of_boxes(np.vstack([motif.box, motif.peers[:PEERS]])) / scale
+    correlations = Look(pyramid, frames[:1]).align(frames)[1][1:]
+    return bool(np.count_nonzero(correlations >= SURE_COPY) >= ALIKE_PEERS)
+
+
+def _regular(found: Detections) -> bool:
+    """Whether there are enough sure copies, and chance cannot have made them."""
+    sure = found[(found.scores >= SURE_COPY) & (found.poses == 0)]
+    return len(sure) >= LEAST_REPEATS and irregularity(frames_of_parts(sure.parts)) < IRREGULAR
+
+
+def _stand_apart(found: Detections, likeness: Likeness) -> bool:
+    """Whether a kind has enough sure members, and they are no mere pieces of a material."""
+    sure = found[(found.scores >= SURE_ALIKE) & (likeness.resemblance(found.boxes) > SAME_KIND)]
+    blends = likeness.descriptors.blending(sure.boxes)
+    return bool(len(sure) >= LEAST_REPEATS and np.median(blends) < APART)
+
+
+def _kin(name: str, photo: Photo, likeness: Likeness, quick: bool) -> Detections:
+    """The things of the example's kind, best first. They overlap."""
+    boxes, scores = (values[:MAX_BOXES] for values in likeness.search(LEAST_KIND, 1 + quick))
+    return Detections.from_boxes(
         [name] * len(boxes), boxes.clip(0, photo.size * 2), scores.clip(0, 0.99)
     )
-    hints = kin[_distinct(kin.boxes, likeness.example[None])]
 
-    copies = _copies(name, photo, pyramid, likeness, hints.boxes)
+
+def _match(
+    name: str, photo: Photo, pyramid: Pyramid, likeness: Likeness, peers: Array | None = None
+) -> Detections:
+    """The example's copies, and the other things of its kind as far as it is not one design.
+
+    Given the boxes of some `peers` to start from, the search is the quick one.
+    """
+    scale, quick = np.divide(photo.size, pyramid.size)[:, None], peers is not None
+    kin = _kin(name, photo, likeness, quick)
+    hints = kin[_distinct(kin.boxes, likeness.example[None])]
+    starts = hints.boxes if peers is None else np.vstack([peers, hints.boxes])
+    starts = starts[_distinct(starts, likeness.example[None])]
+    copies = _copies(name, photo, pyramid, likeness, starts, quick)
     sure = copies[copies.scores >= SURE_COPY]
     tiled = likeness.crowded and len(copies) >= LEAST_REPEATS
     if tiled or len(sure) > max(ALL_COPIED * len(hints), LEAST_REPEATS):
@@ -139,7 +155,7 @@ def _match(name: str, photo: Photo, pyramid: Pyramid, likeness: Likeness) -> Det
 
 
 def _copies(
-    name: str, photo: Photo, pyramid: Pyramid, likeness: Likeness, hints: Array
+    name: str, photo: Photo, pyramid: Pyramid, likeness: Likeness, hints: Array, quick: bool
 ) -> Detections:
     """The example's copies, in whatever the descriptors allow to be of its kind."""
     scale = np.divide(photo.size, pyramid.size)[:, None]
@@ -155,7 +171,7 @@ def _copies(
 
     starts = (frames_of_boxes(b) / scale for b in (likeness.example[None], hints, likeness.spots()))
     example, places, spots = starts
-    frames, correlations = find_copies(pyramid, example[0], places, spots, doubt)
+    frames, correlations = find_copies(pyramid, example[0], places, None if quick else spots, doubt)
     boxes, parts = boxes_of_frames(frames * scale), parts_of_frames(frames * scale)
     copies = Detections.from_boxes([name] * len(boxes), boxes.clip(0, photo.size * 2), correlations)
     copies = replace(copies, poses=np.zeros(len(boxes), int), parts=parts)

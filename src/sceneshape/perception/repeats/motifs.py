@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
@@ -11,13 +13,13 @@ from sceneshape.core.photo import Photo
 from sceneshape.perception.frames import frames_of_boxes
 from sceneshape.perception.patches import Pyramid
 from sceneshape.perception.repeats.copies import suppress
-from sceneshape.perception.repeats.kinds import blending, pooled, summed
+from sceneshape.perception.repeats.kinds import Descriptors
 from sceneshape.perception.repeats.looks import OPPONENTS, square_looks
 
-SIDE = 400  # pixels of the picture in which blobs are sought
-AREAS = (40, 12_000)  # of a blob there
+SIDE = 340  # pixels of the picture in which blobs are sought
+AREAS = (29, 8700)  # of a blob there
 MAX_ASPECT = 9.0
-MAX_BLOBS = 900
+MAX_BLOBS = 450
 CLUSTERS = 8  # of descriptors, whose connected pieces are blobs too, but too vague for a design
 MAX_SIZE_RATIO = 2.0  # along either side, between blobs that resemble each other
 NESTED = 0.3  # the overlap above which two blobs are of one thing
@@ -27,33 +29,35 @@ LEAST_SUPPORT = 1.5  # the resemblances to a blob, summed
 LEAST_ROUNDNESS = 0.12  # of a blob's gradients: a piece of an edge or a stripe has none
 
 
-def propose_motifs(
-    photo: Photo, pyramid: Pyramid, descriptors: Array, most: int
-) -> tuple[Array, Array]:
-    """Boxes (K, 4) of up to `most` designs that seem to repeat, and of as many kinds.
+@dataclass(frozen=True, eq=False)
+class Motif:
+    box: Array  # (4,)
+    peers: Array  # (n, 4) the boxes of the blobs that resemble it, the likest first
 
-    The likeliest comes first. `descriptors` are `comparable` ones.
-    """
+
+def propose_motifs(
+    photo: Photo, pyramid: Pyramid, descriptors: Descriptors, most: int
+) -> tuple[list[Motif], list[Motif]]:
+    """Up to `most` designs that seem to repeat, and as many kinds. The likeliest comes first."""
     sharp = _usable(_stable_regions(photo.reduced(SIDE)), photo.size)
-    boxes = np.vstack([sharp, _usable(_descriptor_regions(descriptors), photo.size)])
+    boxes = np.vstack([sharp, _usable(_descriptor_regions(descriptors.grid), photo.size)])
     if not len(boxes):
-        return boxes, boxes
+        return [], []
     frames = frames_of_boxes(boxes) * np.divide(pyramid.size, photo.size)[:, None]
-    looks, sums = square_looks(pyramid, frames), summed(descriptors)
-    bounds = np.array([0, 0, *photo.size])
-    kinds, flat = pooled(sums, bounds, boxes), looks.reshape(len(boxes), -1)
+    looks, kinds = square_looks(pyramid, frames), descriptors.pooled(boxes)
+    flat = looks.reshape(len(boxes), -1)
     logs, overlaps = np.log(boxes[:, 2:] - boxes[:, :2]), box_overlaps(boxes, boxes)
     votes = np.clip((kinds @ kinds.T - 0.5) / 0.3, 0, 1) * (overlaps < 0.1)
     for side in logs.T:
         votes *= abs(side[:, None] - side) < np.log(MAX_SIZE_RATIO)
     sides = np.exp(logs.mean(axis=1)) * (_roundness(looks) > LEAST_ROUNDNESS)
     alike = np.clip((flat @ flat.T - 0.4) / 0.45, 0, 1)
-    apart = blending(sums, bounds, boxes) < APART
+    apart = descriptors.blending(boxes) < APART
     apart &= sides > LEAST_KIND_SIDE * max(photo.size)
     designs = _best_supported(
-        votes * alike, overlaps, sides * (np.arange(len(boxes)) < len(sharp)), most
+        boxes, votes * alike, overlaps, sides * (np.arange(len(boxes)) < len(sharp)), most
     )
-    return boxes[designs], boxes[_best_supported(votes * apart, overlaps, sides * apart, most)]
+    return designs, _best_supported(boxes, votes * apart, overlaps, sides * apart, most)
 
 
 def _usable(shares: Array, size: tuple[int, int]) -> Array:
@@ -62,21 +66,26 @@ def _usable(shares: Array, size: tuple[int, int]) -> Array:
     sides = boxes[:, 2:] - boxes[:, :2]
     order = np.argsort(-sides.prod(axis=1))
     compact = sides.max(axis=1) < MAX_ASPECT * sides.min(axis=1)
-    boxes = boxes[order[compact[order]]][: 2 * MAX_BLOBS]
+    boxes = boxes[order[compact[order]]][: 2 * MAX_BLOBS].astype(np.float32)
     return np.asarray(boxes[suppress(box_overlaps(boxes, boxes) > 0.7)][:MAX_BLOBS])
 
 
-def _best_supported(votes: Array, overlaps: Array, sides: Array, most: int) -> list[int]:
+def _best_supported(
+    boxes: Array, votes: Array, overlaps: Array, sides: Array, most: int
+) -> list[Motif]:
     """The large blobs that get most votes (N, N), each from another family."""
-    nested = (votes > 0).astype(np.float32) @ (overlaps > NESTED)
+    resemblances = votes
+    nested = (votes > 0).astype(np.float32) @ (overlaps > NESTED).astype(np.float32)
     votes = votes / np.maximum(nested, 1)  # blobs of one thing share a vote
     support = votes.sum(axis=1)
     merit = support**0.7 * sides * (support > LEAST_SUPPORT)
-    chosen: list[int] = []
+    chosen: list[Motif] = []
     while len(chosen) < most and merit.max() > 0:
-        chosen.append(int(merit.argmax()))
-        family = votes[chosen[-1]] > 0.05
-        family[chosen[-1]] = True
+        best = merit.argmax()
+        family = votes[best] > 0.05
+        peers = np.argsort(-resemblances[best])[: np.count_nonzero(family)]
+        chosen.append(Motif(boxes[best].astype(float), boxes[peers].astype(float)))
+        family[best] = True
         merit *= overlaps[family].max(axis=0) < NESTED
         merit *= votes[:, family].sum(axis=1) < support / 2
     return chosen
