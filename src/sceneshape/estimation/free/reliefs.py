@@ -17,7 +17,7 @@ from sceneshape.core.outlines import trace
 from sceneshape.estimation.free.priors import Depth
 
 MOST_NODES = 4000  # of all reliefs together, which keeps the mesh small
-SHARP_SPACING, BLURRED_SPACING = 1.3, 5.0  # cells between nodes, at least
+LEAST_SPACING = 1.3  # cells between nodes
 LEAST_CORE = 20  # cells
 LEAST_ISLAND = 6  # cells, and as many for a hole
 
@@ -61,8 +61,7 @@ def nearest(values: Array, known: Array) -> tuple[Array, Array]:
 
 
 def relief(piece: Piece, depth: Depth, camera: Camera) -> Relief:
-    least = SHARP_SPACING if depth.sharp else BLURRED_SPACING
-    spacing = max(np.sqrt(np.count_nonzero(depth.standing) / MOST_NODES), least)
+    spacing = max(np.sqrt(np.count_nonzero(depth.standing) / MOST_NODES), LEAST_SPACING)
     logs = nearest(depth.logs[piece.window], piece.core)[0]
     logs = cv2.GaussianBlur(logs, (0, 0), spacing / 3, borderType=cv2.BORDER_REPLICATE)
 

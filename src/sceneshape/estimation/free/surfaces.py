@@ -1,13 +1,14 @@
 """What no solid and no object explains: fences, vegetation, spires, far buildings, unknown things.
 
-Vegetation is a relief, as is all that a user's depth map shows. The rest stands upright, along or
-across the street where that fits.
+Each piece stands upright, along or across the street where that fits: the network's depth is too
+blurred to give a shape. A user's depth map is sharp, and gives reliefs.
 """
 
 from __future__ import annotations
 
 import logging
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import count
 
 import cv2
@@ -32,12 +33,17 @@ log = logging.getLogger(__name__)
 
 FRINGE = 2  # cells beside a solid, within which a wall that it misses is that solid's own
 REACH, FRINGE_REACH = 10, 4  # cells from its core within which a piece takes in others
-LAYER = 0.7  # of log depth: a piece of vegetation spans no more, so that it makes no curtain
+LAYER = 0.7  # of log depth: a piece of vegetation spans no more
 SAMPLES = 300  # cells that a plane is fitted to
 FLAT = 0.12  # of log depth: a plane may stray this far from the prior
 SQUARE_GAIN = 0.05  # what a plane must gain in that, to leave the street's directions
-MOST_HALVINGS = 2
-MOST_SLANT = 0.03  # the least cosine between a plane's normal and a ray that meets it
+MOST_HALVINGS = 3
+# The least cosine between a plane's normal and a ray that meets it. Only what is built runs on
+# at a grazing angle: a row of bushes or of parked things goes back in steps.
+BUILT_SLANT, LOOSE_SLANT = 0.08, 0.6
+BUILT = (Region.WALL, Region.ROOF, Region.FENCE)
+HIDDEN_BY = 0.1  # of log depth: what is this much nearer hides a piece's lower part
+ALOFT, LEAST_ALOFT = 2.0, 150  # what hangs these metres above the ground needs so many cells
 NORMAL_SIGMA_DEG = 25.0
 
 
@@ -56,29 +62,59 @@ def free_surfaces(
     else:
         cores = _cores(mask & ~fringe, cells, depth)
     ids, heading, surfaces = count(scene.site.next_surface_id), street_heading(scene), []
+    built = cells.mask(*BUILT)
     for whole in _pieces(cores, mask, fringe, cells):
-        leafy = bool(porous[whole.window][whole.core].mean() > 0.5)
-        forms: list[tuple[Piece, Form]] = (
-            [(whole, relief(whole, depth, camera))]
-            if leafy or depth.sharp
-            else [*_upright(whole, depth, camera, heading, MOST_HALVINGS)]
-        )
-        for piece, form in forms:
-            if outline := piece.outline():
-                sigma = float(np.mean(depth.sigmas[piece.window][piece.core] ** -2) ** -0.5)
-                evidence = Evidence.INFERRED if sigma < UNKNOWN_SIGMA / 2 else Evidence.ASSUMED
-                toward = -unit(camera.rays(outline.centroid.coords[0]))
-                normal, shape = (
-                    (form.normal, "flat") if isinstance(form, Plane) else (toward, "none")
-                )
-                surfaces.append(
-                    Surface(
-                        next(ids), "other", form, outline, normal, NORMAL_SIGMA_DEG, evidence,
-                        distance_sigma=sigma, shape=shape, porous=leafy,
-                    )
-                )  # fmt: skip
+        leafy, walled = (bool(m[whole.window][whole.core].mean() > 0.5) for m in (porous, built))
+        if depth.sharp:
+            surfaces += _surface(whole, relief(whole, depth, camera), depth, camera, leafy)
+            continue
+        slant = BUILT_SLANT if walled else LOOSE_SLANT
+        for piece, plane in _upright(whole, depth, camera, heading, slant, MOST_HALVINGS):
+            piece = _continued_down(piece, depth, backdrop)
+            if not _is_scrap(piece, plane, scene, backdrop):
+                surfaces += _surface(piece, plane, depth, camera, leafy)
     log.debug("%d free surfaces cover %.0f%% of the photo", len(surfaces), 100 * mask.mean())
-    return tuple(surfaces)
+    return tuple(replace(surface, id=next(ids)) for surface in surfaces)
+
+
+def _surface(piece: Piece, form: Form, depth: Depth, camera: Camera, leafy: bool) -> list[Surface]:
+    """The piece's surface, unless it is too thin to have an outline."""
+    if not (outline := piece.outline()):
+        return []
+    sigma = float(np.mean(depth.sigmas[piece.window][piece.core] ** -2) ** -0.5)
+    evidence = Evidence.INFERRED if sigma < UNKNOWN_SIGMA / 2 else Evidence.ASSUMED
+    flat = form if isinstance(form, Plane) else None
+    normal = flat.normal if flat else -unit(camera.rays(outline.centroid.coords[0]))
+    shape = "flat" if flat and not leafy else "none"
+    surface = Surface(-1, "other", form, outline, normal, NORMAL_SIGMA_DEG, evidence)
+    return [replace(surface, distance_sigma=sigma, shape=shape, porous=leafy)]
+
+
+def _continued_down(piece: Piece, depth: Depth, backdrop: Backdrop) -> Piece:
+    """The piece going on down behind what stands before it, so that it does not hang."""
+    (rows, columns), own = piece.window, depth.logs[piece.window][piece.core].mean()
+    below = np.s_[rows.start :, columns]
+    hidden = depth.standing[below] & (depth.logs[below] < own - HIDDEN_BY)
+    mask, core = np.zeros((2, *hidden.shape), bool)
+    mask[: len(piece.mask)], core[: len(piece.mask)] = piece.mask, piece.core
+    numbers = np.arange(1, len(mask) + 1, dtype=np.int16)[:, None]
+    ends = ~(mask | hidden & (backdrop.logs[below] > own))
+    mask = np.maximum.accumulate(numbers * mask) > np.maximum.accumulate(numbers * ends)
+    height = int(np.flatnonzero(mask.any(axis=1))[-1]) + 1
+    window = np.s_[rows.start : rows.start + height, columns]
+    return Piece(window, mask[:height], core[:height], piece.step)
+
+
+def _is_scrap(piece: Piece, plane: Plane, scene: Reconstruction, backdrop: Backdrop) -> bool:
+    """Whether a piece is small and hangs in the air, as a sign or a branch does."""
+    if not scene.site.ground or np.count_nonzero(piece.mask) >= LEAST_ALOFT:
+        return False
+    x, y = piece.corner + np.array([piece.mask[-1].argmax(), len(piece.mask)])
+    ray, below = scene.camera.rays((x, y) * piece.step), min(y, len(backdrop.bare) - 1)
+    if backdrop.bare[below, x] and not backdrop.upright[max(y - FRINGE_REACH, 0), x]:
+        return False  # it rests on the ground or on a roof
+    foot = scene.pose.to_world(ray * plane.intersect(ray)[0])
+    return bool(foot[2] - scene.site.ground.height(foot) > ALOFT)
 
 
 def _cores(mask: Array, cells: Cells, depth: Depth) -> Array:
@@ -109,7 +145,7 @@ def _pieces(cores: Array, mask: Array, fringe: Array, cells: Cells) -> Iterator[
 
 
 def _upright(
-    piece: Piece, depth: Depth, camera: Camera, heading: float, halvings: int
+    piece: Piece, depth: Depth, camera: Camera, heading: float, slant: float, halvings: int
 ) -> Iterator[tuple[Piece, Plane]]:
     """A piece as upright planes, halved while one plane does not follow its depths."""
     sigmas, logs = depth.sigmas[piece.window], depth.logs[piece.window]
@@ -130,11 +166,12 @@ def _upright(
     distances = offsets @ weights
     strays = np.sqrt((offsets - distances[:, None]) ** 2 @ weights)
     costs = strays + SQUARE_GAIN * np.array([0, 0, 0.5, 1])
-    edge_on = (aways @ unit(border).T).min(axis=1) < MOST_SLANT
+    edge_on = (aways @ unit(border).T).min(axis=1) < slant
     best = int(np.argmin(costs + edge_on * np.array([2, 2, 1, 2])))
 
-    if halvings and strays[best] > FLAT and piece.divisible:
+    height, width = sure.shape
+    if halvings and strays[best] > FLAT and 2 * width > height and piece.divisible:
         for half in piece.halves():
-            yield from _upright(half, depth, camera, heading, halvings - 1)
+            yield from _upright(half, depth, camera, heading, slant, halvings - 1)
     else:
         yield piece, Plane(-aways[best] @ camera.level[:2], float(np.exp(distances[best])))
