@@ -21,7 +21,7 @@ from sceneshape.options import Options
 def furnished(
     scene: Reconstruction,
     cells: Cells,
-    pixel_size: Array | None,
+    pixel_size: Array,
     labelling: Labelling,
     unknown: Detections,
     options: Options,

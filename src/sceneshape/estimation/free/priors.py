@@ -44,10 +44,10 @@ class Depth:
     warnings: tuple[str, ...] = ()
 
 
-def learned_depth(pixel_size: Array | None, camera: Camera, backdrop: Backdrop) -> Depth:
+def learned_depth(pixel_size: Array, camera: Camera, backdrop: Backdrop) -> Depth:
     """`Percept.pixel_size`, less its error on the bare solids, which diffuses to the rest."""
     shape = backdrop.logs.shape
-    if pixel_size is None or pixel_size[..., 1].min() >= UNKNOWN_SIGMA:
+    if pixel_size[..., 1].min() >= UNKNOWN_SIGMA:  # as from a detector with no such head
         ones = np.ones(shape, np.float32)
         return Depth(ones * float(np.log(USUAL_DEPTH)), ones * UNKNOWN_SIGMA, backdrop.standing)
     logs, sigmas = (np.asarray(cv2.resize(each, shape[::-1])) for each in cv2.split(pixel_size))

@@ -16,15 +16,15 @@ import numpy as np
 
 from sceneshape.core.arrays import Array, unit
 from sceneshape.core.camera import Camera
-from sceneshape.core.detections import FLAT_PARTS
 from sceneshape.core.evidence import Evidence
 from sceneshape.core.forms import Form, Plane
 from sceneshape.core.outlines import fill
 from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.estimation.cells import Cells, grown
 from sceneshape.estimation.free.backdrop import Backdrop
+from sceneshape.estimation.free.pieces import LEAST_CORE, Piece, nearest, relief
+from sceneshape.estimation.free.planes import upright_planes
 from sceneshape.estimation.free.priors import AROUND, UNKNOWN_SIGMA, Depth, beyond_jumps
-from sceneshape.estimation.free.reliefs import LEAST_CORE, Piece, nearest, relief
 from sceneshape.estimation.things.standing import street_heading
 from sceneshape.model.surface import Surface
 from sceneshape.perception.percept import Region
@@ -34,14 +34,7 @@ log = logging.getLogger(__name__)
 FRINGE = 2  # cells beside a solid, within which a wall that it misses is that solid's own
 REACH, FRINGE_REACH = 10, 4  # cells from its core within which a piece takes in others
 LAYER = 0.7  # of log depth: a piece of vegetation spans no more
-SAMPLES = 300  # cells that a plane is fitted to
-FLAT = 0.12  # of log depth: a plane may stray this far from the prior
-SQUARE_GAIN = 0.05  # what a plane must gain in that, to leave the street's directions
-MOST_HALVINGS = 3
-# The least cosine between a plane's normal and a ray that meets it. Only what is built runs on
-# at a grazing angle: a row of bushes or of parked things goes back in steps.
-BUILT_SLANT, LOOSE_SLANT = 0.08, 0.6
-BUILT = (Region.WALL, Region.ROOF, Region.FENCE)
+BUILT = (Region.WALL, Region.ROOF, Region.FENCE, Region.THING)
 HIDDEN_BY = 0.1  # of log depth: what is this much nearer hides a piece's lower part
 ALOFT, LEAST_ALOFT = 2.0, 150  # what hangs these metres above the ground needs so many cells
 NORMAL_SIGMA_DEG = 25.0
@@ -68,8 +61,7 @@ def free_surfaces(
         if depth.sharp:
             surfaces += _surface(whole, relief(whole, depth, camera), depth, camera, leafy)
             continue
-        slant = BUILT_SLANT if walled else LOOSE_SLANT
-        for piece, plane in _upright(whole, depth, camera, heading, slant, MOST_HALVINGS):
+        for piece, plane in upright_planes(whole, depth, camera, heading, walled):
             piece = _continued_down(piece, depth, backdrop)
             if not _is_scrap(piece, plane, scene, backdrop):
                 surfaces += _surface(piece, plane, depth, camera, leafy)
@@ -142,36 +134,3 @@ def _pieces(cores: Array, mask: Array, fringe: Array, cells: Cells) -> Iterator[
         x, y, width, height = cv2.boundingRect(around.view(np.uint8))
         window = np.s_[top + y : top + y + height, left + x : left + x + width]
         yield Piece(window, owners[window] == label, labels[window] == label, cells.step)
-
-
-def _upright(
-    piece: Piece, depth: Depth, camera: Camera, heading: float, slant: float, halvings: int
-) -> Iterator[tuple[Piece, Plane]]:
-    """A piece as upright planes, halved while one plane does not follow its depths."""
-    sigmas, logs = depth.sigmas[piece.window], depth.logs[piece.window]
-    # Its foot lies outside its core, and is what is known best.
-    sure = piece.core | piece.mask & (sigmas < sigmas[piece.core].mean() / 2)
-    y, x = (each[:: len(each) // SAMPLES + 1] for each in np.nonzero(sure))
-    pixels = np.vstack([np.column_stack([x, y]) + 0.5, FLAT_PARTS * sure.shape[::-1]])
-    rays = camera.rays((pixels + piece.corner) * piece.step) @ camera.level[:2].T
-    rays, border = rays[: len(x)], rays[len(x) :]
-    logs, weights = logs[y, x], sigmas[y, x] ** -2 / (sigmas[y, x] ** -2).sum()
-
-    points = rays * np.exp(logs)[:, None]
-    free = np.linalg.lstsq(points * weights[:, None] ** 0.5, weights**0.5)[0]
-    sine, cosine, sight = np.sin(heading), np.cos(heading), unit(rays.mean(axis=0))
-    aways = np.array([[cosine, -sine], [sine, cosine], sight, unit(free)])
-    aways *= np.where(aways @ sight < 0, -1, 1)[:, None]
-    offsets = logs + np.log(np.maximum(aways @ rays.T, 1e-3))  # each plane's log distance
-    distances = offsets @ weights
-    strays = np.sqrt((offsets - distances[:, None]) ** 2 @ weights)
-    costs = strays + SQUARE_GAIN * np.array([0, 0, 0.5, 1])
-    edge_on = (aways @ unit(border).T).min(axis=1) < slant
-    best = int(np.argmin(costs + edge_on * np.array([2, 2, 1, 2])))
-
-    height, width = sure.shape
-    if halvings and strays[best] > FLAT and 2 * width > height and piece.divisible:
-        for half in piece.halves():
-            yield from _upright(half, depth, camera, heading, slant, halvings - 1)
-    else:
-        yield piece, Plane(-aways[best] @ camera.level[:2], float(np.exp(distances[best])))

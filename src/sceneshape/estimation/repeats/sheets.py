@@ -173,7 +173,7 @@ class _Model:
         relative = (np.median(pixels) / pixels) ** 0.5
         floor = LOOSE_FLOOR if stance == "loose" else FLOOR / np.median(pixels)
         curved, tilted, shaped = bool(start[3]), stance == "tilted", stance != "loose"
-        problem = Problem()
+        problem, trial = Problem(), rounds == 1  # a trial only ranks a start
         rows = (
             problem.add("normal", start[:2], GUESSED_RAD, self.coordinates(self.guess), tail=1.5),
             problem.add("curvature", start[2:4], np.array([10, 100]) * curved),
@@ -205,7 +205,7 @@ class _Model:
 
         for _ in range(rounds):
             estimate_noise()
-            problem.solve(5)
+            problem.solve(3 if trial else 5)
         errors = estimate_noise()
         losses = TAIL**2 * np.log1p((errors / TAIL) ** 2)
         cost = losses.sum() + 2 * np.log(noise * relative).sum()
@@ -217,7 +217,6 @@ class _Model:
             return problem.covariance(lambda sheet: sheet.intersect(ray)[1][:, 0], sheet=surface)
 
         probes = self.rays[:: max(count // 6, 1)] if curved else self.rays[:1]
-        trial = rounds == 1  # whose error nobody reads
         variance = 1 if trial else np.mean([np.linalg.eigvalsh(normal_at(r))[-1] for r in probes])
         values = np.array(problem.value(unknowns))
         sheet = self.sheet(*values[:4])

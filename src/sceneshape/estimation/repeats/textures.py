@@ -108,7 +108,10 @@ def _groups(found: Detections, scene: Reconstruction, ids: Iterator[int]) -> Ite
                     yield _Group(over, scene.surface(id), stands and behind.on_ground[over[0]])
                     free[over] = False
             continue
-        host = host or _new_surface(next(ids), scene, fit, _cover(found[members], gap), support)
+        if host is None:
+            same = np.array_equal(np.flatnonzero(members), rows[own][fit.inliers])
+            cover = support if same else _cover(found[members], gap)
+            host = _new_surface(next(ids), scene, fit, cover, support)
         yield _Group(np.flatnonzero(members), host, ground is not None)
         free &= ~members
 
@@ -221,7 +224,7 @@ def _spacing(found: Detections) -> float:
 def _cover(found: Detections, gap: float) -> shapely.Geometry:
     """The elements and the gaps between them."""
     union = shapely.union_all(shapely.convex_hull(shapely.multipoints(found.parts)))
-    closed = union.buffer(1.5 * gap, quad_segs=4).buffer(-1.4 * gap, quad_segs=4)
+    closed = union.buffer(1.5 * gap, quad_segs=2).buffer(-1.4 * gap, quad_segs=2)
     return shapely.union(closed, union).simplify(1.0)
 
 

@@ -15,8 +15,8 @@ from sceneshape.core.outlines import polygons
 from sceneshape.derived.rays import cast
 from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.estimation.cells import Cells, grown
+from sceneshape.estimation.free.pieces import Piece, relief
 from sceneshape.estimation.free.priors import USUAL_DEPTH, Depth
-from sceneshape.estimation.free.reliefs import Piece, relief
 from sceneshape.estimation.lens import level_points
 from sceneshape.estimation.things.standing import REGIONS, Stands, seen_depths, stand
 from sceneshape.model.surface import Surface
