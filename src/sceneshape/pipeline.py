@@ -33,10 +33,11 @@ from sceneshape.perception.percept import BUILDING_PARTS, Region
 from sceneshape.perception.repeats.matching import aligned, discover, find_like
 from sceneshape.perception.runtime import one_blas_thread
 from sceneshape.scene import Scene
-from sceneshape.textures.labeler import label_textures
+from sceneshape.textures.labeler import first_labels, label_textures
 from sceneshape.textures.proposals import propose
 
 MOST_PASSES = 3
+PROMISING = 0.3  # the score of a proposal that is worth another pass
 FEWEST_REPEATS, SURE = 3, 0.6
 
 
@@ -106,14 +107,13 @@ def draft(view: View, options: Options, passes: int = MOST_PASSES) -> Draft:
             focal = focal_of_copies(copies, photo.size)
     builder = SceneBuilder(view, percept, options, focal)
 
-    labelling = label_textures(pool, photo, percept, None, options.labeler)  # step 2
-    sketch = None
+    labelling, sketch = first_labels(pool, photo, percept, options.labeler), None  # step 2
     for _ in range(passes - 1):  # step 4
         before, sketch = sketch, builder.sketch(labelling)  # step 3
-        if before and before is sketch:
-            break  # the same scene would give the same labels
-        if own:
-            pool += permitted(propose(photo, percept, labelling, sketch))
+        new = permitted(propose(photo, percept, labelling, pool, sketch)) if own else pool[:0]
+        if before is sketch and not (new.scores > PROMISING).any():
+            break  # the same scene and candidates would give the same labels
+        pool += new
         labelling = label_textures(pool, photo, percept, sketch, options.labeler)
 
     if own and not len(unknown) and not _repeats(labelling):

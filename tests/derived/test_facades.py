@@ -161,6 +161,32 @@ def test_the_rectified_image_has_its_stated_scale(tmp_path):
     np.testing.assert_allclose(boxes[0] / row["image_pixels_per_metre"], [1, 1, 1, 1.5], atol=0.11)
 
 
+def test_a_tree_is_erased_from_the_picture_and_marked_in_the_mask(tmp_path):
+    tree, gabled = shapely.box(6.5, 0, 9, 6), [(0, 0), (12, 0), (12, 9.5), (6, 12), (0, 9.5)]
+    scene = house(grid(), shapely.Polygon(gabled), tree=tree)
+    fill(scene.photo.pixels, drawn(tree), 100)
+    scene.save(tmp_path, "facades")
+    [row] = json.loads((tmp_path / "facades.json").read_bytes())["facades"]
+    picture, mask = (
+        cv2.imread(tmp_path / row[key], cv2.IMREAD_GRAYSCALE) for key in ("image", "mask")
+    )
+    spots = np.array([[8.5, 3.2], [7.5, 4.7], [3, 3.2], [0.5, 11.5]])  # hidden twice, seen, sky
+    x, y = (
+        ((spots * (1, -1) + (0, row["image_top_m"])) * row["image_pixels_per_metre"]).astype(int).T
+    )
+    assert mask[y, x].tolist() == [255, 255, 0, 128]
+    assert picture[y, x] == pytest.approx([220, 0, 220, 0], abs=20)
+
+
+def test_the_margins_of_a_rectified_photo_are_no_wall():
+    scene = house(grid((1, 4, 7)))
+    pixels = np.random.default_rng(0).integers(150, 250, (480, 640, 3), np.uint8)
+    edge = CAMERA.project(points([[9, -30], [9, 60]]))
+    fill(pixels, shapely.Polygon([*edge, (2000, -2000), (2000, 2000)]), 0)
+    [facade] = scene.updated(photo=Photo(pixels)).facades
+    assert facade.window_to_wall == pytest.approx(13.5 / (9 * 9.5), rel=0.04)
+
+
 def test_a_runs_table_and_map(tmp_path):
     scene = house(grid())
     places = {"=1+1.jpg": Place(60, 10, 90), "b.jpg": Place(-33.5, -70), "c.jpg": Place()}

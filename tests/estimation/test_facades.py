@@ -74,7 +74,7 @@ def house(windows, doors=(), noise=0.0, eaves=9.5, roof=None, tree=None, in_roof
 def fitted(scene, candidates=None, guess=None):
     storeys = np.tile(np.full(12, 1 / 12) if guess is None else guess, (6, 8, 1))
     percept = SimpleNamespace(
-        candidates=candidates or Detections.empty(), regions=np.ones((6, 8, 1)), storeys=storeys
+        candidates=candidates or Detections.empty(), regions=np.ones((6, 8, 10)), storeys=storeys
     )
     return with_facades(scene, percept)
 
@@ -163,6 +163,13 @@ def test_the_scale_changes_metres_only(scale):
     np.testing.assert_allclose(
         scaled.buildings[0].levels, scale * np.array(plain.buildings[0].levels), rtol=1e-3
     )
+
+
+def test_without_windows_the_network_guesses_the_storeys():
+    for guess in (2, 4):
+        [building] = fitted(house([]), guess=np.eye(12)[guess - 1]).buildings
+        assert (building.storeys, building.storeys_evidence) == (guess, Evidence.ASSUMED)
+        assert not building.usable
 
 
 def test_a_building_whose_top_is_not_seen_is_not_usable():

@@ -89,7 +89,7 @@ def test_no_candidates_give_no_labels(corner):
 def test_a_gap_is_proposed_only_if_the_pixels_show_a_window(make_corner, is_there):
     corner = make_corner(blank=() if is_there else (5,))
     labelling = label(corner, corner.windows[np.arange(len(corner.windows)) != 5])
-    proposed = propose(corner.photo, corner.percept, labelling, corner.scene)
+    proposed = propose(corner.photo, corner.percept, labelling, labelling.detections, corner.scene)
     assert len(proposed) == is_there
     assert (box_overlaps(proposed.boxes, corner.windows.boxes[[5]]) > 0.7).all()
 
@@ -110,4 +110,4 @@ def test_boxes_on_a_blank_wall_propose_nothing(make_corner):
     corner = make_corner(blank=range(32))
     blank = Photo(np.full_like(corner.photo.pixels, 200))
     labelling = label(corner, replace(corner.windows, scores=np.ones(32)))
-    assert not len(propose(blank, corner.percept, labelling, corner.scene))
+    assert not len(propose(blank, corner.percept, labelling, labelling.detections, corner.scene))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cv2
 import numpy as np
 
 from sceneshape.core.arrays import Array
@@ -13,6 +14,7 @@ GRAIN = 0.5  # a bar's cleanest line has less than this, and an even road has mo
 ALONG = 0.4  # of an edge's length, which must differ by as much
 RINGING = 16  # JPEG disturbs this many lines before an edge
 THINNEST = 4  # pixels; and a picture is over `RINGING` times that
+FILLED = 0.9  # of its hull, by a picture within margins
 DARK = 64  # no sky is both plain and darker than this
 
 
@@ -49,3 +51,22 @@ def _bar(lines: Array) -> tuple[int, int]:
     sharp = profile[edge + 1] - profile[edge - 2] > max(STEP, 0.6 * near.max())
     long = (abs(lines[edge + 1] - colour).max(axis=-1) > STEP).mean() > ALONG
     return (edge if sharp and long else 0), plain
+
+
+def picture_hull(pixels: Array) -> Array | None:
+    """The corners (N, 2), from 0 to 1, of a convex picture in plain margins, if any.
+
+    A photo that was rotated or rectified has such margins. Give it a few hundred pixels a side.
+    """
+    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+    flat = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3))) <= 1
+    patches: Array = cv2.connectedComponents(flat.view(np.uint8), connectivity=4)[1]
+    outer = np.unique(np.concatenate([patches[0], patches[-1], patches[:, 0], patches[:, -1]]))
+    # It grows by the pixel that the picture's edge disturbs.
+    margin = cv2.dilate(np.isin(patches, outer[outer > 0]).view(np.uint8), np.ones((3, 3)))
+    picture = cv2.morphologyEx(1 - margin, cv2.MORPH_OPEN, np.ones((5, 5)))
+    if not margin.any() or not picture.any():
+        return None
+    hull = cv2.convexHull(cv2.findNonZero(picture))
+    filled = cv2.countNonZero(picture) > FILLED * cv2.contourArea(hull)
+    return hull[:, 0] / (np.array(grey.shape[::-1]) - 1) if filled else None

@@ -64,7 +64,9 @@ OUTPUTS = {
     ),
     "coco": Output("coco:coco_files", ("coco.json",)),
     "facades": Output(
-        "facades:facades_files", (FACADES_FILE, "facade-[0-9][0-9]*.jpg"), uses_position=True
+        "facades:facades_files",
+        (FACADES_FILE, "facade-[0-9][0-9]*.jpg", "facade-[0-9][0-9]*-mask.png"),
+        uses_position=True,
     ),
     "dxf": Output("dxf:dxf_files", ("elevations.dxf",), of_project=True),
     "svg": Output("svg:svg_files", ("elevation-[0-9][0-9]*.svg", "plan.svg"), of_project=True),

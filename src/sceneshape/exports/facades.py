@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import numpy as np
-import shapely
 
 from sceneshape.core.arrays import Array
 from sceneshape.core.place import Place, wrapped_longitude
-from sceneshape.derived.facades.elevation import Elevation
 from sceneshape.derived.facades.measure import Facade, measure_facades
+from sceneshape.derived.facades.picture import facade_picture
 from sceneshape.derived.reconstruction import Reconstruction
-from sceneshape.derived.warping import warp_photo
 from sceneshape.exports import FACADES_FILE, Files
-from sceneshape.exports.images import jpeg
+from sceneshape.exports.images import jpeg, png
 from sceneshape.exports.scene_json import FORMAT, Record, json_lines, plain
 
 SCALES = (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)  # pixels per metre of rectified images
@@ -23,10 +21,10 @@ WGS84_RADIUS, WGS84_ECCENTRICITY_SQUARED = 6378137.0, 0.00669437999
 
 def facades_files(scene: Reconstruction) -> Files:
     rows = [facade_row(scene, facade) for facade in measure_facades(scene)]
-    images = {
-        row["image"]: jpeg(_picture(facade.elevation, row["image_pixels_per_metre"]))
-        for facade, row in zip(measure_facades(scene), rows, strict=True)
-    }
+    images: Files = {}
+    for facade, row in zip(measure_facades(scene), rows, strict=True):
+        pixels, mask = facade_picture(facade.elevation, row["image_pixels_per_metre"])
+        images |= {row["image"]: jpeg(pixels), row["mask"]: png(mask)}
     return images | {FACADES_FILE: json_lines({"format": FORMAT, "facades": rows})}
 
 
@@ -46,25 +44,11 @@ def facade_row(scene: Reconstruction, facade: Facade) -> Record:
     row |= {
         "scale_source": scene.camera.scale_source,
         "image": f"facade-{facade.id:02}.jpg",
+        "mask": f"facade-{facade.id:02}-mask.png",
         "image_pixels_per_metre": _image_scale(facade),
         **_on_the_map(scene.photo.place, plan, facade.azimuth_deg),
     }
     return {name: plain(value) for name, value in row.items()}
-
-
-def _picture(wall: Elevation, pixels_per_metre: float) -> Array:
-    """The rectified (H, W, 3) picture, from the top left of the region's bounds."""
-    u0, v0, u1, v1 = wall.region.bounds
-    size = np.ceil(np.array([u1 - u0, v1 - v0]) * pixels_per_metre)
-    extent = size * [1, -1] / pixels_per_metre
-    coarsest = wall.density(shapely.get_coordinates(wall.region)).min()
-    return warp_photo(
-        wall.scene,
-        lambda at: wall.chart.points((u0, v1) + at * extent),
-        int(size[0]),
-        int(size[1]),
-        shrink=max(coarsest / pixels_per_metre, 1),
-    )
 
 
 def _image_scale(facade: Facade) -> int:

@@ -9,6 +9,7 @@ CELLS = 8  # a side of the thumbnail, which is sampled twice as densely against 
 SURROUND = 0.2  # share of a box that its thumbnail adds on each side
 GREY = np.array([0.299, 0.587, 0.114], np.float32)
 FLATNESS = 4.0  # grey levels: thumbnails with less contrast than this correlate with nothing
+LIGHTING = 0.5  # the share of a difference in mean brightness that is put down to the light
 REMAP_ROWS = 32000  # OpenCV's limit
 
 
@@ -36,6 +37,18 @@ def patterns(pictures: Array) -> Array:
     grey = pictures.reshape(len(pictures), -1, 3) @ GREY
     grey -= grey.mean(axis=1, keepdims=True)
     return np.asarray(grey / np.sqrt((grey * grey + FLATNESS**2).sum(axis=1, keepdims=True)))
+
+
+def concordance(first: Array, second: Array) -> Array:
+    """(...) up to 1: how alike thumbnails (..., CELLS, CELLS, 3) are, in contrast as in pattern.
+
+    Correlation alone would take a shutter or a blind niche for the window beside it.
+    """
+    a, b = ((x @ GREY).reshape(*x.shape[:-3], -1) for x in (first, second))
+    differences = a - b
+    differences -= LIGHTING * differences.mean(axis=-1, keepdims=True)
+    errors = (differences**2).mean(axis=-1) + FLATNESS**2
+    return np.asarray(1 - errors / (a.var(axis=-1) + b.var(axis=-1) + FLATNESS**2))
 
 
 def surround_colours(pictures: Array) -> Array:

@@ -16,11 +16,14 @@ from sceneshape.perception.percept import Percept
 from sceneshape.textures.descriptors import REACH, Descriptors, describe, log_odds
 from sceneshape.textures.model import Model, load_model
 from sceneshape.textures.placement import impossible, place
-from sceneshape.textures.rescoring import evidence
+from sceneshape.textures.rescoring import evidence, traits
 from sceneshape.textures.sequence import Rules, State, run
 from sceneshape.textures.snapping import shifted, suggestions
 
 IMPOSSIBLE = 0.1  # what is left of the score of something that cannot be real
+WORTH_A_LOOK = 0.2  # the detector's score from which a candidate may shape the first scene
+UNLIKELY, LIKELY = 0.15, 0.4  # final scores that overrule the votes
+APART = 0.3  # the most that a box so accepted shares with another
 HIGHEST_SCORE = 0.9999  # 1 is for annotations
 
 # The rule for what the trees have not learned.
@@ -38,6 +41,7 @@ class Pool:
     size: tuple[int, int]  # of the photo
     descriptors: Descriptors
     rules: Rules
+    detected: Array  # (N,) bool: the others are proposals or annotations
 
     @classmethod
     def of(
@@ -46,7 +50,8 @@ class Pool:
         placement = place(found, photo.size, percept, scene)
         certain = found.scores >= 1
         rules = Rules(certain | ~impossible(found, placement), certain, np.zeros(len(found), int))
-        return cls(found, photo.size, describe(found, photo, percept, placement), rules)
+        detected = np.isin(found.scores, percept.candidates.scores)
+        return cls(found, photo.size, describe(found, photo, percept, placement), rules, detected)
 
 
 def label_textures(
@@ -70,13 +75,32 @@ def label_textures(
         pool.rules.turns[candidates.classes == name] = turn - len(order)
     state = labelled(pool, model)
     boxes, table = snapped(pool, model, state)
-    scores = candidates.scores.astype(float)
+    scores, ranked = candidates.scores.astype(float), np.zeros(len(candidates), bool)
     for name, tuning in model.tunings.items():
         rows = (candidates.classes == name) & ~pool.rules.certain
-        scores[rows] = HIGHEST_SCORE * (1 + np.tanh(table[rows] @ tuning.scoring / 2)) / 2
+        odds = table[rows, : len(tuning.scoring)] @ tuning.scoring
+        if tuning.ranking:
+            odds += tuning.ranking(table[rows])
+            ranked |= rows
+        scores[rows] = HIGHEST_SCORE * (1 + np.tanh(odds / 2)) / 2
     scores[~pool.rules.allowed] *= IMPOSSIBLE
-    corrected = replace(candidates, boxes=boxes, scores=scores)
-    return Labelling(corrected, state.textures >= 0, _numbered(state.textures))
+    # The final score knows the finished textures, so it has the last word where it is clear.
+    textures = np.where(ranked & (scores < UNLIKELY), -1, state.textures)
+    alone = np.maximum(state.column("scene_inside"), state.column("scene_around")) < APART
+    accepted = (textures >= 0) | (ranked & alone & (scores > LIKELY))
+    return Labelling(replace(candidates, boxes=boxes, scores=scores), accepted, _numbered(textures))
+
+
+def first_labels(
+    candidates: Detections, photo: Photo, percept: Percept, model: Model | Path | None = None
+) -> Labelling:
+    """The labels from which the first scene is built: of the likelier candidates, uncorrected."""
+    likely = candidates[candidates.scores >= WORTH_A_LOOK]
+    if not len(likely):
+        return label_textures(likely, photo, percept, None)
+    model = model if isinstance(model, Model) else load_model(model)
+    textures = labelled(Pool.of(likely, photo, percept, None), model).textures
+    return Labelling(likely, textures >= 0, _numbered(textures))
 
 
 def labelled(pool: Pool, model: Model) -> State:
@@ -97,7 +121,7 @@ def labelled(pool: Pool, model: Model) -> State:
 
 
 def snapped(pool: Pool, model: Model, state: State) -> tuple[Array, Array]:
-    """The corrected boxes (N, 4), and the evidence (N, E) for each."""
+    """The corrected boxes (N, 4), and the evidence for each, followed by its traits."""
     found, shifts = pool.found, np.zeros((len(pool.found), 4))
     suggested = suggestions(pool.descriptors, found.scores)
     for name, tuning in model.tunings.items():
@@ -106,7 +130,8 @@ def snapped(pool: Pool, model: Model, state: State) -> tuple[Array, Array]:
     # No side leaves the photo, unless it had before.
     low, high = np.minimum(found.boxes, 0), np.maximum(found.boxes, pool.size * 2)
     boxes = shifted(found.boxes, shifts).clip(low, high)
-    return boxes, evidence(pool.descriptors, state, boxes, shifts)
+    more = traits(pool.descriptors, state, found, pool.size, pool.detected)
+    return boxes, np.hstack([evidence(pool.descriptors, state, boxes, shifts), more])
 
 
 def _ruled_votes(state: State, rows: Array, on_walls: Array) -> Array:

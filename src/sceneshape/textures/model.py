@@ -6,7 +6,7 @@ import io
 import json
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from functools import lru_cache
 from pathlib import Path
@@ -19,7 +19,8 @@ from sceneshape.core.errors import InputError
 from sceneshape.perception.backbone import BACKBONE
 from sceneshape.textures.trees import Trees
 
-FORMAT = 1  # also of the descriptors: a change to their columns needs a new one
+# Also of the descriptors: a change to their columns needs a new one. Format 1 has no `ranking`.
+FORMAT = 2
 SHIPPED = Path(__file__).parents[1] / "weights" / "labeler.npz"
 
 
@@ -28,7 +29,8 @@ class Tuning:
     """How one class's boxes and scores are corrected."""
 
     snapping: Array  # (4, S) weights of `snapping.suggestions`
-    scoring: Array  # (E,) weights of `rescoring.evidence`, which give log odds
+    scoring: Array  # weights of the first columns of `rescoring.evidence`, which give log odds
+    ranking: Trees | None = None  # adds to those, from `rescoring.traits`
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +44,11 @@ class Model:
         assert isinstance(self.votes, Trees), "only trees are stored"
         record |= {"kind": "labeler", "format": FORMAT, "backbone": BACKBONE}
         record |= {"classes": self.classes, "tuned": list(self.tunings)}
-        arrays = {field.name: getattr(self.votes, field.name) for field in fields(Trees)}
-        for field in fields(Tuning):
-            arrays[field.name] = [getattr(own, field.name) for own in self.tunings.values()]
+        arrays = _arrays(self.votes, "")
+        for name in ("snapping", "scoring"):
+            arrays[name] = [getattr(own, name) for own in self.tunings.values()]
+        for number, own in enumerate(self.tunings.values()):
+            arrays |= _arrays(own.ranking, f"ranking{number}_") if own.ranking else {}
         buffer = io.BytesIO()
         np.savez_compressed(buffer, record=json.dumps(record), **arrays)
         return buffer.getvalue()
@@ -71,6 +75,16 @@ def _load(path: Path, _modified: int) -> Model:
         raise InputError(f"{path}: made by a newer sceneshape (format {record['format']})")
     if record["backbone"] != BACKBONE:
         raise InputError(f"{path}: trained for another backbone; train it again")
-    trees = Trees(*(arrays[field.name] for field in fields(Trees)))
-    tunings = map(Tuning, arrays["snapping"], arrays["scoring"])
-    return Model(tuple(record["classes"]), trees, dict(zip(record["tuned"], tunings, strict=True)))
+    prefixes = [f"ranking{number}_" for number in range(len(record["tuned"]))]
+    rankings = [_trees(arrays, p) if f"{p}roots" in arrays else None for p in prefixes]
+    tunings = map(Tuning, arrays["snapping"], arrays["scoring"], rankings)
+    named = dict(zip(record["tuned"], tunings, strict=True))
+    return Model(tuple(record["classes"]), _trees(arrays, ""), named)
+
+
+def _arrays(trees: Trees, prefix: str) -> dict[str, Any]:
+    return {prefix + field.name: getattr(trees, field.name) for field in fields(Trees)}
+
+
+def _trees(arrays: Mapping[str, Array], prefix: str) -> Trees:
+    return Trees(*(arrays[prefix + field.name] for field in fields(Trees)))

@@ -6,12 +6,20 @@ The trees' votes are too coarse to rank by, and were cast before each texture wa
 import numpy as np
 
 from sceneshape.core.arrays import Array
-from sceneshape.textures.descriptors import UNKNOWN, Descriptors, log_odds, overlaps
+from sceneshape.core.detections import Detections
+from sceneshape.textures.descriptors import POOLED, UNKNOWN, Descriptors, log_odds, overlaps
 from sceneshape.textures.sequence import State
 
 OWN = ("y", "ground_beneath", "region_car", "region_person", "best_column")
 OWN_WEIGHT = 0.1  # of a candidate's own score among its twins'
 SIBLING = 0.1  # affinity
+SURE = 0.5  # the score from which a candidate counts for what is usual in its photo
+TRAITS = (
+    *("aspect", "scale", "cut", "x", "on_wall", "siblings", "behind_best"),
+    *(f"region_{name}" for name in ("sky", "ground", "wall", "roof", "vegetation")),
+    *(f"best_{name}" for name in POOLED[:4]),
+    *(f"scene_{name}" for name in POOLED),
+)
 
 
 def evidence(descriptors: Descriptors, state: State, boxes: Array, shifts: Array) -> Array:
@@ -41,3 +49,33 @@ def evidence(descriptors: Descriptors, state: State, boxes: Array, shifts: Array
     ]
     doubt = 1 - 1 / (1 + np.exp(-confidence)) ** 2
     return np.column_stack([confidence, *(context * doubt), doubt, np.ones(len(boxes))])
+
+
+def traits(
+    descriptors: Descriptors,
+    state: State,
+    found: Detections,
+    size: tuple[int, int],
+    detected: Array,
+) -> Array:
+    """(N, T) what the ranking trees read beside the `evidence`. Proposals are not `detected`."""
+    relations, sizes = descriptors.relations, np.maximum(found.sizes, 1)
+    scores, boxes = relations["score"], found.boxes
+    unusual, clarity = np.zeros((len(found), 2)), np.full(len(found), SURE)
+    for name in np.unique(found.classes[found.scores > SURE]):
+        rows = found.classes == name
+        sure = rows & (found.scores > SURE)
+        unusual[rows] = np.log(sizes[rows] / np.median(sizes[sure], axis=0))
+        clarity[rows] = found.scores[sure].mean()
+    columns = [
+        *(state.column(name) for name in TRAITS),
+        *unusual.T,
+        clarity,
+        detected,
+        boxes[:, 1] / sizes[:, 1],
+        np.minimum(boxes[:, 0], size[0] - boxes[:, 2]) / sizes[:, 0],
+        np.bincount(state.textures + 1)[state.textures + 1] * (state.textures >= 0),
+        *((relations[name] * scores).max(axis=1) for name in ("overlap", "inside", "covered")),
+        *((relations[name] * scores).sum(axis=1) for name in ("around", "row", "column")),
+    ]
+    return np.column_stack(columns)

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 
 from sceneshape.core.arrays import Array
 from sceneshape.core.atomic import write_atomically
@@ -24,12 +23,13 @@ from sceneshape.perception import detector as detectors
 from sceneshape.perception.percept import BUILDING_PARTS
 from sceneshape.pipeline import observe
 from sceneshape.synthetic.street import render_street
-from sceneshape.textures.labeler import Pool, label_textures, labelled, snapped
+from sceneshape.textures.labeler import Pool, first_labels, labelled, snapped
 from sceneshape.textures.model import Model, Tuning
 from sceneshape.textures.proposals import propose
 from sceneshape.textures.snapping import shifts_between, suggestions
 from sceneshape.textures.trees import Trees
 from sceneshape.training.examples import EXAMPLE_SUFFIX, Example
+from sceneshape.training.ranking import learn_ranking
 from sceneshape.training.rendered import LEAST_VISIBLE
 from sceneshape.training.searn import Lesson, learn_tree, searn
 from sceneshape.training.sources import is_held_out, read_folder
@@ -43,11 +43,10 @@ FIRST_SEED = 50_000  # of the rendered streets: far from the tests' and the dete
 MOST_PICTURES = 800  # photos and their turned views together
 MOST_VIEWS = 4  # of one photo
 FEWEST_TO_VOTE = 30  # detected true objects of a class, counted once for each lesson
-FEWEST_TO_TUNE = 2000  # the same, without rendered ones. Fewer would spoil the detector's ranking
+FEWEST_TO_TUNE = 1500  # the same, in last passes over photos. Fewer would spoil the ranking
 NEARLY, LIKELY = 0.35, 0.25  # overlap and score from which a box is worth moving onto a true one
 OUTLIER = 0.1  # a shift's error from which it counts linearly
 RIDGE = 1.0
-SHRINKAGE = 300.0  # of the weights of standardised evidence toward 0; far less for confidence
 
 
 def train_labeler(
@@ -98,11 +97,15 @@ def gather_lessons(
         percept = view.percept
         assert percept
         if len(found := percept.candidates[~np.isin(percept.candidates.classes, BUILDING_PARTS)]):
-            labelling = label_textures(found, photo, percept, None, UNTRAINED)
+            labelling = first_labels(found, photo, percept, UNTRAINED)
             scene = SceneBuilder(view, percept, Options()).sketch(labelling)
-            more = found + propose(photo, percept, labelling, scene)
-            pools = Pool.of(found, photo, percept, None), Pool.of(more, photo, percept, scene)
-            lessons += [Lesson(pool, truth, rendered) for pool in pools]
+            more = found + propose(photo, percept, labelling, found, scene)
+            passes = (labelling.detections, None), (more, scene)
+            lessons += [
+                Lesson(Pool.of(own, photo, percept, known), truth, rendered, known is not None)
+                for own, known in passes
+                if len(own)
+            ]
         if count % 50 == 0:
             progress(f"reconstructed {count} pictures")
     return lessons
@@ -136,11 +139,11 @@ def fit_labeler(lessons: Sequence[Lesson], rng: np.random.Generator) -> Model:
 
 def tuned(model: Model, lessons: Sequence[Lesson]) -> Model:
     """The model with tunings for its own votes."""
-    real = [lesson for lesson in lessons if not lesson.rendered]
+    real = [lesson for lesson in lessons if lesson.final and not lesson.rendered]
     names = _classes(real, FEWEST_TO_TUNE)
     if not names:
         return model
-    model = replace(model, tunings={n: Tuning(_snapping(real, n), np.empty(0)) for n in names})
+    model = replace(model, tunings={n: Tuning(_snapping(real, n), np.ones(1)) for n in names})
     columns = []
     for lesson in real:
         found = lesson.pool.found
@@ -151,7 +154,7 @@ def tuned(model: Model, lessons: Sequence[Lesson]) -> Model:
         )
     table, hits, classes = (np.concatenate(column) for column in zip(*columns, strict=True))
     tunings = {
-        name: replace(own, scoring=_scoring(table[classes == name], hits[classes == name]))
+        name: replace(own, ranking=learn_ranking(table[classes == name], hits[classes == name]))
         for name, own in model.tunings.items()
     }
     return replace(model, tunings=tunings)
@@ -191,16 +194,3 @@ def _robust_fit(table: Array, wanted: Array) -> Array:
         )
         trust = 1 / np.maximum(abs(wanted - table @ weights) / OUTLIER, 1)
     return np.asarray(weights)
-
-
-def _scoring(table: Array, hits: Array) -> Array:
-    """The weights (E,) of a logistic model of `rescoring.evidence`."""
-    doubt = table[:, -2]
-    typical = table[hits, :-2].sum(axis=0) / doubt[hits].sum()  # the context of a true object
-    typical[0] = 0
-    unusual = table[:, :-2] - doubt[:, None] * typical
-    units = unusual.std(axis=0) + 1e-3
-    units[0] /= 10
-    fit = LogisticRegression(C=1 / SHRINKAGE, max_iter=1000).fit(unusual / units, hits)
-    weights = fit.coef_[0] / units
-    return np.concatenate([weights, [-weights @ typical], fit.intercept_])

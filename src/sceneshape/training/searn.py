@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
@@ -18,8 +18,8 @@ from sceneshape.training.texture_truth import Teacher, Truth
 
 BETA = 0.1
 CLASSIFIERS = 10
-LESSONS_A_ROUND = 300  # drawn anew for each classifier
-EXAMPLES_A_ROUND = 60_000
+LESSONS_A_ROUND = 150  # drawn anew for each classifier
+EXAMPLES_A_ROUND = 25_000
 DEPTH = 9
 LEAST_LEAF = 25  # examples
 PRUNING = 4e-4  # the cost of a leaf, in the entropy that it must save
@@ -35,6 +35,7 @@ class Lesson:
     pool: Pool
     truth: Truth
     rendered: bool = False
+    final: bool = True  # with a scene, and with all candidates
 
     @cached_property
     def teacher(self) -> Teacher:
@@ -51,6 +52,11 @@ def learn_tree(table: Array, gains: Array) -> Trees:
         random_state=0,
     )
     tree = learner.fit(table, gains > 0, sample_weight=abs(gains)).tree_
+    return exported(tree, tree.value[:, 0] @ learner.classes_)
+
+
+def exported(tree: Any, values: Array) -> Trees:
+    """One of scikit-learn's trees, with these values (M,) at its nodes."""
     leaves = tree.children_left < 0
     children = np.where(leaves, np.arange(len(leaves)), [tree.children_left, tree.children_right])
     return Trees(
@@ -58,7 +64,7 @@ def learn_tree(table: Array, gains: Array) -> Trees:
         columns=tree.feature * ~leaves,
         thresholds=tree.threshold.astype(np.float32),
         children=children.T.copy(),
-        values=(tree.value[:, 0] @ learner.classes_).astype(np.float32),
+        values=values.astype(np.float32),
     )
 
 

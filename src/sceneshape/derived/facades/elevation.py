@@ -11,6 +11,7 @@ import shapely
 from shapely import MultiPolygon
 
 from sceneshape.core.arrays import Array
+from sceneshape.core.bars import picture_hull
 from sceneshape.core.charts import Chart, ray_region
 from sceneshape.core.detections import FLAT_PARTS, ON_WALLS
 from sceneshape.core.forms import FAR, Facets, Plane, Relief
@@ -27,6 +28,7 @@ from sceneshape.model.view import SceneObject
 from sceneshape.model.wall import Wall
 
 PROFILE_SAMPLES = 40
+MARGIN_SIDE = 320  # pixels of the copy of the photo in which margins are sought
 EDGE_SHARE = 0.15  # of a wall's width along which its top or its foot must be in the photo
 EDGE_PIXELS = 0.004  # share of the photo's long side within which something touches the frame
 
@@ -65,12 +67,17 @@ class Elevation:
     @cached_property
     def region(self) -> MultiPolygon:
         """All of it that is in the photo, also behind objects."""
-        return self._unrolled(self.surface.outline)
+        return self._unrolled(polygons(self.surface.outline & _picture(self.scene)))
 
     @cached_property
     def hidden(self) -> MultiPolygon:
         """Where something stands in front."""
         return self._unrolled(polygons(foreground(self.scene) & self.surface.outline))
+
+    @cached_property
+    def sky(self) -> MultiPolygon:
+        """Where the solid is larger than the building."""
+        return self._unrolled(polygons(self.scene.view.sky & self.surface.outline))
 
     @cached_property
     def span(self) -> tuple[float, float]:
@@ -172,6 +179,17 @@ def accepted_openings(scene: Reconstruction) -> dict[int | None, dict[int, Scene
         if thing.accepted and thing.class_name in ON_WALLS:
             found.setdefault(thing.surface, {})[index] = thing
     return found
+
+
+@once
+def _picture(scene: Reconstruction) -> shapely.Geometry:
+    """The photo without its plain margins, over which a solid may go on."""
+    hull = picture_hull(scene.photo.reduced(MARGIN_SIDE))
+    return (
+        shapely.box(*scene.photo.content)
+        if hull is None
+        else shapely.Polygon(hull * scene.photo.size)
+    )
 
 
 def at_frame(scene: Reconstruction, pixels: Array) -> Array:

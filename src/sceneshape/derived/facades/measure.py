@@ -111,7 +111,8 @@ def _measure(wall: Elevation, id: int) -> Facade:
     scene, surface, camera = wall.scene, wall.surface, wall.scene.camera
     left, low, right, high = wall.region.bounds
     region = _without_blank_gable(wall)
-    visible, middle = polygons(region - wall.hidden), np.array(region.centroid.coords[0])
+    clear, middle = polygons(region - wall.hidden), np.array(region.centroid.coords[0])
+    visible, hidden = polygons(clear - wall.sky), max(1 - clear.area / region.area, 0.0)
     density = wall.density(middle[None])[0]
     blur = OUTLINE_SIGMA * max(scene.photo.size) / density  # metres, along and up
 
@@ -135,7 +136,6 @@ def _measure(wall: Elevation, id: int) -> Facade:
     ratio = _window_to_wall(wall, visible, blur / [width.metres, height.metres]) if known else None
     normal = wall.chart.normals(middle)
     angle = float(np.degrees(np.arccos(np.minimum(-normal @ unit(wall.chart.points(middle)), 1))))
-    hidden = max(1 - visible.area / region.area, 0.0)
     faults = {
         "the wall's direction was not measured": surface.evidence != Evidence.MEASURED,
         "too few windows": len(windows) < max(LEAST_WINDOWS, storeys),

@@ -6,24 +6,29 @@ import logging
 from dataclasses import replace
 from itertools import count
 
+import numpy as np
+import shapely
+
 from sceneshape.core.arrays import Array
 from sceneshape.core.detections import Detections
 from sceneshape.core.evidence import Evidence
 from sceneshape.derived.facades.elevation import Elevation, accepted_openings
 from sceneshape.derived.facades.storeys import SURE, UNSURE, Storeys, count_storeys, read_rows
 from sceneshape.derived.reconstruction import Reconstruction
+from sceneshape.estimation.cells import lookup
 from sceneshape.estimation.facades.continuation import hidden_windows
 from sceneshape.estimation.facades.installations import balconies, dormers
 from sceneshape.estimation.facades.openings import fitted_openings, moved_objects
 from sceneshape.model.building import Building
 from sceneshape.model.opening import Installation, Opening
 from sceneshape.perception.corrections import allowed
-from sceneshape.perception.percept import Percept
+from sceneshape.perception.percept import Percept, Region
 
 log = logging.getLogger(__name__)
 
 # What is not among ``scene.objects`` has ids from FIRST_ID + IDS_EACH * its building's id.
 FIRST_ID, IDS_EACH = 100_000, 5000
+SAMPLES = 10  # along each side of a building, at which the network's guess is read
 LIKELY = 0.4  # the score from which a balcony or a dormer is built
 
 
@@ -54,7 +59,7 @@ def _finished(
     scene, main = walls[0].scene, building.blocks[0]
     ids = count(FIRST_ID + IDS_EACH * building.id)
     rows = read_rows(walls, main.eaves, main.eaves_evidence.known)
-    storeys = count_storeys(rows, _guess(walls, percept))
+    storeys = count_storeys(rows, guessed_storeys(walls, percept))
     log.debug(
         "building %d: %d storeys, with a probability of %.2f",
         building.id,
@@ -95,8 +100,14 @@ def _finished(
     )
 
 
-def _guess(walls: list[Elevation], percept: Percept) -> Array | None:
-    return None
+def guessed_storeys(walls: list[Elevation], percept: Percept) -> Array:
+    """The network's probabilities of 1, 2, ... storeys, averaged over what is seen of the walls."""
+    size, outlines = walls[0].scene.photo.size, [wall.surface.outline for wall in walls]
+    low, high = shapely.total_bounds(outlines).reshape(2, 2)
+    spots = np.stack(np.meshgrid(*np.linspace(low, high, SAMPLES + 2)[1:-1].T), -1).reshape(-1, 2)
+    inside = shapely.contains_xy(np.array(outlines)[:, None], *spots.T).any(axis=0)
+    weights = inside * (lookup(percept.regions, spots, size)[:, Region.WALL] + 0.01) + 1e-6
+    return np.asarray(weights @ lookup(percept.storeys, spots, size) / weights.sum())
 
 
 def _verdict(storeys: Storeys, walls: list[Elevation], top_seen: bool) -> tuple[Evidence, str]:

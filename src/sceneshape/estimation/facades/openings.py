@@ -10,11 +10,14 @@ import numpy as np
 from sceneshape.core.arrays import Array
 from sceneshape.derived.facades.elevation import Elevation, stacked_boxes
 from sceneshape.derived.reconstruction import Reconstruction
-from sceneshape.estimation.facades.regularity import Measured, regularised
+from sceneshape.estimation.facades.regularity import regularised
 from sceneshape.model.opening import Opening
 from sceneshape.model.view import SceneObject
-from sceneshape.perception.registration import align, detector_noise
+from sceneshape.perception.registration import align
 
+TRUST = 0.7  # how far a box follows its alignment
+STRAY = 0.1  # of its size: a larger move is followed less and less
+BOX_NOISE, PIXEL_NOISE = (0.06, 0.03), 0.8  # of a width and a height: as shares, and in pixels
 SAME_PLACE = 0.5  # of the smaller one's area: two openings that share more cannot both be there
 
 
@@ -31,20 +34,23 @@ def fitted_openings(walls: Sequence[Elevation]) -> list[Elevation]:
     aligned, boxes = align(whole[0].scene.photo.pixels, corners), stacked_boxes(whole)
     middles = (aligned.corners + np.roll(aligned.corners, -1, axis=1)) / 2
     parts = np.stack([aligned.corners, middles], axis=2).reshape(-1, 8, 2)
-    # Metres across each pair of sides for one pixel, and the pixels between them.
-    spans = np.linalg.norm(middles[:, [1, 2]] - middles[:, [3, 0]], axis=-1)
-    for host, wall in enumerate(whole):
-        boxes[hosts == host] = wall.between(parts[hosts == host])
-    metres = (boxes[:, 2:] - boxes[:, :2]) / np.maximum(spans, 1e-3)
-    noise, fine = detector_noise(corners)[:, None] * metres, aligned.noise[:, None] * metres
+    spans = np.linalg.norm(middles[:, [1, 2]] - middles[:, [3, 0]], axis=-1)  # pixels
+    found = np.concatenate([wall.between(parts[hosts == host]) for host, wall in enumerate(whole)])
+    sizes = np.tile(boxes[:, 2:] - boxes[:, :2], 2)
+    # The alignment is finer than the detector, but now and then locks on to something else.
+    moves = (found - boxes) / sizes
+    for kind in np.unique(aligned.kinds):
+        moves[aligned.kinds == kind] -= np.median(moves[aligned.kinds == kind], axis=0)
+    trust = TRUST * np.exp(-((abs(moves).max(axis=1, keepdims=True) / STRAY) ** 2))
+    boxes = boxes + trust * moves * sizes
+    noise = sizes[:, :2] * np.hypot(BOX_NOISE, PIXEL_NOISE / np.maximum(spans, 0.5))
     doors = np.array([opening.kind == "door" for opening in openings])
     buildings = np.array([wall.surface.building for wall in whole])[hosts]
 
     fitted: dict[int, Opening] = {}
     for building in np.unique(buildings):
-        rows = np.flatnonzero((buildings == building) & (metres > 0).all(axis=1))
-        columns = boxes, noise, fine, aligned.kinds, hosts, doors
-        found, types = regularised(Measured(*(column[rows] for column in columns)))
+        rows = np.flatnonzero(buildings == building)
+        found, types = regularised(boxes[rows], noise[rows], hosts[rows], doors[rows])
         for row, box, number in zip(rows.tolist(), found.tolist(), types.tolist(), strict=True):
             fitted[openings[row].id] = replace(openings[row], box=tuple(box), type=number)
     return [replace(w, openings=tuple(fitted.get(o.id, o) for o in w.openings)) for w in walls]
