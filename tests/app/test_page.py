@@ -1,25 +1,27 @@
+import base64
+import io
 import json
 import re
-import shlex
-import shutil
-import subprocess
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from PIL import Image
 from shapely.affinity import scale
 
+from sceneshape.app.drawing import css
+from sceneshape.app.layers import photo_layers
 from sceneshape.app.page import render_report
-from sceneshape.app.rerun import rerun_with_hints
+from sceneshape.app.state import scene_state
 from sceneshape.core.evidence import Evidence
 from sceneshape.core.photo import Photo, Place
-from sceneshape.exports import Command
+from sceneshape.model.site import Site
 from sceneshape.synthetic.street import render_street
 
 
 @pytest.fixture(scope="module")
 def scene():
-    return render_street(2, (320, 240)).sheets
+    return render_street(2, (320, 240), layout="frontal").scene
 
 
 def data_of(page):
@@ -31,7 +33,8 @@ def test_a_photo_that_is_all_detail_stays_under_5_mb_and_tells_no_position(scene
     photo = Photo(noise, place=Place(48.123456, 11.654321, 10))
     camera = scene.camera.resized(2048, 1536)
     surfaces = [
-        replace(s, outline=scale(s.outline, 6.4, 6.4, origin=(0, 0))) for s in scene.surfaces
+        replace(s, outline=scale(s.outline, 6.4, 6.4, origin=(0, 0)))
+        for s in scene.site.free_surfaces
     ]
     page = render_report(
         scene.updated(photo=photo, camera=camera, free_surfaces=tuple(surfaces), objects=())
@@ -41,37 +44,40 @@ def test_a_photo_that_is_all_detail_stays_under_5_mb_and_tells_no_position(scene
 
 
 @pytest.mark.parametrize("kinds", [(), ("ground",), ("wall",)])
-def test_a_scene_with_next_to_nothing_in_it(scene, kinds):
-    surfaces = tuple(each for each in scene.surfaces if each.kind in kinds)
-    data = data_of(render_report(scene.updated(free_surfaces=surfaces, objects=(), textures=())))
-    texts = {finding["topic"]: finding["text"] for finding in data["findings"]}
-    assert (texts["Walls"] == "None was found.") == ("wall" not in kinds)
+def test_a_scene_of_next_to_nothing_and_no_buildings(scene, kinds):
+    surfaces = tuple(replace(s, building=None) for s in scene.surfaces if s.kind in kinds)
+    bare = scene.updated(site=Site(free_surfaces=surfaces), objects=(), textures=())
+    state = data_of(render_report(bare))["scene"]
+    texts = {finding["topic"]: finding["text"] for finding in state["findings"]}
     assert (texts["Ground"] == "None is in view.") == ("ground" not in kinds)
-    assert np.isfinite(data["plan"]["bounds"]).all()
+    assert bool(state["sheets"]) == ("wall" in kinds)
+    assert state["distance"] > 0
 
 
-def test_what_is_assumed_is_never_called_measured(scene):
-    guessed = {"focal_source": "assumed", "scale_source": "assumed", "up_sigma_deg": 8}
-    surfaces = tuple(replace(each, evidence=Evidence.ASSUMED) for each in scene.surfaces)
-    camera = replace(scene.camera, **guessed)
-    data = data_of(render_report(scene.updated(camera=camera, free_surfaces=surfaces)))
-    assert {each["word"] for each in data["findings"] + data["walls"]} == {"assumed", ""}
+def words(scene, building):
+    [state] = scene_state(scene.updated(buildings=(building,)))["buildings"]
+    figures = state["figures"] | state["blocks"][0]["figures"]
+    return figures["height"]["word"], figures["storeys"]["word"]
 
 
-@pytest.mark.parametrize("name", ["a b.jpg", "$(echo a) `echo b`;'\".jpg", "-o.jpg", "façade.jpg"])
-def test_a_shell_reads_the_command_as_it_was_meant(name):
-    if not shutil.which("sh"):
-        pytest.skip("there is no POSIX shell")
-    rerun = rerun_with_hints(name, None)
-    script = f"printf '%s\\n' {rerun.commands['Bash or zsh']}"
-    words = subprocess.run(["sh", "-c", script], capture_output=True, check=True).stdout.decode()
-    assert words.splitlines()[2:] == ["./" * name.startswith("-") + name, "--hints", rerun.file]
-    assert re.fullmatch(r"\w[\w .-]*\.hints\.json", rerun.file)
+def test_a_doubtful_or_assumed_number_is_never_called_measured(scene):
+    block = replace(scene.buildings[0].blocks[0], eaves_evidence=Evidence.MEASURED)
+    sure = replace(scene.buildings[0], blocks=(block,), storeys_evidence=Evidence.MEASURED)
+    assert words(scene, replace(sure, reason="ok")) == ("measured", "measured")
+    assert words(scene, replace(sure, reason="7 storeys in 4.8 m")) == ("doubtful", "doubtful")
+    cut = replace(sure, blocks=(replace(block, eaves_evidence=Evidence.ASSUMED),), levels=())
+    assert words(scene, cut) == ("unknown", "unknown")
+    unscaled = scene.updated(camera=replace(scene.camera, scale_source="assumed"))
+    assert words(unscaled, replace(sure, reason="ok")) == ("estimated", "measured")
 
 
-def test_the_command_keeps_the_runs_options():
-    command = ["sceneshape", "reconstruct", "Jo\u2019s $a.jpg", "--reference", "1,2,3,4,5"]
-    commands = rerun_with_hints("a.jpg", Command(tuple(command))).commands
-    assert shlex.split(commands["Bash or zsh"]) == [*command, "--hints", "a.hints.json"]
-    quoted = "'Jo\u2019\u2019s $a.jpg' --reference '1,2,3,4,5' --hints a.hints.json"
-    assert commands["PowerShell"] == f"sceneshape reconstruct {quoted}"
+def test_every_colour_of_a_layer_is_in_its_legend():
+    scene = render_street(3, (320, 240), trees=1).scene
+    layers = {layer.name: layer for layer in photo_layers(scene)}
+    for layer in layers.values():
+        used = {shape["colour"] for shape in layer.shapes}
+        if layer.name in ("Layout", "Curves", "Certainty"):
+            picture = Image.open(io.BytesIO(base64.b64decode(layer.image.partition(",")[2])))
+            used = {css(colour) for _, colour in picture.convert("RGB").getcolors()}
+        assert used <= {colour for colour, _ in layer.legend}, layer.name
+    assert "plants and things" in dict(layers["Curves"].legend).values()

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from sceneshape.batch.privacy import typed
+from sceneshape.batch.privacy import stored_arguments, way_to
 from sceneshape.batch.records import checksum
 
 pytestmark = pytest.mark.usefixtures("no_workers")
@@ -155,12 +155,12 @@ def test_nothing_stored_holds_an_absolute_path(survey, tmp_path):
     assert os.fsencode(tmp_path.name) not in stored
 
 
-def test_a_commands_paths_tell_nothing_of_the_machine(tmp_path, monkeypatch):
-    (tmp_path / "work").mkdir()
-    monkeypatch.chdir(tmp_path / "work")
-    assert Path(typed(tmp_path / "photos/a.jpg")) == Path("../photos/a.jpg")
-    assert typed(tmp_path / "work/-a.jpg") == "./-a.jpg"
-    assert typed(Path(tmp_path.anchor, "people/ann/a.jpg")) == "PATH/TO/a.jpg"
+def test_the_way_to_a_photo_tells_nothing_of_the_machine(tmp_path):
+    out = tmp_path / "work/out"
+    assert way_to(tmp_path / "photos/a.jpg", out / "a", out) == "../../../photos/a.jpg"
+    far = Path(tmp_path.anchor, "people/ann/mask.png")
+    assert way_to(far, out / "a", out) == ""
+    assert stored_arguments({"ignore": far}, out / "a", out) == {"ignore": {"file": "mask.png"}}
 
 
 def test_results_of_format_1_are_listed_and_then_redone_in_place(survey):

@@ -1,7 +1,6 @@
 import csv
 import io
 import json
-import re
 import shlex
 import subprocess
 import sys
@@ -94,20 +93,6 @@ def test_hints_beside_a_photo_are_applied_on_the_next_run(tmp_path):
         assert main(["reconstruct", "a.jpg", "--outputs", ""]) == 0
         objects = json.loads((tmp_path / "out/a/scene.json").read_text())["objects"]
         assert sum(thing["class"] == "hatch" for thing in objects) == len(doors)
-
-
-def test_the_command_in_a_surveys_report_keeps_the_surveys_tables(tmp_path):
-    (tmp_path / "photos").mkdir()
-    for name in ("=a.jpg", "b.jpg"):
-        (tmp_path / "photos" / name).write_bytes((tmp_path / "a.jpg").read_bytes())
-    assert main(["reconstruct", "photos", "--outputs", "report", "--jobs", "1"]) == 0
-    page = (tmp_path / "out/=a/report.html").read_text(encoding="utf-8")
-    rerun = json.loads(re.search(r'type="application/json">(.*?)</script>', page)[1])["rerun"]
-    (tmp_path / rerun["destination"]).write_text('{"origin": [100, 200]}')
-    assert main(shlex.split(rerun["commands"]["Bash or zsh"])[1:]) == 0
-    assert json.loads((tmp_path / "out/=a/scene.json").read_text())["origin"] == [100, 200]
-    with (tmp_path / "out/photos.csv").open(encoding="utf-8-sig") as file:
-        assert [row["status"] for row in csv.DictReader(file)] == ["done", "skipped"]
 
 
 def test_commands_that_share_a_folder_each_name_their_own_result(tmp_path, capsys):

@@ -1,1 +1,1 @@
-"""Pages for people: one report a photo, and the index of a run."""
+"""The front end: one page for a photo, which is the report or the editor, and the index of many."""

@@ -8,18 +8,18 @@ from string import Template
 from typing import Any
 
 
-def document(page: str, title: str, data: Any, scripts: Sequence[str], library: str = "") -> str:
+def document(page: str, title: str, data: Any, scripts: Sequence[str], served: bool) -> str:
     """The page whose body is ``PAGE.html`` and whose style is ``PAGE.css``.
 
     Users' text reaches it in `data` alone, which scripts insert as text. The scripts share one
-    scope, in which ``data`` is defined. `library` is outside code that runs before them.
+    scope, in which ``data`` is defined. Only a page that is `served` may make requests.
     """
     return Template(_asset("document.html")).substitute(
         title=html.escape(title.encode(errors="replace").decode()),
+        connect="'self'" if served else "'none'",
         style=_asset("base.css") + _asset(f"{page}.css"),
         body=_asset(f"{page}.html"),
         data=json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", r"\u003c"),
-        library=library,
         script="\n".join(_asset(f"{name}.js") for name in ("dom", *scripts)),
     )
 

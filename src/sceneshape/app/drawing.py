@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 class Drawn(TypedDict):
     d: str
     colour: str
-    style: str  # classes of report.css
+    style: str  # classes of page.css
 
 
 def drawn(d: str, colour: str, style: str = "") -> Drawn:

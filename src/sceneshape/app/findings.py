@@ -4,11 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sceneshape.app.plan import walls_of
-from sceneshape.app.wording import counted, listed, tally, with_error
+from sceneshape.app.wording import tally, with_error
 from sceneshape.core.evidence import Evidence
 from sceneshape.core.sizes import HEIGHTS
-from sceneshape.derived.maps import Maps
 from sceneshape.derived.reconstruction import Reconstruction
 
 ASSUMED_TILT_DEG = 3.0  # a tilt that is less certain than this was not read from the photo
@@ -27,23 +25,18 @@ FOCAL_SOURCES = {
 @dataclass(frozen=True)
 class Finding:
     topic: str
-    word: str  # "measured", "inferred", "assumed", "given", or empty
+    word: str  # "measured", "estimated", "assumed", "given", or empty
     text: str
 
 
-def findings(scene: Reconstruction, maps: Maps) -> list[Finding]:
-    found = [_scale(scene), _walls(scene), _ground(scene), _lens(scene), _tilt(scene)]
-    found += [_objects(scene), _coverage(maps)]
-    if scene.hints:
-        text = f"This result uses {counted(len(scene.hints), 'hint')}. See them under Correct."
-        found.append(Finding("Your hints", "given", text))
-    return found
+def findings(scene: Reconstruction) -> list[Finding]:
+    return [_scale(scene), _ground(scene), _lens(scene), _tilt(scene), _objects(scene)]
 
 
 def _scale(scene: Reconstruction) -> Finding:
     camera = scene.camera
     doubt = f"All lengths may be off together by ± {camera.scale_sigma:.0%}."
-    remedy = f"{doubt} One known length, under Correct, fixes that."
+    remedy = f"{doubt} One known length, in the editor, fixes that."
     if camera.scale_source == "given":
         text = "The metres come from the length or the camera height that you gave."
         return Finding("Scale", "given", f"{text} {doubt}" if camera.scale_sigma >= 0.005 else text)
@@ -51,27 +44,8 @@ def _scale(scene: Reconstruction) -> Finding:
         known = HEIGHTS.keys() - {"tree"}  # trees differ too much to be rulers
         rulers = tally(o.class_name for o in scene.objects if o.accepted and o.class_name in known)
         text = f"The metres come from the usual sizes of {rulers or 'objects'}. {remedy}"
-        return Finding("Scale", "inferred", text)
+        return Finding("Scale", "estimated", text)
     return Finding("Scale", "assumed", f"Nothing of a known size fixes the metres. {remedy}")
-
-
-def _walls(scene: Reconstruction) -> Finding:
-    walls = walls_of(scene)
-    if not walls:
-        return Finding("Walls", "", "None was found.")
-    reasons = {
-        Evidence.MEASURED: "measured from repeated objects or straight edges",
-        Evidence.INFERRED: "inferred from what is next to it",
-        Evidence.ASSUMED: "assumed, for want of evidence",
-    }
-    sentences, areas = [], {}
-    for evidence, reason in reasons.items():
-        if some := [wall for wall in walls if wall.evidence == evidence]:
-            names = listed(str(wall.id) for wall in some)
-            subject = f"Walls {names} were" if some[1:] else f"Wall {names} was"
-            sentences.append(f"{subject} {reason.replace(' it', ' them') if some[1:] else reason}.")
-            areas[evidence.name.lower()] = sum(wall.outline.area for wall in some)
-    return Finding("Walls", max(areas, key=lambda word: areas[word]), " ".join(sentences))
 
 
 def _ground(scene: Reconstruction) -> Finding:
@@ -87,7 +61,7 @@ def _ground(scene: Reconstruction) -> Finding:
     else:
         way = "rises" if gradient > 0 else "falls"
         text = f"It {way} by {with_error(abs(gradient), sigma, '%')} away from the camera."
-    return Finding("Ground", ground.evidence.name.lower(), text)
+    return Finding("Ground", ground.evidence.name.lower().replace("inferred", "estimated"), text)
 
 
 def _lens(scene: Reconstruction) -> Finding:
@@ -104,32 +78,22 @@ def _tilt(scene: Reconstruction) -> Finding:
     camera = scene.camera
     pitch = with_error(abs(camera.pitch_deg), camera.up_sigma_deg, "°")
     way = "up" if camera.pitch_deg >= 0 else "down"
-    text = f"The camera looks {way} by {pitch} and is rolled by {abs(camera.roll_deg):.1f}°."
+    text = f"The camera looks {way} by {pitch} and leans by {abs(camera.roll_deg):.1f}°."
     if camera.up_sigma_deg > ASSUMED_TILT_DEG:
         return Finding(
-            "Tilt", "assumed", f"{text} Two vertical lines, under Correct, would fix it."
+            "Camera", "assumed", f"{text} Two vertical lines, in the editor, would fix it."
         )
-    return Finding("Tilt", "measured" if camera.up_sigma_deg else "given", text)
+    return Finding("Camera", "measured" if camera.up_sigma_deg else "given", text)
 
 
 def _objects(scene: Reconstruction) -> Finding:
-    accepted = [thing for thing in scene.objects if thing.accepted]
-    if not accepted:
-        return Finding("Objects", "", "None was found.")
-    text = f"{tally(thing.class_name for thing in accepted)}"
-    text += f", in {counted(len(scene.textures), 'texture')}." if scene.textures else "."
-    if any(thing.geometry for thing in accepted):
-        text += " The shapes of those that stand free are rough, and their backs are guessed."
-    return Finding("Objects", "", text)
-
-
-def _coverage(maps: Maps) -> Finding:
-    counts = np.bincount(maps.evidence[::2, ::2].ravel(), minlength=Evidence.ASSUMED + 1)[1:]
-    if not counts.any():
-        return Finding("In all", "", "The whole photo was taken for sky.")
-    measured, inferred, assumed = counts / counts.sum()
-    text = (
-        f"Sky aside, {measured:.0%} of the photo is measured, {inferred:.0%} is inferred from"
-        f" neighbours and {assumed:.0%} is assumed. The Evidence layer shows where."
-    )
-    return Finding("In all", "", text)
+    names: list[str] = [
+        opening.kind for building in scene.buildings for opening in building.openings
+    ]
+    names += [thing.class_name for thing in scene.site.things]
+    listed = set(names)
+    names += [o.class_name for o in scene.objects if o.accepted and o.class_name not in listed]
+    text = f"{tally(names)}." if names else "Nothing."
+    if scene.site.things:
+        text += " The shapes of what stands free are rough."
+    return Finding("Found", "", text)

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from sceneshape.app.drawing import Drawn, css, drawn, image_address, path
-from sceneshape.app.wording import name_of, tally
+from sceneshape.app.wording import counted
 from sceneshape.core.arrays import Array, unit
 from sceneshape.core.detections import FLAT_PARTS
 from sceneshape.core.evidence import Evidence
@@ -19,17 +19,18 @@ from sceneshape.exports.images import Colour, jpeg, palette_png
 from sceneshape.exports.maps import EVIDENCE_COLOURS, LAYOUT_COLOURS, normal_colours
 from sceneshape.exports.shape import SHAPE_COLOURS
 from sceneshape.model.surface import Surface
-from sceneshape.model.view import SceneObject
 from sceneshape.shape.curvature import NAMES
 
 Legend = Sequence[tuple[str, str]]  # CSS colours and what they mean
 
-TEXTURE_COLOURS = (
+CLASS_COLOURS = (
     *("#ffd60a", "#22d3ee", "#ff6b9d", "#7bf04a", "#ff9f1c"),
     *("#b79cff", "#4d9fff", "#ff5a4f", "#2ee6a8", "#f0abfc"),
 )
-ALONE_COLOUR = "#ffffff"
-LISTED_TEXTURES = 4  # in the legend: the largest
+MAPS_SIDE = 800  # pixels
+PLANT_COLOUR = (120, 130, 110)
+SKY = ("#000000", "sky")
+CURVES = {"ridge": "curves outward", "valley": "curves inward"}
 NEEDLES = 30  # along the photo's long side
 NEEDLE_COLOURS = "#ffd60a", "#ffffff"  # the needle and its disc
 DISC = np.exp(2j * np.pi * np.arange(10) / 10)  # a unit circle, as complex numbers
@@ -39,14 +40,14 @@ LAYOUT_NAMES: dict[int, str] = {
     Layout.LEFT: "faces left",
     Layout.FRONTAL: "faces the camera",
     Layout.RIGHT: "faces right",
-    Layout.POROUS: "porous",
-    Layout.SOLID: "solid",
+    Layout.POROUS: "plants",
+    Layout.SOLID: "cars, people and the like",
     Layout.SKY: "sky",
 }
 EVIDENCE_NAMES: dict[int, str] = {
     Evidence.MEASURED: "measured",
-    Evidence.INFERRED: "inferred from neighbours",
-    Evidence.ASSUMED: "assumed",
+    Evidence.INFERRED: "estimated from what is near",
+    Evidence.ASSUMED: "guessed",
     Evidence.NONE: "sky",
 }
 FACINGS = {"left": (-1, 0, 0), "the camera": (0, 0, -1), "right": (1, 0, 0), "up": (0, -1, 0)}
@@ -62,53 +63,38 @@ class Layer:
     ramp: Legend = ()  # evenly spaced stops
 
 
-def photo_layers(scene: Reconstruction, maps: Maps) -> list[Layer]:
-    """All layers. `maps` may have any size."""
-    layout = "What each pixel is. Porous means foliage; solid means cars, people and the like."
-    evidence = "Where the geometry rests on objects and lines in the photo, and where it does not."
+def photo_layers(scene: Reconstruction) -> list[Layer]:
+    size = scene.fitted_size(MAPS_SIDE)
+    maps = scene.maps if size == scene.photo.size else scene.maps_at(*size)
     return [
-        Layer("Photo", "Scroll or pinch to zoom, and drag to move."),
         _objects(scene),
         _needles(scene, maps),
         _normals(maps),
         _depth(maps),
-        _labels("Layout", layout, maps.layout, LAYOUT_COLOURS, LAYOUT_NAMES),
+        _labels("Layout", "", maps.layout, LAYOUT_COLOURS, LAYOUT_NAMES),
         _shapes(scene, maps),
-        _labels("Evidence", evidence, maps.evidence, EVIDENCE_COLOURS, EVIDENCE_NAMES),
+        _labels("Certainty", _coverage(maps), maps.evidence, EVIDENCE_COLOURS, EVIDENCE_NAMES),
     ]
 
 
-def objects_path(objects: Sequence[SceneObject]) -> str:
-    """The corners of objects in the photo; a car's parts are not its outline, so its box."""
-
-    def corners(thing: SceneObject) -> Array:
-        box = thing.box[:2] + FLAT_PARTS[::2] * (thing.box[2:] - thing.box[:2])
-        return np.asarray(box if thing.class_name == "car" else thing.parts[::2])
-
-    return path(map(corners, objects), closed=True)
+def _coverage(maps: Maps) -> str:
+    counts = np.bincount(maps.evidence[::2, ::2].ravel(), minlength=len(Evidence))[1:]
+    share = counts[0] / max(counts.sum(), 1)
+    return f"Sky aside, {share:.0%} of the photo is measured."
 
 
 def _objects(scene: Reconstruction) -> Layer:
-    groups: dict[int | None, list[SceneObject]] = {}
+    groups: dict[str, list[Array]] = {}
     for thing in scene.objects:
-        if thing.accepted:
-            groups.setdefault(thing.texture, []).append(thing)
-    alone = groups.pop(None, [])
-    textures = sorted(groups.values(), key=len, reverse=True)
-    shapes, legend = [], []
-    for members, colour in zip(textures, cycle(TEXTURE_COLOURS)):
-        carrier = members[0].surface
-        place = "" if carrier is None else f" on {name_of(scene.surface(carrier))}"
-        shapes.append(drawn(objects_path(members), colour, "tinted"))
-        legend.append((colour, tally(thing.class_name for thing in members) + place))
-    if len(legend) > LISTED_TEXTURES + 1:
-        mixed = f"conic-gradient({', '.join(TEXTURE_COLOURS[LISTED_TEXTURES:])})"
-        legend[LISTED_TEXTURES:] = [(mixed, f"{len(legend) - LISTED_TEXTURES} more textures")]
-    if alone:
-        shapes.append(drawn(objects_path(alone), ALONE_COLOUR, "thin"))
-        legend.append((ALONE_COLOUR, f"{len(alone)} alone"))
-    note = "Each colour is a texture: objects that repeat, and so are rulers."
-    return Layer("Objects", note if shapes else "No objects were found.", legend, shapes=shapes)
+        if thing.accepted:  # a car's parts are not its outline, so it gets its box
+            box = thing.box[:2] + FLAT_PARTS[::2] * (thing.box[2:] - thing.box[:2])
+            corners = box if thing.class_name == "car" else thing.parts[::2]
+            groups.setdefault(thing.class_name, []).append(corners)
+    colours = dict(zip(groups, cycle(CLASS_COLOURS)))
+    shapes = [drawn(path(groups[name], closed=True), colours[name], "tinted") for name in groups]
+    legend = [(colours[name], counted(len(groups[name]), name)) for name in groups]
+    note = "What was recognised in the photo." if shapes else "Nothing was recognised."
+    return Layer("Objects", note, legend, shapes=shapes)
 
 
 def _needles(scene: Reconstruction, maps: Maps) -> Layer:
@@ -129,16 +115,16 @@ def _needles(scene: Reconstruction, maps: Maps) -> Layer:
         drawn(path(scene.camera.project(needles)), NEEDLE_COLOURS[0]),
     ]
     legend = list(
-        zip(NEEDLE_COLOURS, ("the normal", "a disc that lies on the surface"), strict=True)
+        zip(NEEDLE_COLOURS, ("the way that it faces", "a disc on the surface"), strict=True)
     )
-    return Layer("Needles", "Each needle stands upright on its surface.", legend, shapes=shapes)
+    return Layer("Directions", "", legend, shapes=shapes)
 
 
 def _normals(maps: Maps) -> Layer:
     colours = normal_colours(np.array([list(FACINGS.values())], np.float32))[0]
     legend = [(css(colour), f"faces {way}") for colour, way in zip(colours, FACINGS, strict=True)]
     image = image_address(jpeg(normal_colours(maps.normals)), "jpeg")
-    return Layer("Normals", "The way that each surface faces. The sky is black.", legend, image)
+    return Layer("Facing", "Mixed colours lie between these.", [*legend, SKY], image)
 
 
 def _depth(maps: Maps) -> Layer:
@@ -154,22 +140,26 @@ def _depth(maps: Maps) -> Layer:
     stops = np.linspace((255, near), (1, far), RAMP_STOPS)
     ramp = [(css(colours[int(at)]), f"{np.exp(log):.{int(log < 3)}f} m") for at, log in stops]
     image = image_address(palette_png(levels, colours), "png")
-    return Layer("Depth", "Metres ahead of the camera. The sky is black.", (), image, ramp=ramp)
+    return Layer("Distance", "Ahead of the camera.", [SKY], image, ramp=ramp)
 
 
 def _shapes(scene: Reconstruction, maps: Maps) -> Layer:
-    names = [part.shape if isinstance(part, Surface) else NAMES[0] for part in scene.parts]
-    labels = np.array([*map(NAMES.index, names), 0], np.uint8)[maps.owner]
-    note = (
-        "How each surface bends. A ridge bulges, like a bay; a valley is hollow, like a crescent."
+    """Only what is built has a shape that the scene knows."""
+    other, sky = len(NAMES), len(NAMES) + 1
+    own = (
+        NAMES.index(part.shape) if isinstance(part, Surface) and not part.porous else other
+        for part in scene.parts
     )
-    return _labels("Shape", note, labels, SHAPE_COLOURS, dict(enumerate(NAMES)))
+    labels = np.array([*own, sky], np.uint8)[maps.owner]
+    names = {label: CURVES.get(name, name) for label, name in enumerate(NAMES) if label}
+    names |= {0: "unknown", other: "plants and things", sky: "sky"}
+    return _labels("Curves", "", labels, {**SHAPE_COLOURS, other: PLANT_COLOUR}, names)
 
 
 def _labels(
     name: str, note: str, labels: Array, colours: Mapping[int, Colour], names: Mapping[int, str]
 ) -> Layer:
-    present = np.bincount(labels[::2, ::2].ravel(), minlength=256) > 0
+    present = np.bincount(labels.ravel(), minlength=256) > 0
     black = (0, 0, 0)
     legend = [(css(colours.get(label, black)), names[label]) for label in names if present[label]]
     return Layer(name, note, legend, image_address(palette_png(labels, colours), "png"))

@@ -3,10 +3,18 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from sceneshape.core.evidence import Evidence
 from sceneshape.derived.reconstruction import Part
 from sceneshape.model.surface import Surface
 
-PLURALS = {"person": "people", "example": "matches of the example"}
+PLURALS = {"person": "people", "balcony": "balconies", "example": "matches of the example"}
+WORDS = {
+    Evidence.MEASURED: "measured",
+    Evidence.INFERRED: "estimated",
+    Evidence.ASSUMED: "unknown",
+    Evidence.GIVEN: "set",
+    Evidence.NONE: "unknown",
+}
 
 
 def plural(noun: str) -> str:

@@ -12,7 +12,6 @@ from typing import Any, Literal
 from sceneshape.batch.publishing import publish, staging, unwritable
 from sceneshape.batch.records import Record, Views
 from sceneshape.core.errors import SceneshapeError
-from sceneshape.exports import Command
 
 DEBUG_VARIABLE = "SCENESHAPE_DEBUG"
 
@@ -25,7 +24,6 @@ class Job:
     work: Callable[[Task, Path], Views]  # writes one photo's files into an empty folder
     arguments: Mapping[str, Any] = field(default_factory=dict)  # numbers, words and paths
     outputs: tuple[str, ...] = ()
-    flags: tuple[str, ...] = ()  # the options as the user would type them again
     prepare: Callable[[], object] | None = None  # run once, before several local workers start
 
 
@@ -39,7 +37,6 @@ class Task:
     record: Record  # what the folder is to record, with the outputs to write
     replaces: bool  # whether the folder is known to be this photo's
     arguments: Mapping[str, Any]  # the job's, and this photo's own
-    rerun: Command
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,15 +14,11 @@ from sceneshape.batch.format_1 import recover_marks
 from sceneshape.batch.jobs import Job, Outcome, Task
 from sceneshape.batch.keys import SideFiles, photo_marks
 from sceneshape.batch.naming import assign_folders, told_apart
-from sceneshape.batch.privacy import typed
 from sceneshape.batch.records import Record
 from sceneshape.batch.results import read_results
 from sceneshape.core.errors import InputError
-from sceneshape.exports import Command
 from sceneshape.inputs.metadata import Row
 from sceneshape.options import EXCLUSIVE
-
-MOST_INPUTS = 20  # in the command that a report shows
 
 
 @dataclass(slots=True)
@@ -69,7 +65,7 @@ class Plan:
             if result and not result.missing and (old.key, *old.outputs) == (item.key, *outputs):
                 item.outcome = Outcome("skipped", views=old.views)
 
-    def tasks(self, workspace: Path, inputs: Sequence[Path]) -> Iterator[Task]:
+    def tasks(self, workspace: Path) -> Iterator[Task]:
         """A task for each photo that is left, made only when a worker is free for it."""
         for number, item in enumerate(self.items):
             if item.outcome is None:
@@ -82,18 +78,7 @@ class Plan:
                     record=item.record,
                     replaces=item.folder in self.results,
                     arguments=self._arguments(item),
-                    rerun=self._rerun(item, inputs),
                 )
-
-    def _rerun(self, item: Item, inputs: Sequence[Path]) -> Command:
-        """A survey is repeated whole, so that its hints lie where every later run finds them."""
-        whole = len(self.items) > 1 and len(inputs) <= MOST_INPUTS
-        if whole and "hints" not in self.job.arguments:
-            named, beside = [*map(typed, inputs)], typed(Path(item.photo.path).parent)
-        else:
-            named, beside = [typed(item.photo.path)], None
-        words = "sceneshape", self.job.command, *named, "-o", typed(self.out), *self.job.flags
-        return Command(words, beside)
 
     def _arguments(self, item: Item) -> dict[str, Any]:
         """The run's arguments, over which the photo's own row prevails."""

@@ -32,6 +32,9 @@ class Record:
     copied: dict[str, str] | None = None  # the other columns of its metadata; None in format 1
     cause: str = ""  # why the last attempt failed; the files are then an earlier one's
     failures: list[dict[str, Any]] = field(default_factory=list)  # of a run: records with no folder
+    doubtful: dict[str, list[int]] = field(default_factory=dict)  # ids of buildings, by view
+    source: str = ""  # for the editor: the way from the folder to the photo, if that is near
+    arguments: dict[str, Any] = field(default_factory=dict)  # and its options
 
     def owns(self, folder: Path, name: str) -> bool:
         """Whether a file is still as sceneshape wrote it."""

@@ -90,7 +90,7 @@ def run_job(job: Job, run: Run, observer: Observer) -> Finished:
 def _work(
     plan: Plan, space: Path, left: list[str], run: Run, observer: Observer
 ) -> Generator[tuple[Task, Outcome]]:
-    tasks = plan.tasks(space, run.inputs)
+    tasks = plan.tasks(space)
     if run.scheduler:
         from sceneshape.batch.cluster import run_on_cluster
 

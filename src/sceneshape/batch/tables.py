@@ -11,6 +11,7 @@ from sceneshape.batch.results import Result
 from sceneshape.exports import Files
 from sceneshape.exports.table import csv_bytes
 
+INDEX = "index.html"
 THUMBNAIL = "thumbnail.jpg"
 COLUMNS = ("photo", "status", "cause", "folder", "warnings")
 KEPT = "The result shown is that of an earlier run."
@@ -24,7 +25,7 @@ def table_files(photos: list[Result], out: Path, command: str, asked: tuple[str,
     files = {name: csv_bytes(rows, [*dict.fromkeys([*COLUMNS, *(c for r in rows for c in r)])])}
     outputs = {*asked, *(output for photo in photos for output in photo.record.outputs)}
     if "report" in outputs:
-        files["index.html"] = _index(photos).encode("utf-8", "replace")
+        files[INDEX] = _index(photos).encode("utf-8", "replace")
     if "facades" in outputs:
         from sceneshape.exports.facade_table import facade_table_files
 
@@ -62,11 +63,13 @@ def _index(photos: list[Result]) -> str:
         if not photo.folder:
             entries.append(Entry(record.photo, "failed", record.cause))
         gone = {f"{photo.folder}/{name}" for name in photo.missing}
-        for label, folder, warnings in views(record.photo, photo.folder, record.views):
+        each = views(record.photo, photo.folder, record.views)
+        for view, (label, folder, warnings) in zip(record.views, each, strict=True):
             links = f"{folder}/report.html", f"{folder}/{THUMBNAIL}"
-            live = (
+            page, thumbnail = (
                 link if "report" in record.outputs and link not in gone else None for link in links
             )
             notes = f"{record.cause}. {KEPT}" if record.cause else " ".join(warnings)
-            entries.append(Entry(label, "failed" if record.cause else "done", notes, *live))
+            status, doubtful = "failed" if record.cause else "done", record.doubtful.get(view, ())
+            entries.append(Entry(label, status, notes, page, thumbnail, len(doubtful)))
     return render_index(entries)

@@ -5,13 +5,14 @@ The stages are imported only once the photo has been read, so that a bad one is 
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from sceneshape.batch.jobs import Task
+from sceneshape.batch.privacy import stored_arguments, way_to
 from sceneshape.batch.records import Views
-from sceneshape.batch.tables import THUMBNAIL
+from sceneshape.batch.tables import INDEX, THUMBNAIL
 from sceneshape.core.errors import InputError
 from sceneshape.core.panorama import Panorama, view_name
 from sceneshape.core.photo import Photo, read_picture
@@ -26,16 +27,21 @@ IN_PIXELS = ("like", "reference", "detections", "depth", "normals")
 
 
 def reconstruct_photo(task: Task, folder: Path) -> Views:
-    views = {}
-    for view, photo, arguments in _views(task):
+    """It also notes in the task's record what the editor and the index need to know."""
+    views, record, out = {}, task.record, task.workspace.parent
+    record.source = way_to(task.photo, task.folder, out)
+    record.arguments = stored_arguments(task.arguments, task.folder, out)
+    for view, photo, arguments in photo_views(task.photo, task.arguments):
         from sceneshape.app.thumbnail import thumbnail
         from sceneshape.inputs.arguments import read_options
         from sceneshape.pipeline import run
 
         scene = run(photo, read_options(photo, task.photo.with_name(photo.name), arguments))
         given = "latitude" in task.arguments
-        write_outputs(scene, folder / view, task.record.outputs, position=given, rerun=task.rerun)
-        if "report" in task.record.outputs:
+        index = "../" * len((task.folder / view).relative_to(out).parts) + INDEX
+        write_outputs(scene, folder / view, record.outputs, position=given, index=index)
+        record.doubtful[view] = [each.id for each in scene.buildings if not each.usable]
+        if "report" in record.outputs:
             write_files({THUMBNAIL: thumbnail(photo)}, folder / view)
         views[view] = list(scene.warnings)
     return views
@@ -43,7 +49,7 @@ def reconstruct_photo(task: Task, folder: Path) -> Views:
 
 def label_photo(task: Task, folder: Path) -> Views:
     views = {}
-    for view, photo, arguments in _views(task):
+    for view, photo, arguments in photo_views(task.photo, task.arguments):
         from sceneshape.exports.shape import write_shape
         from sceneshape.shape.labelling import label_shape
 
@@ -52,10 +58,12 @@ def label_photo(task: Task, folder: Path) -> Views:
     return views
 
 
-def _views(task: Task) -> Iterator[tuple[str, Photo, dict[str, Any]]]:
+def photo_views(
+    path: Path, arguments: Mapping[str, Any]
+) -> Iterator[tuple[str, Photo, dict[str, Any]]]:
     """The subfolder, the photo and the arguments: of the photo, or of each view of a panorama."""
-    given = dict(task.arguments)
-    picture, coverage = read_picture(task.photo, given.pop("projection", "auto"))
+    given = dict(arguments)
+    picture, coverage = read_picture(path, given.pop("projection", "auto"))
     picture, given = with_row(picture, given)
     if coverage is None:
         yield "", picture, given
@@ -65,9 +73,9 @@ def _views(task: Task) -> Iterator[tuple[str, Photo, dict[str, Any]]]:
         raise InputError(f"it is a 360° panorama, whose views {misplaced[0]} cannot refer to")
     panorama = Panorama(picture, coverage)
     names = [view_name(number) for number in range(len(panorama.yaws))]
-    hints = given.pop("hints", None) or hints_beside(task.photo)
+    hints = given.pop("hints", None) or hints_beside(path)
     if hints and not any(name in hints.name for name in names):
-        example = f"{task.photo.stem}.{names[0]}.hints.json"
+        example = f"{path.stem}.{names[0]}.hints.json"
         raise InputError(f"it is a 360° panorama, whose hints are for one view, as in {example}")
     masks = {n: fit_mask(read_mask(given[n]), *picture.size) for n in MASKS if n in given}
     for number, name in enumerate(names):

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from sceneshape.cli import photos, train
+from sceneshape.cli import edit, photos, train
 from sceneshape.cli.console import say
 from sceneshape.core.errors import InputError, SceneshapeError
 
@@ -14,6 +14,7 @@ FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command()(photos.demo)
 app.command()(photos.reconstruct)
+app.command()(edit.edit)
 app.command()(photos.shape)
 app.add_typer(train.app, name="train")
 

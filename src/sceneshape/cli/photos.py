@@ -140,27 +140,19 @@ def _run(
     prepare: Callable[[], object] | None,
 ) -> None:
     from sceneshape.batch.jobs import Job
-    from sceneshape.batch.privacy import typed
     from sceneshape.batch.run import Run, run_job
     from sceneshape.options import checked_values
 
     use_backbone(given.pop("backbone"))
     where = {name: given.pop(name) for name in ("inputs", "out", "jobs", "scheduler")}
     run = Run(**where, metadata=given.get("metadata"), footprints=given.get("footprints"))
-    flags = tuple(
-        f"--{name.replace('_', '-')}={typed(value) if isinstance(value, Path) else value}"
-        for name, value in given.items()
-        if value is not None and name != "hints"  # the report adds the hints that it makes
-    )
     arguments = {
         name: value.absolute() if isinstance(value, Path) else value
         for name, value in checked_values(given).items()
         if name not in ("outputs", "metadata", "footprints")
     }
     with Console() as console:
-        items, tables, _ = run_job(
-            Job(command, work, arguments, outputs, flags, prepare), run, console
-        )
+        items, tables, _ = run_job(Job(command, work, arguments, outputs, prepare), run, console)
         console.summary(command, items, run.out, tables)
     if any(item.outcome is None or item.outcome.status == "failed" for item in items):
         raise typer.Exit(1)

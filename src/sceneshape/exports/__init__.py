@@ -37,14 +37,6 @@ class Output:
     extra: str | None = None  # that it needs
 
 
-@dataclass(frozen=True)
-class Command:
-    """How to get a result again, with hints."""
-
-    words: tuple[str, ...]  # without any ``--hints``
-    beside: str | None = None  # the photo's folder, if the hints are to be found there
-
-
 OUTPUTS = {
     "maps": Output(
         "maps:maps_files",
@@ -98,26 +90,34 @@ def write_outputs(
     *,
     exact: bool = False,
     position: bool = False,
-    rerun: Command | None = None,
+    index: str | None = None,
 ) -> list[Path]:
     """Write the scene and the named outputs into a folder, and return the paths.
 
     Unless `exact`, the photo is stored as a JPEG, detections are rounded, and the photo's position
-    is left out if neither `position` nor an output asks for it. `rerun` is the command that gives
-    this result, for the report to show. ``scene.json`` comes last, so a new folder that has it is
+    is left out if neither `position` nor an output asks for it. `index` is the address of the run's
+    index, for the report to link. ``scene.json`` comes last, so a new folder that has it is
     complete.
     """
-    from sceneshape.derived.project import project_of
     from sceneshape.exports.scene_json import scene_files
 
     written: list[Path] = []
     for name in check_outputs(outputs):
         position |= OUTPUTS[name].uses_position
-        encode: Callable[..., Files] = resolve_name(f"{__name__}.{OUTPUTS[name].encoder}")
-        source = project_of(scene) if OUTPUTS[name].of_project else scene
-        written += write_files(encode(scene, rerun) if name == "report" else encode(source), folder)
+        written += write_files(output_files(scene, name, index), folder)
     written += write_files(scene_files(scene, exact, position or exact), folder)
     return list(dict.fromkeys(written))
+
+
+def output_files(scene: Reconstruction, name: str, index: str | None = None) -> Files:
+    """The files of one output."""
+    from sceneshape.derived.project import project_of
+
+    output = OUTPUTS[check_outputs([name])[0]]
+    encode: Callable[..., Files] = resolve_name(f"{__name__}.{output.encoder}")
+    if name == "report":
+        return encode(scene, index)
+    return encode(project_of(scene) if output.of_project else scene)
 
 
 def write_files(files: Files, folder: str | os.PathLike[str]) -> list[Path]:

@@ -2,8 +2,8 @@
 
 from sceneshape.app.page import render_report
 from sceneshape.derived.reconstruction import Reconstruction
-from sceneshape.exports import Command, Files
+from sceneshape.exports import Files
 
 
-def report_files(scene: Reconstruction, rerun: Command | None) -> Files:
-    return {"report.html": render_report(scene, rerun).encode("utf-8", "replace")}
+def report_files(scene: Reconstruction, index: str | None = None) -> Files:
+    return {"report.html": render_report(scene, index).encode("utf-8", "replace")}

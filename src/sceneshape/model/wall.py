@@ -36,6 +36,10 @@ class Wall:
     def length(self) -> float:
         return float(np.hypot(*(self.end - self.start)) / np.sinc(self.turn / (2 * np.pi)))
 
+    @property
+    def parts(self) -> tuple[Opening | Installation, ...]:
+        return *self.openings, *self.installations
+
     @cached_property
     def heading(self) -> float:
         """The direction of its chord, anticlockwise from X."""

@@ -7,7 +7,7 @@ function furnish(element, attributes, children) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else if (value !== false && value != null) element.setAttribute(name, value);
   }
-  element.append(...children.flat().filter((child) => child));
+  element.append(...children.flat(3).filter((child) => child));
   return element;
 }
 
@@ -32,4 +32,13 @@ function choices(parent, options, onPick) {
   };
 }
 
+/** Replaces an element's children. As in `html`, those that are false are left out. */
+function fill(element, ...children) {
+  element.replaceChildren();
+  return furnish(element, {}, children);
+}
+
+const button = (text, onclick, attributes = {}) => html("button", { type: "button", onclick, ...attributes }, text);
+const badge = (word) => html("span", { class: "badge", "data-word": word }, word);
+const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;

@@ -1,6 +1,5 @@
-// From pixels to metres, as `sceneshape.camera`, `forms` and `geometry.lengths` do it.
+// From pixels to metres, as `core.camera`, `core.forms` and `derived.lengths` do it.
 
-const { camera, world } = data;
 const dot = (a, b) => a.reduce((sum, each, i) => sum + each * b[i], 0);
 const scaled = (a, factor) => a.map((each) => each * factor);
 const plus = (a, b) => a.map((each, i) => each + b[i]);
@@ -10,8 +9,11 @@ const unit = (a) => scaled(a, 1 / Math.max(norm(a), 1e-12));
 const cross = ([a, b, c], [d, e, f]) => [b * f - c * e, c * d - a * f, a * e - b * d];
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
-const toWorld = (point) => world.rotation.map((axis) => dot(axis, minus(point, world.origin)));
-const fromWorld = (point) => world.rotation.map((axis, i) => scaled(axis, point[i])).reduce(plus, world.origin);
+const middle = (points) => scaled(points.reduce(plus), 1 / points.length);
+const between = (a, b, share) => plus(a, scaled(minus(b, a), share));
+
+const toWorld = (point) => plus(pose.rotation.map((axis) => dot(axis, point)), pose.position);
+const fromWorld = (point) => minus(point, pose.position).map((each, i) => scaled(pose.rotation[i], each)).reduce(plus);
 
 function rayThrough(pixel) {
   const flat = scaled(minus(pixel, camera.centre), 1 / camera.focal);
@@ -29,9 +31,50 @@ function project([x, y, z]) {
   return plus(scaled(flat, camera.focal * (1 + camera.k1 * dot(flat, flat))), camera.centre);
 }
 
+/** The squared radius of rays within which the lens's distortion is known. */
+const lensLimit = () => Math.max(...[[0, 0], [camera.width, camera.height]].map((pixel) => norm(rayThrough(pixel)) ** 2 - 1));
+
+/** The pixel of a world point, which may be beyond the frame; null if it is behind the camera. */
+function pixelOf(point) {
+  const [x, y, z] = fromWorld(point), flat = [x / z, y / z];
+  if (z < 0.03 * Math.hypot(x, y)) return null;
+  const bend = camera.k1 && camera.k1 * Math.min(dot(flat, flat), lensLimit());
+  return plus(scaled(flat, camera.focal * (1 + bend)), camera.centre);
+}
+
+const inPhoto = (pixel) => pixel && pixel[0] >= 0 && pixel[1] >= 0 && pixel[0] <= camera.width && pixel[1] <= camera.height;
+
+/** The pixels along a line of world points, which the lens may bend. Null where it is out of sight. */
+function pixelsAlong(points) {
+  const steps = Math.ceil(24 / points.length) * 2;
+  const samples = points.slice(1).flatMap((end, i) => Array.from({ length: steps }, (_, k) => between(points[i], end, k / steps)));
+  return [...samples, points.at(-1)].map(pixelOf);
+}
+
+/** Whether a ring of points encloses a point. */
+function encloses(ring, [x, y]) {
+  return ring.filter(([ax, ay], i) => {
+    const [bx, by] = ring.at(i - 1);
+    return ay > y !== by > y && x < ax + (y - ay) * (bx - ax) / (by - ay);
+  }).length % 2 === 1;
+}
+
+/** The distance from a point to a line of points. */
+function distanceTo(line, point) {
+  return Math.min(...line.slice(1).map((end, i) => {
+    const step = minus(end, line[i]), share = dot(minus(point, line[i]), step) / (dot(step, step) || 1);
+    return norm(minus(between(line[i], end, clamp(share, 0, 1)), point));
+  }));
+}
+
 /** Each form's plane where a ray meets it: the points with normal · point + distance = 0. */
 const TANGENTS = {
   plane: (form) => form,
+
+  facets({ normals, distances }, ray) {
+    const depth = ({ normal, distance }) => distance / Math.max(-dot(normal, ray), 1e-9);
+    return normals.map((normal, i) => ({ normal, distance: distances[i] })).reduce((a, b) => depth(b) > depth(a) ? b : a);
+  },
 
   extrusion({ axis, points }, ray) {
     const flat = points.map((point) => minus(point, scaled(axis, dot(point, axis))));
@@ -60,17 +103,17 @@ const TANGENTS = {
 function spotOn(part, pixel) {
   const ray = rayThrough(pixel), { normal, distance } = TANGENTS[part.form.type](part.form, ray);
   const depth = distance / -dot(normal, ray);
-  return depth > 0 && depth < data.far ? { part, point: scaled(ray, depth), normal } : null;
+  return depth > 0 && depth < scene.limits.far ? { part, point: scaled(ray, depth), normal } : null;
 }
 
 const hitTester = document.createElement("canvas").getContext("2d");
-hitTester.lineWidth = 2 * data.seam;
+hitTester.lineWidth = 2 * scene.limits.seam;
 
 /** The part that is seen at a pixel; undefined for sky. */
-function partAt([x, y]) {
+function partAt([x, y], parts = scene.parts) {
   const shape = (part) => (part.shape ??= new Path2D(part.outline));
-  return data.parts.findLast((part) => hitTester.isPointInPath(shape(part), x, y, "evenodd"))
-    ?? data.parts.findLast((part) => hitTester.isPointInStroke(shape(part), x, y));
+  return parts.findLast((part) => hitTester.isPointInPath(shape(part), x, y, "evenodd"))
+    ?? parts.findLast((part) => hitTester.isPointInStroke(shape(part), x, y));
 }
 
 /** The metres between two spots, and their standard deviation. */
@@ -80,7 +123,7 @@ function lengthBetween(spots) {
   const levers = new Map();
   spots.forEach(({ part, point, normal }, end) => {
     const slide = dot(direction, point) / Math.min(dot(normal, point), -1e-9);
-    const pixel = point[2] * data.pixel_sigma / camera.focal;
+    const pixel = point[2] * scene.limits.pixel_sigma / camera.focal;
     errors.push(...scaled(minus(direction, scaled(normal, slide)), pixel).slice(0, 2));
     const lever = [dot(direction, point), ...scaled(minus(point, part.pivot), slide)];
     levers.set(part, plus(levers.get(part) ?? [0, 0, 0, 0], scaled(lever, end ? 1 : -1)));

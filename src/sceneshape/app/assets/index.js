@@ -1,7 +1,7 @@
 // The index of a run. Only one page of photos is in the document at a time.
 
 const PAGE = 120;
-const photos = data.map(([name, status, cause, page, thumbnail]) =>
+const photos = data.rows.map(([name, status, cause, page, thumbnail]) =>
   ({ name, status, cause, page, thumbnail, text: `${name}\n${cause}`.toLowerCase() }));
 
 // The address keeps the state, so that Back from a report returns to the same place.
@@ -13,7 +13,7 @@ const photoCard = ({ name, status, cause, page, thumbnail }) =>
     thumbnail && html("img", { src: thumbnail, alt: "", loading: "lazy" }),
     html("div", {},
       html("h2", {}, name),
-      html("span", { class: "badge", "data-word": status }, status),
+      badge(status),
       cause && html("p", { class: "soft" }, cause))));
 
 function show(change) {
@@ -25,10 +25,14 @@ function show(change) {
   const first = state.page * PAGE, shown = found.slice(first, first + PAGE);
   byId("photos").replaceChildren(...shown.map(photoCard));
   byId("range").textContent = found.length
-    ? `${first + 1} to ${first + shown.length} of ${counted(found.length, "photo")}` : "No photo matches";
+    ? `${first + 1} to ${first + shown.length} of ${counted(found.length, "photo")}` : photos.length ? "No photo matches" : "No photos yet";
   byId("previous").disabled = first === 0;
   byId("next").disabled = first + PAGE >= found.length;
   history.replaceState(null, "", `#${new URLSearchParams(state)}`);
+}
+
+function prompt(text) {
+  byId("prompt").textContent = text;
 }
 
 const counts = new Map([["all", photos.length]]);

@@ -1,168 +1,174 @@
-// The 3D model, on three.js. It is drawn only when something changes.
+// The 3D view: a camera that turns round a point, and what lies under the pointer.
 
-const POLE_MARGIN = 0.08; // radians that the orbit keeps from straight up and down
-const inModel = (point) => { const [x, y, z] = toWorld(point); return new THREE.Vector3(x, z, -y); };
-const cssColour = (name) => new THREE.Color(getComputedStyle(document.body).getPropertyValue(name).trim()).convertSRGBToLinear();
+const model = (() => {
+  const element = byId("model"), [canvas, overlay] = element.children;
+  const [tags, rulerLayer, cursorLayer] = [{}, {}, { class: "cursor" }].map((each) => overlay.appendChild(svg("g", each)));
+  const LENS = 2.2; // the focal length, in halves of the view's shorter side
+  const STEEPEST = Math.PI / 2, LOWEST = -0.5; // radians by which it may look down
+  let renderer, nodes = [], loaded = null, waiting = false, rulers = [], cursor = [0, 0];
+  // It looks at `target` from `distance`, toward `yaw` and down by `pitch`; `preset` overrules that.
+  const orbit = { target: [0, 0, 0], distance: 30, yaw: 0, pitch: 0, lens: LENS, preset: null };
 
-/** The owner may set `onClick(spot)`. Without WebGL the view says so, and all else still works. */
-class Model {
-  scene = new THREE.Scene();
-  eye = new THREE.PerspectiveCamera(45, 1, 0.1, 5 * data.far);
-  groups = new Map();
+  const size = () => [element.clientWidth, element.clientHeight];
+  const pointsOf = ({ points }) => Array.from({ length: points.length / 3 }, (_, i) => [...points.subarray(3 * i, 3 * i + 3)]);
+  const standing = () => nodes.filter(({ kind }) => kind !== "ground");
 
-  constructor(frame) {
-    this.frame = frame;
-    const canvas = html("canvas"), context = canvas.getContext("webgl2", { antialias: true });
-    if (!context) {
-      frame.append(html("p", { class: "soft" }, "The 3D view needs WebGL, which this browser has turned off."));
-      return;
+  function view() {
+    const { target, distance, yaw, pitch, lens, preset } = orbit, [width, height] = size();
+    const limits = { near: distance / 100, far: 2 * scene.limits.far + 20 * distance };
+    if (preset === "photo") {
+      const zoom = Math.min(width / camera.width, height / camera.height) * lens / LENS;
+      const shares = [2 * zoom / width, -2 * zoom / height], offset = minus(camera.centre, [camera.width / 2, camera.height / 2]);
+      return { ...limits, axes: cameraAxes(), eye: pose.position, focal: scaled(shares, camera.focal), shift: offset.map((each, i) => each * shares[i]) };
     }
-    this.renderer = new THREE.WebGLRenderer({ canvas, context, alpha: true });
-    this.renderer.outputEncoding = THREE.sRGBEncoding;
-    frame.append(canvas);
-    this.listen(canvas);
-    viewButtons(frame, [
-      ["As photographed", "Look from the camera", () => this.fromCamera()],
-      ["Overview", "Look from above", () => this.overview()],
-    ]);
-    this.overview();
-    const bytes = Uint8Array.from(atob(data.model), (letter) => letter.charCodeAt(0));
-    new THREE.GLTFLoader().parse(bytes.buffer, "", (gltf) => this.loaded(gltf.scene));
-    new ResizeObserver(() => this.redraw()).observe(frame);
+    const right = [Math.cos(yaw), -Math.sin(yaw), 0], ahead = [Math.sin(yaw) * Math.cos(pitch), Math.cos(yaw) * Math.cos(pitch), -Math.sin(pitch)];
+    const focal = scaled([1 / width, -1 / height], LENS * Math.min(width, height));
+    return { ...limits, axes: [right, cross(ahead, right), ahead], eye: minus(target, scaled(ahead, distance)), focal, flat: preset === "top" && distance };
   }
 
-  loaded(root) {
-    this.root = root;
-    root.traverse(({ material }) => {
-      if (material?.map) material.map.anisotropy = 4;
-    });
-    this.scene.add(root, this.cameraMark());
-    this.frame.dataset.ready = "";
-    this.redraw();
+  /** A world point in the view's own pixels; null if it is behind. */
+  function onScreen(point) {
+    const [x, y, , w] = clipMatrix(view()).map((row) => dot(row, [...point, 1])), [width, height] = size();
+    return w > 0 ? [(1 + x / w) * width / 2, (1 - y / w) * height / 2] : null;
   }
 
-  cameraMark() {
-    const { width, height } = data, depth = 0.06 * norm(data.focus);
-    const corners = [[0, 0], [width, 0], [width, height], [0, height]].map((pixel) => scaled(rayThrough(pixel), depth));
-    const ends = corners.flatMap((corner, i) => [[0, 0, 0], corner, corner, corners[(i + 1) % 4]]);
-    const lines = new THREE.BufferGeometry().setFromPoints(ends.map(inModel));
-    return (this.mark = new THREE.LineSegments(lines, new THREE.LineBasicMaterial({ color: cssColour("--accent") })));
-  }
-
-  listen(canvas) {
-    const controls = (this.controls = new THREE.TrackballControls(this.eye, canvas));
-    Object.assign(controls, { staticMoving: true, rotateSpeed: 1.6, zoomSpeed: 2.5, panSpeed: 0.6, keys: [] });
-    Object.assign(controls, { minDistance: 0.2, maxDistance: 2 * data.far });
-    let pressed = null;
-    const place = (event) => [event.clientX, event.clientY];
-    this.frame.addEventListener("pointerdown", (event) => {
-      controls.handleResize();
-      pressed = event.isPrimary && event.button === 0 ? place(event) : null;
-    }, { capture: true });
-    this.frame.onpointermove = this.frame.onwheel = (event) => {
-      if (!event.buttons && event.type !== "wheel") return;
-      if (pressed && norm(minus(place(event), pressed)) > CLICK_SLOP) pressed = null;
-      controls.update();
-      this.orbit(0, 0, 1);
-    };
-    canvas.addEventListener("pointerup", (event) => pressed && this.click(event));
-    this.frame.onkeydown = (event) => {
-      if (event.ctrlKey || event.metaKey || !(event.key in ARROWS || event.key in ZOOM_KEYS)) return;
-      event.preventDefault();
-      this.orbit(...scaled(ARROWS[event.key] ?? [0, 0], 0.1), 1 / (ZOOM_KEYS[event.key] ?? 1));
-    };
-  }
-
-  /** Turns about the target, and keeps the horizon level as a trackball alone would not. */
-  orbit(aside, down, farther) {
-    const { target } = this.controls;
-    const offset = new THREE.Spherical().setFromVector3(this.eye.position.clone().sub(target));
-    offset.set(offset.radius * farther, clamp(offset.phi + down, POLE_MARGIN, Math.PI - POLE_MARGIN), offset.theta + aside);
-    this.eye.position.setFromSpherical(offset).add(target);
-    this.eye.up.set(0, 1, 0);
-    this.eye.lookAt(target);
-    this.redraw();
-  }
-
-  fromCamera() {
-    this.eye.position.copy(inModel([0, 0, 0]));
-    this.controls.target.copy(inModel(scaled(rayThrough([data.width / 2, data.height / 2]), data.focus[2])));
-    this.orbit(0, 0, 1);
-  }
-
-  overview() {
-    const eye = inModel([0, 0, 0]), focus = inModel(data.focus);
-    this.controls.target.lerpVectors(focus, eye, 0.2);
-    this.eye.position.copy(eye).setY(Math.max(eye.y, this.controls.target.y));
-    // Turning toward the front of the main wall shows more of it.
-    const bearing = Math.atan2(eye.x - focus.x, eye.z - focus.z);
-    this.orbit(bearing > 0 ? -0.35 : 0.35, -0.42, 1.9);
-  }
-
-  click({ offsetX, offsetY }) {
-    const caster = new THREE.Raycaster(), { clientWidth, clientHeight } = this.frame;
-    caster.setFromCamera({ x: 2 * offsetX / clientWidth - 1, y: 1 - 2 * offsetY / clientHeight }, this.eye);
-    const [hit] = this.root ? caster.intersectObject(this.root, true) : [];
-    const part = hit && this.partOf(hit.object);
-    if (!part) return this.onClick?.(null);
-    const point = fromWorld([hit.point.x, -hit.point.z, hit.point.y]);
-    const { normal } = TANGENTS[part.form.type](part.form, scaled(point, 1 / point[2]));
-    this.onClick?.({ part, point, normal });
-  }
-
-  /** The part that a node, or its nearest ancestor, stands for. */
-  partOf(node) {
-    const is = (part) => part.key in node.userData && part.id === node.userData[part.key];
-    return node && (data.parts.find(is) ?? this.partOf(node.parent));
-  }
-
-  /** Shows `objects` in place of those last shown under that name. */
-  replace(name, objects) {
-    this.scene.remove(...(this.groups.get(name) ?? []));
-    this.groups.set(name, objects);
-    for (const object of objects) this.scene.add(object);
-    this.redraw();
-  }
-
-  highlight(part) {
-    const material = new THREE.MeshBasicMaterial({
-      color: cssColour("--pick"), transparent: true, opacity: 0.3, polygonOffset: true, polygonOffsetUnits: -4,
-    });
-    const copies = [];
-    this.root?.traverse((node) => {
-      if (!part || !node.isMesh || this.partOf(node) !== part) return;
-      const copy = new THREE.Mesh(node.geometry, material);
-      copy.applyMatrix4(node.matrixWorld);
-      copies.push(copy);
-    });
-    this.replace("wall", copies);
-  }
-
-  /** Draws each list of one or two camera-frame points. */
-  rulers(lists) {
-    const look = { color: cssColour("--ruler"), depthTest: false, transparent: true };
-    this.replace("rulers", lists.flatMap((points) => {
-      const geometry = new THREE.BufferGeometry().setFromPoints(points.map(inModel));
-      const ends = new THREE.PointsMaterial({ ...look, size: 8, sizeAttenuation: false });
-      return [new THREE.Line(geometry, new THREE.LineBasicMaterial(look)), new THREE.Points(geometry, ends)];
+  function draw() {
+    waiting = false;
+    const [width, height] = size();
+    if (!width || !height) return;
+    if (renderer === undefined) renderer = createRenderer(canvas, redraw);
+    if (!renderer) return fill(element, html("p", { class: "soft" }, "The 3D view needs WebGL 2, which this browser does not offer."));
+    Object.assign(canvas, { width: Math.round(width * devicePixelRatio), height: Math.round(height * devicePixelRatio) });
+    if (loaded !== nodes) renderer.load(loaded = nodes);
+    renderer.draw(clipMatrix(view()));
+    fill(tags, scene.buildings.map((building) => {
+      const point = onScreen(building.blocks[0].summit);
+      return point && tag(minus(point, [0, 12]), building);
     }));
+    fill(rulerLayer, rulers.map(([points, label]) => points.every(onScreen) && ruler(points.map(onScreen), label)));
+    fill(cursorLayer, crosshair(plus(scaled(size(), 0.5), cursor)));
   }
 
-  redraw() {
-    this.pending ||= requestAnimationFrame(() => {
-      this.pending = 0;
-      const { clientWidth, clientHeight } = this.frame;
-      if (!this.root || !clientWidth || !clientHeight) return;
-      // The whole of the photo's field of view fits, whatever the frame's shape.
-      const aspect = clientWidth / clientHeight, half = Math.max(data.height, data.width / aspect) / 2;
-      Object.assign(this.eye, { aspect, fov: clamp(2 * Math.atan(half / camera.focal) * 180 / Math.PI, 15, 90) });
-      this.eye.near = this.eye.position.distanceTo(this.controls.target) / 100;
-      this.eye.updateProjectionMatrix();
-      this.mark.visible = this.eye.position.distanceTo(inModel([0, 0, 0])) > 0.01;
-      this.renderer.setDrawingBufferSize(clientWidth, clientHeight, Math.min(devicePixelRatio, 2));
-      this.renderer.render(this.scene, this.eye);
-    });
+  function redraw(change = {}) {
+    Object.assign(orbit, change);
+    if (!waiting) requestAnimationFrame(draw);
+    waiting = true;
   }
-}
 
-const model = new Model(byId("model"));
+  function frame(points, change = {}) {
+    if (!points.length) points = [toWorld([0, 0, scene.distance]), pose.position];
+    const ends = [Math.min, Math.max].map((end) => [0, 1, 2].map((i) => points.reduce((best, point) => end(best, point[i]), points[0][i])));
+    const target = middle(ends), radius = Math.max(norm(minus(...ends)) / 2, 1);
+    redraw({ target, distance: Math.hypot(1, LENS) * radius, preset: null, ...change });
+    const { axes, focal, flat } = view(); // now as near as the points allow
+    const needs = (offset) => Math.max(...[0, 1].map((i) => Math.abs(dot(axes[i], offset) * focal[i]))) * 1.12 - (flat ? 0 : dot(axes[2], offset));
+    orbit.distance = points.reduce((most, point) => Math.max(most, needs(minus(point, target))), radius);
+  }
+
+  const fit = (change) => frame(standing().flatMap(pointsOf), change);
+
+  function asPhotographed() {
+    const ahead = cameraAxes()[2], target = plus(pose.position, scaled(ahead, scene.distance));
+    redraw({ target, distance: scene.distance, yaw: Math.atan2(ahead[0], ahead[1]), pitch: -Math.asin(clamp(ahead[2], -1, 1)), lens: LENS, preset: "photo" });
+  }
+
+  const turn = ([x, y]) => redraw({ yaw: orbit.yaw + x / 160, pitch: clamp(orbit.pitch + y / 160, LOWEST, STEEPEST), preset: null });
+  const zoom = (factor) => redraw(orbit.preset === "photo" ? { lens: clamp(orbit.lens * factor, 1, 60) } : { distance: clamp(orbit.distance / factor, 0.5, 5000) });
+
+  function pan([x, y]) {
+    const { axes: [right, down] } = view(), metres = 2 * orbit.distance / LENS / Math.min(...size());
+    redraw({ target: minus(orbit.target, scaled(plus(scaled(right, x), scaled(down, y)), metres)), preset: orbit.preset === "top" ? "top" : null });
+  }
+
+  /** The nearest triangle under a point of the view: {node, point, normal}, or null. */
+  function cast(at) {
+    const { axes, eye, focal, flat, far, shift = [0, 0] } = view(), [width, height] = size();
+    const aside = [2 * at[0] / width - 1, 1 - 2 * at[1] / height].map((each, i) => scaled(axes[i], (each - shift[i]) / focal[i])).reduce(plus);
+    const [from, ray] = flat ? [plus(plus(eye, scaled(aside, flat)), scaled(axes[2], -far)), axes[2]] : [eye, plus(axes[2], aside)];
+    let best = null;
+    for (const node of nodes) {
+      const points = pointsOf(node);
+      for (let i = 0; i < node.faces.length; i += 3) {
+        const [a, b, c] = [0, 1, 2].map((k) => points[node.faces[i + k]]), normal = cross(minus(b, a), minus(c, a));
+        const depth = dot(normal, minus(a, from)) / dot(normal, ray);
+        if (!(depth > 0 && depth < (best?.depth ?? Infinity))) continue;
+        const point = plus(from, scaled(ray, depth));
+        if ([[a, b], [b, c], [c, a]].every(([p, q]) => dot(cross(minus(q, p), minus(point, p)), normal) >= 0)) best = { node, depth, point, normal };
+      }
+    }
+    return best;
+  }
+
+  function placeAt(at) {
+    const found = cast(at);
+    if (!found) return { view: model, hit: {} };
+    const { node: { kind, building, surface, object }, point, normal } = found, local = fromWorld(point);
+    const seen = scene.parts.find((part) => surface == null ? part.object === object : part.surface === surface);
+    const part = seen ?? { name: `${kind} ${object ?? surface}`, assumed: true, pivot: local, sigmas: [0.3, 20] };
+    const facing = unit(minus(fromWorld(plus(point, normal)), local));
+    const spot = { part, point: local, normal: dot(facing, local) < 0 ? facing : scaled(facing, -1) };
+    return { view: model, hit: { building, surface, object }, wall: building != null && { building, surface }, spot, ground: point.slice(0, 2) };
+  }
+
+  gestures(element, {
+    slide(before, after, event) {
+      const step = minus(middle(after), middle(before));
+      before.length === 1 && event.buttons === 1 && !event.shiftKey ? turn(step) : pan(step);
+      zoom(pinch(before, after));
+    },
+    click(client, _, repeated) {
+      const { left, top } = element.getBoundingClientRect();
+      useTool(placeAt(minus(client, [left, top])), repeated);
+    },
+  });
+  element.addEventListener("wheel", (event) => { event.preventDefault(); zoom(wheelFactor(event)); }, { passive: false });
+  element.onkeyup = () => element.classList.add("keyed");
+  element.onkeydown = (event) => {
+    const step = ARROWS[event.key];
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (step && event.shiftKey) cursor = cursor.map((each, i) => clamp(each + 10 * step[i], -size()[i] / 2, size()[i] / 2));
+    else if (step) turn(scaled(step, 20));
+    else if (event.key in ZOOM_KEYS) zoom(ZOOM_KEYS[event.key]);
+    else if (event.key === "Enter" || event.key === " ") useTool(placeAt(plus(scaled(size(), 0.5), cursor)), false);
+    else return;
+    event.preventDefault();
+    redraw();
+  };
+  viewButtons(element, [
+    ["As photographed", "As photographed", asPhotographed],
+    ["Top", "From above", () => fit({ yaw: 0, pitch: STEEPEST, preset: "top" })],
+    ["Fit", "Show everything", () => fit({ preset: orbit.preset === "top" ? "top" : null })],
+  ]);
+  fill(byId("model-legend"), html("span", {}, [CLAY, ROOFING, GLASS, PAVING].map(swatch), "not in the photo"), legendOf([[PLANT, "plants"], [THING, "things"]]));
+
+  let started = false;
+  function start() {
+    if (started || !size()[0] || !nodes.length) return redraw();
+    started = true;
+    const built = nodes.filter(({ building }) => building != null), ahead = cameraAxes()[2];
+    const near = (built.length ? built : standing()).flatMap(pointsOf).filter((point) => norm(minus(point, pose.position)) < 2.5 * scene.distance + 10);
+    frame(near, { yaw: Math.atan2(ahead[0], ahead[1]) + 0.3, pitch: 0.4 });
+  }
+  new ResizeObserver(start).observe(element);
+  watch(["scene"], () => { nodes = nodesOf(scene.mesh); start(); });
+  watch(["selection"], redraw);
+
+  return {
+    /** Lines of world points, each with its label. */
+    rulers(lines) {
+      rulers = lines;
+      redraw();
+    },
+    /** Turns to the selection if it is out of sight, or if its wall faces away. */
+    reveal() {
+      const { building, wall } = resolved(), { object, surface } = selection;
+      const own = nodes.filter((node) => building ? node.building === building.id : object != null ? node.object === object : surface != null && node.surface === surface);
+      if (!own.length || own[0].kind === "ground" || !size()[0]) return;
+      const points = own.flatMap(pointsOf), along = wall && minus(wall.foot.at(-1), wall.foot[0]);
+      const away = wall && orbit.preset !== "top" && cross(minus(view().eye, wall.foot[0]), along)[2] < 0;
+      const inSight = (wall?.foot ?? points.slice(0, 50)).map(onScreen).every((at) => at?.every((each, i) => each >= 0 && each <= size()[i]));
+      if (away) frame(points, { yaw: Math.atan2(-along[1], along[0]) + 0.3, pitch: 0.4 });
+      else if (!inSight && orbit.preset !== "photo") frame(points, { preset: orbit.preset });
+    },
+  };
+})();

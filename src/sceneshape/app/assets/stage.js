@@ -1,144 +1,198 @@
-// A drawing that pans, zooms and reports clicks, by mouse, touch or keyboard.
+// A drawing that pans, zooms and reports clicks and drags, by mouse, touch or keyboard.
 
-const CLICK_SLOP = 6; // screen pixels that a click may move
+const CLICK_SLOP = 5; // screen pixels that a click may move
+const DOUBLE_CLICK = 450; // milliseconds
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const ZOOM_KEYS = { "+": 1.5, "=": 1.5, "-": 1 / 1.5 };
 
-const polyline = (points) => `M${points.join("L")}`;
-const shape = ({ d, colour, style = "" }) =>
-  svg("path", { d, class: style, style: `color:${colour};stroke:${colour}` });
+/** A path through points. It breaks at a null. */
+const polyline = (points) => points.map((point, i) => point ? `${points[i - 1] ? "L" : "M"}${point}` : "").join("");
+const ring = (points) => polyline([...points, points[0]]);
+const shape = ({ d, colour, style = "" }) => svg("path", { d, class: style, style: `color:${colour};stroke:${colour}` });
 /** A line that shows on any photo. */
 const stroke = (d, colour, style = "") =>
   svg("g", {}, svg("path", { d, class: `halo ${style.replace("tinted", "")}` }), shape({ d, colour, style }));
 const dots = (points, colour) => stroke(points.map((point) => `M${point}h0`).join(""), colour, "dot");
-const pinned = ([x, y], ...children) =>
-  svg("g", { style: `transform:translate(${x}px,${y}px) scale(var(--px))` }, children);
-const caption = (point, text) => pinned(point, svg("text", { y: -10 }, text));
-const middle = (points) => scaled(points.reduce(plus), 1 / points.length);
+const pinned = ([x, y], attributes, ...children) =>
+  svg("g", { ...attributes, style: `transform:translate(${x}px,${y}px) scale(var(--px))` }, children);
+const caption = (point, text) => pinned(point, {}, svg("text", { y: -10 }, text));
+const crosshair = (point) => pinned(point, {}, stroke("M-14,0h9M5,0h9M0,-14v9M0,5v9", "#fff"));
+const wheelFactor = (event) => Math.exp(-clamp(event.deltaY * (event.ctrlKey ? 5 : 1), -150, 150) / 400);
+const boundsOf = (points) => [Math.min, Math.max].flatMap((end) => [0, 1].map((i) => end(...points.map((point) => point[i]))));
 
-const viewButtons = (frame, buttons) => frame.append(html("div", { class: "buttons" },
-  buttons.map(([text, label, onclick]) => html("button", { title: label, "aria-label": label, onclick }, text))));
+/** A building's number, with a question mark if it is doubtful. */
+function tag(point, building) {
+  const text = `${building.id}${building.doubt ? "?" : ""}`, width = 12 + 7 * text.length;
+  return pinned(point, { class: "tag", "data-building": building.id },
+    svg("rect", { x: -width / 2, y: -10, width, height: 20, rx: 10, fill: colourOf(building) }), svg("text", { y: 4 }, text));
+}
+
+const viewButtons = (element, buttons) => element.closest("figure").firstElementChild.append(
+  ...buttons.map(([text, label, onclick]) => button(text, onclick, { title: label, "aria-label": label })));
 
 /**
- * `bounds` is the [x0, y0, x1, y1] that Fit shows. The owner may set `onClick(point, element)`,
- * `onHover(point)`, `onView()`, and `drawsLines()`: whether a drag stands for a click at each end.
+ * Tells clicks from drags and pinches. `owner` has `grab(event)`, which may return something to
+ * drag, `slide(before, after, event)` for the pointers of any other drag, `hover` and `click`.
+ */
+function gestures(element, owner) {
+  const pointers = new Map(), at = (event) => [event.clientX, event.clientY];
+  let gesture = null, last = null;
+  element.oncontextmenu = (event) => event.preventDefault();
+  element.onpointerdown = (event) => {
+    element.classList.remove("keyed");
+    element.setPointerCapture(event.pointerId);
+    pointers.set(event.pointerId, at(event));
+    gesture?.drag?.cancel();
+    const plain = pointers.size === 1 && event.button === 0;
+    gesture = plain ? { from: at(event), target: event.target, drag: !event.shiftKey && owner.grab?.(event) } : null;
+  };
+  element.onpointermove = (event) => {
+    if (!pointers.has(event.pointerId)) return owner.hover?.(at(event));
+    if (gesture && !(gesture.moved ||= norm(minus(at(event), gesture.from)) >= CLICK_SLOP)) return;
+    if (gesture?.drag) return gesture.drag.move(at(event));
+    owner.slide([...pointers.values()], [...pointers.set(event.pointerId, at(event)).values()], event);
+  };
+  element.onpointerup = element.onpointercancel = (event) => {
+    const { from, target, drag, moved } = gesture ?? {}, lifted = event.type === "pointerup";
+    pointers.delete(event.pointerId);
+    gesture = null;
+    if (drag) lifted && moved ? drag.drop(at(event)) : drag.cancel();
+    if (!from || !lifted || moved) return;
+    const repeated = last && event.timeStamp - last.time < DOUBLE_CLICK && norm(minus(from, last.from)) < CLICK_SLOP;
+    last = { time: event.timeStamp, from };
+    owner.click(from, target, Boolean(repeated));
+  };
+}
+
+const pinch = (before, after) => before.length === 2 ? norm(minus(...after)) / (norm(minus(...before)) || 1) : 1;
+
+/**
+ * `bounds` is the [x0, y0, x1, y1] that Fit shows. `placeAt(point, element)` says what is at a
+ * point, for the tool. An element with a `drag` property is a handle: see handles.js.
  */
 class Stage {
-  pointers = new Map();
-
-  constructor(element, bounds) {
-    Object.assign(this, { element, bounds });
-    this.cursorLayer = svg("g", { class: "cursor" });
-    element.append(this.cursorLayer);
-    element.onpointerdown = (event) => this.press(event);
-    element.onpointermove = (event) => this.move(event);
-    element.onpointerup = element.onpointercancel = (event) => this.release(event);
+  constructor(element, bounds, placeAt) {
+    Object.assign(this, { element, bounds, placeAt, framed: bounds });
+    this.cursorLayer = element.appendChild(svg("g", { class: "cursor" }));
+    gestures(element, this);
     element.onkeydown = (event) => this.key(event);
     element.onkeyup = (event) => event.key === "Tab" && this.moveCursor([0, 0]);
-    element.oncontextmenu = (event) => event.preventDefault();
+    element.onblur = () => this.carried && this.letGo();
     element.addEventListener("wheel", (event) => {
       event.preventDefault();
-      this.zoom(Math.exp(-clamp(event.deltaY * (event.ctrlKey ? 5 : 1), -150, 150) / 400), this.pointAt(event));
+      this.zoom(wheelFactor(event), this.pointAt([event.clientX, event.clientY]));
     }, { passive: false });
-    viewButtons(element.parentNode, [
+    viewButtons(element, [
       ["−", "Zoom out", () => this.zoom(1 / 1.5)],
       ["+", "Zoom in", () => this.zoom(1.5)],
-      ["Fit", "Show all", () => this.fit()],
+      ["Fit", "Show everything", () => this.frame(this.bounds)],
     ]);
-    this.fit();
-    new ResizeObserver(() => this.show()).observe(element);
+    new ResizeObserver(() => this.draw()).observe(element);
   }
 
   /** A new group, above the earlier ones. */
-  layer(name) {
-    return this.element.insertBefore(svg("g", { class: name }), this.cursorLayer);
+  layer() {
+    return this.element.insertBefore(svg("g"), this.cursorLayer);
   }
 
-  fit() {
-    this.magnification = 1;
-    this.centre = middle([this.bounds.slice(0, 2), this.bounds.slice(2)]);
-    this.show();
+  frame(box) {
+    this.framed = box;
+    this.draw();
+  }
+
+  /** Brings points into sight, unless they are in it. */
+  bring(points) {
+    if (!points.length) return;
+    const box = boundsOf(points), now = this.visible ?? this.framed, centre = middle([box.slice(0, 2), box.slice(2)]);
+    if ([0, 1].every((i) => box[i] >= now[i] && box[i + 2] <= now[i + 2])) return;
+    const half = [0, 1].map((i) => Math.max(this.framed[i + 2] - this.framed[i], 1.15 * (box[i + 2] - box[i])) / 2);
+    this.frame([...minus(centre, half), ...plus(centre, half)]);
+  }
+
+  get centre() {
+    return middle([this.framed.slice(0, 2), this.framed.slice(2)]);
   }
 
   zoom(factor, about = this.centre) {
-    const before = this.magnification;
-    this.magnification = clamp(before * factor, 0.5, 60);
-    this.centre = plus(about, scaled(minus(this.centre, about), before / this.magnification));
-    this.show();
+    const share = (this.framed[2] - this.framed[0]) / (this.bounds[2] - this.bounds[0]);
+    const shrink = clamp(share / factor, Math.min(share, 1 / 200), Math.max(share, 3)) / share;
+    this.frame(this.framed.map((each, i) => about[i % 2] + (each - about[i % 2]) * shrink));
   }
 
-  show() {
-    const { width, height } = this.element.getBoundingClientRect(), [x0, y0, x1, y1] = this.bounds;
+  pan(step) {
+    this.frame(this.framed.map((each, i) => each + step[i % 2]));
+  }
+
+  draw() {
+    const { width, height } = this.element.getBoundingClientRect(), [x0, y0, x1, y1] = this.framed;
     if (!width || !height) return;
-    this.centre = [clamp(this.centre[0], x0, x1), clamp(this.centre[1], y0, y1)];
-    this.px = Math.max((x1 - x0) / width, (y1 - y0) / height) / this.magnification;
-    this.size = scaled([width, height], this.px);
-    this.corner = minus(this.centre, scaled(this.size, 0.5));
-    this.element.setAttribute("viewBox", [...this.corner, ...this.size].join(" "));
+    this.px = Math.max((x1 - x0) / width, (y1 - y0) / height);
+    const half = scaled([width, height], this.px / 2);
+    this.visible = [...minus(this.centre, half), ...plus(this.centre, half)];
+    this.element.setAttribute("viewBox", [...this.visible.slice(0, 2), ...scaled(half, 2)].join(" "));
     this.element.style.setProperty("--px", this.px);
     this.onView?.();
   }
 
-  pointAt({ clientX, clientY }) {
+  pointAt(client) {
     const { left, top } = this.element.getBoundingClientRect();
-    return plus(this.corner, scaled([clientX - left, clientY - top], this.px));
+    return plus(this.visible.slice(0, 2), scaled(minus(client, [left, top]), this.px));
   }
 
-  press(event) {
-    this.element.classList.remove("keyed");
-    this.element.setPointerCapture(event.pointerId);
-    this.pointers.set(event.pointerId, [event.clientX, event.clientY]);
-    const plain = this.pointers.size === 1 && event.button === 0 && !event.shiftKey;
-    const screen = this.pointers.get(event.pointerId);
-    this.gesture = plain ? { screen, point: this.pointAt(event), target: event.target } : null;
+  grab(event) {
+    const drag = event.target.closest(".handle")?.drag?.(this.pointAt([event.clientX, event.clientY]));
+    const at = (act) => (client) => act(this.pointAt(client));
+    return drag && { move: at(drag.move), drop: at(drag.drop), cancel: drag.cancel };
   }
 
-  move(event) {
-    const now = [event.clientX, event.clientY], gesture = this.gesture;
-    if (!this.pointers.has(event.pointerId)) return this.onHover?.(this.pointAt(event));
-    if (gesture && !gesture.drags) {
-      if (norm(minus(now, gesture.screen)) < CLICK_SLOP) return;
-      gesture.drags = true;
-      gesture.draws = this.drawsLines?.();
-    }
-    if (gesture?.draws) return this.onHover(this.pointAt(event), gesture.point);
-    const before = [...this.pointers.values()];
-    const after = [...this.pointers.set(event.pointerId, now).values()];
-    this.centre = minus(this.centre, scaled(minus(middle(after), middle(before)), this.px));
-    const gap = (points) => (points.length === 2 && norm(minus(...points))) || 1;
-    const [clientX, clientY] = middle(after);
-    this.zoom(gap(after) / gap(before), this.pointAt({ clientX, clientY }));
+  slide(before, after) {
+    this.pan(scaled(minus(middle(before), middle(after)), this.px));
+    this.zoom(pinch(before, after), this.pointAt(middle(after)));
   }
 
-  release(event) {
-    const gesture = this.gesture;
-    this.pointers.delete(event.pointerId);
-    this.gesture = null;
-    if (!gesture || event.type === "pointercancel") return;
-    if (gesture.draws || !gesture.drags) this.onClick?.(gesture.point, gesture.target);
-    if (gesture.draws) this.onClick(this.pointAt(event));
+  hover(client) {
+    tool.hover?.(this.placeAt(this.pointAt(client)));
+  }
+
+  click(client, target, repeated) {
+    if (!target.closest(".handle")) useTool(this.placeAt(this.pointAt(client), target), repeated);
   }
 
   key(event) {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     if (event.key in ARROWS) this.moveCursor(scaled(ARROWS[event.key], event.shiftKey ? 1 : 10));
     else if (event.key in ZOOM_KEYS) this.zoom(ZOOM_KEYS[event.key], this.cursor);
-    else if (event.key === "Enter" || event.key === " ") {
-      this.moveCursor([0, 0]);
-      const { x, y } = new DOMPoint(...this.cursor).matrixTransform(this.element.getScreenCTM());
-      this.onClick?.(this.cursor, document.elementFromPoint(x, y));
-    } else return;
+    else if (event.key === "Enter" || event.key === " ") this.enter();
+    else if (event.key === "Escape" && this.carried) this.letGo(), event.stopPropagation();
+    else return;
     event.preventDefault();
   }
 
+  /** Enter clicks at the cursor. On a handle it picks that up, and the next Enter puts it down. */
+  enter() {
+    this.moveCursor([0, 0]);
+    if (this.carried) return this.letGo(this.cursor);
+    const { left, top } = this.element.getBoundingClientRect();
+    const client = plus([left, top], scaled(minus(this.cursor, this.visible), 1 / this.px));
+    const target = document.elementFromPoint(...client);
+    this.carried = target?.closest(".handle")?.drag?.(this.cursor);
+    if (this.carried) prompt("Move it with the arrows, and press Enter.");
+    else useTool(this.placeAt(this.cursor, target), false);
+  }
+
+  letGo(point) {
+    const carried = this.carried;
+    this.carried = null;
+    point ? carried.drop(point) : carried.cancel();
+  }
+
   moveCursor(step) {
-    const moved = plus(this.cursor ?? this.centre, scaled(step, this.px));
-    this.cursor = moved.map((each, i) => clamp(each, this.bounds[i], this.bounds[i + 2]));
-    const reach = scaled(this.size, 0.45);
-    this.centre = this.centre.map((each, i) => clamp(each, this.cursor[i] - reach[i], this.cursor[i] + reach[i]));
+    this.cursor = plus(this.cursor ?? this.centre, scaled(step, this.px));
+    const margin = 12 * this.px;
+    this.pan(this.cursor.map((each, i) => each - clamp(each, this.visible[i] + margin, this.visible[i + 2] - margin)));
     this.element.classList.add("keyed");
-    this.cursorLayer.replaceChildren(pinned(this.cursor, stroke("M-14,0h9M5,0h9M0,-14v9M0,5v9", "#fff")));
-    this.show();
-    this.onHover?.(this.cursor);
+    fill(this.cursorLayer, crosshair(this.cursor));
+    if (!this.carried) tool.hover?.(this.placeAt(this.cursor));
+    else if (norm(step)) this.carried.move(this.cursor);
   }
 }

@@ -21,7 +21,6 @@ from sceneshape.estimation.edits.sight import EditError, Sight, applying
 from sceneshape.model.building import Building
 from sceneshape.model.opening import Box, Installation, Opening
 from sceneshape.model.thing import Thing
-from sceneshape.model.wall import Wall
 
 FIRST_ID = 9_000_000  # an opening or a thing that an edit adds has this id plus the edit's index
 LOWEST_STOREY = 1.5  # metres
@@ -176,7 +175,7 @@ class _Details:
                     installations=tuple(i for i in wall.installations if i.id not in ids),
                 )
                 for wall in building.walls
-                if any(part.id in ids for part in _parts(wall))
+                if any(part.id in ids for part in wall.parts)
             }
             if walls:
                 self.buildings[building.id] = building.with_walls(walls)
@@ -185,7 +184,7 @@ class _Details:
         """What the walls carry, each with its outline in the photo."""
         for building in self.buildings.values():
             for wall in building.walls:
-                if parts := _parts(wall):
+                if parts := wall.parts:
                     rings = building.points(wall, [_ring(part.box) for part in parts])
                     hulls = shapely.convex_hull(shapely.multipoints(self.sight.pixels(rings)))
                     yield from zip(parts, hulls, strict=True)
@@ -212,10 +211,6 @@ def _meant(outlines: dict[int, shapely.Geometry], at: Point | None, id: int | No
         return id if id in outlines else None
     holding = [each for each, outline in outlines.items() if outline.covers(shapely.Point(at))]
     return min(holding, key=lambda each: (each != id, outlines[each].area), default=None)
-
-
-def _parts(wall: Wall) -> list[Opening | Installation]:
-    return [*wall.openings, *wall.installations]
 
 
 def _ring(box: Box) -> Array:

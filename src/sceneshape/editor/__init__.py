@@ -1,0 +1,1 @@
+"""The editor's server. Its page is that of `sceneshape.app`."""
