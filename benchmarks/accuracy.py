@@ -1,4 +1,4 @@
-"""The command over every set in a data folder: ``python -m benchmarks.accuracy DATA SCORER``.
+"""The command over every set in a data folder: ``python -m benchmarks.accuracy DATA``.
 
 No camera is given. Where a set has a validation.txt, only the photos in it are used.
 """
@@ -8,10 +8,12 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.scoring import Scorer, parser
+from benchmarks.scoring import parser
 from benchmarks.timing import heading, row
+from sceneshape.evaluation.folders import scored_photos
+from sceneshape.evaluation.scoring import evaluate
 
-SETS = ("facades", "cameras", "driving", "streets", "boxes/*", "objects")
+SETS = ("facades", "cameras", "driving", "metric", "streets", "houses", "boxes/*", "objects")
 
 
 def main() -> None:
@@ -19,17 +21,16 @@ def main() -> None:
     options.add_argument("--sets", nargs="+", default=SETS, help="folders of DATA, or patterns")
     options.add_argument("--out", type=Path, help="keep the results here")
     arguments = options.parse_args()
-    scorer = Scorer(arguments.scorer)
     heading("Set", "Figure", "Value")
     with TemporaryDirectory() as scratch:
         for folder in (f for name in arguments.sets for f in sorted(arguments.data.glob(name))):
             out = (arguments.out or Path(scratch)) / folder.name
             job = ["shape"] if folder.name == "objects" else ["reconstruct", "--outputs", "maps"]
-            command = [sys.executable, "-m", "sceneshape", *job, *scorer.photos(folder), "-o", out]
+            command = [sys.executable, "-m", "sceneshape", *job, *scored_photos(folder), "-o", out]
             subprocess.run(
                 command, check=False, stderr=subprocess.DEVNULL
             )  # failures are "missing"
-            for name, value in scorer.script["score"](folder, out).items():
+            for name, value in evaluate(folder, out).figures.items():
                 row(folder.name, f"`{name}`", f"{value:.3f}" if isinstance(value, float) else value)
 
 

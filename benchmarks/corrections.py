@@ -1,23 +1,21 @@
-"""What corrections gain: ``python -m benchmarks.corrections DATA SCORER``.
+"""What corrections gain: ``python -m benchmarks.corrections DATA``.
 
 Hints: the photos of ``DATA/facades`` that have a file in ``benchmarks/hints``, without and with
 it. They are the five worst by ``normal_deg``. The hints are model-labelled.
 
 Depth: rendered streets, whose true depth is given a 10% ripple and then an unknown scale and shift
-in inverse depth. Errors are over all but the sky, after the scorer's scaling by the median.
+in inverse depth. Errors are over all but the sky, after scaling by the median.
 """
 
 import argparse
-import runpy
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
 import sceneshape
+from benchmarks.scoring import scene_figures
 from sceneshape.core.arrays import Array
 from sceneshape.core.forms import FAR, Plane
-from sceneshape.exports import write_outputs
 from sceneshape.inputs.hints import SUFFIX, read_hints
 from sceneshape.model.surface import Surface
 from sceneshape.perception.percept import Region
@@ -30,15 +28,14 @@ HINTS = Path(__file__).with_name("hints")
 FIRST_SEED = 900_000  # far from the seeds that anything is trained or tuned on
 
 
-def hint_figures(facades: Path, scorer: Path) -> None:
-    score_facade, rows = runpy.run_path(str(scorer))["score_facade"], []
+def hint_figures(facades: Path) -> None:
+    rows = []
     print("photo, hints, normal_deg without, with")
     for file in sorted(HINTS.glob(f"*{SUFFIX}")):
         photo, hints, errors = facades / file.name.replace(SUFFIX, ".jpg"), read_hints(file), []
         for given in (None, hints):
-            with TemporaryDirectory() as out:
-                write_outputs(sceneshape.reconstruct(photo, hints=given), out, ["maps"])
-                errors.append(score_facade(photo, Path(out))["normal_deg"])
+            scene = sceneshape.reconstruct(photo, hints=given)
+            errors.append(scene_figures(photo, scene)["normal_deg"])
         print(f"{photo.stem}, {len(hints)}, {errors[0]:.1f}, {errors[1]:.1f}")
         rows.append(errors)
     print("mean, , {:.1f}, {:.1f}".format(*np.mean(rows, axis=0)))
@@ -87,8 +84,7 @@ def depth_figures(streets: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("scorer", type=Path)
     parser.add_argument("--streets", type=int, default=30)
     arguments = parser.parse_args()
-    hint_figures(arguments.data / "facades", arguments.scorer)
+    hint_figures(arguments.data / "facades")
     depth_figures(arguments.streets)

@@ -1,4 +1,4 @@
-"""What each cue contributes: ``python -m benchmarks.cues DATA SCORER``.
+"""What each cue contributes: ``python -m benchmarks.cues DATA``.
 
 The first table compares the cues, and PyPI's lu-vp-detect (``pip install --no-deps lu-vp-detect``).
 That assumes a focal length of the photo's long side, and each pixel is given the best of its three
@@ -18,8 +18,11 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from benchmarks.scoring import Figures, Perceived, Scorer, parser
+from benchmarks.scoring import Perceived, parser, scene_figures, set_figures
 from benchmarks.timing import heading, row
+from sceneshape.evaluation.figures import Figures
+from sceneshape.evaluation.folders import Result, Truth, scored_photos
+from sceneshape.evaluation.geometry import camera_figures, normal_figures
 from sceneshape.exports.maps import normal_colours
 
 CUES = ("elements", "lines", "textures", "all")
@@ -33,10 +36,10 @@ FIGURES = {
 }
 COUNTS = (0, 3, 10, 30)
 THRESHOLDS = (0.3, 0.5, 0.7, 0.85)
-UNSCORED = ("facing", "depth", "fov")  # by lu-vp-detect, which gives directions alone
+UNSCORED = ("facing", "fov")  # by lu-vp-detect, which gives directions alone
 
 
-def manhattan(scorer: Scorer, path: Path, pixels: np.ndarray) -> Figures:
+def manhattan(path: Path, pixels: np.ndarray) -> Figures:
     from lu_vp_detect import VPDetection
 
     def detector(refine: int, create=cv2.createLineSegmentDetector) -> SimpleNamespace:
@@ -55,10 +58,12 @@ def manhattan(scorer: Scorer, path: Path, pixels: np.ndarray) -> Figures:
             "up": axes[axes[:, 1].argmin()].tolist(),
         }
         Path(out, "scene.json").write_text(json.dumps({"camera": camera}), encoding="utf-8")
-        if path.with_suffix(".normal.png").exists():
-            normals = axes[(scorer.script["true_normals"](path)[0] @ axes.T).argmax(axis=-1)]
+        truth, result = Truth(path), Result(Path(out))
+        if truth.normals is not None:
+            normals = axes[(truth.normals @ axes.T).argmax(axis=-1)]
             Image.fromarray(normal_colours(normals)).save(Path(out, "normals.png"))
-        figures = scorer.of_folder(path, Path(out))
+            Image.new("L", normals.shape[1::-1]).save(Path(out, "layout.png"))
+        figures = normal_figures(truth, result) | camera_figures(truth, result)
     return {name: v for name, v in figures.items() if not any(word in name for word in UNSCORED)}
 
 
@@ -80,15 +85,15 @@ def with_fewer_windows(seen: Perceived):
 
 def main() -> None:
     arguments = parser(__doc__).parse_args()
-    scorer, rows = Scorer(arguments.scorer), defaultdict(list)
+    rows = defaultdict(list)
     for name in FIGURES:
-        for path in scorer.photos(arguments.data / name):
+        for path in scored_photos(arguments.data / name):
             seen = Perceived.of(path)
             scenes = [((name, cues), seen.scene(cues=cues)) for cues in CUES]
             for key, scene in (*scenes, *(with_fewer_windows(seen) if name == "facades" else ())):
-                rows[key].append((path, scorer.of_scene(path, scene)))
-            rows[name, "lu-vp-detect"].append((path, manhattan(scorer, path, seen.photo.pixels)))
-    table = {key: scorer.pooled(found) for key, found in rows.items()}
+                rows[key].append((path, scene_figures(path, scene)))
+            rows[name, "lu-vp-detect"].append((path, manhattan(path, seen.photo.pixels)))
+    table = {key: set_figures(found) for key, found in rows.items()}
 
     heading("Set", "Figure", "lu-vp-detect", *CUES)
     for name, figures in FIGURES.items():

@@ -1,4 +1,4 @@
-"""Curves, slopes, error bars and stability: ``python -m benchmarks.geometry DATA SCORER``.
+"""Curves, slopes, error bars and stability: ``python -m benchmarks.geometry DATA``.
 
 Rendered streets have fresh seeds and go through the real detector. The real photos are those of
 ``DATA/facades``. A true wall is compared with the surface that covers most of it, so one that was
@@ -13,10 +13,11 @@ import numpy as np
 from PIL import Image
 
 import sceneshape
-from benchmarks.scoring import Perceived, Scorer, parser, truth_of
+from benchmarks.scoring import Perceived, parser
 from benchmarks.timing import heading, row
 from sceneshape.core.arrays import Array, unit
 from sceneshape.core.evidence import Evidence
+from sceneshape.evaluation.folders import Truth, scored_photos
 from sceneshape.model.surface import Surface
 from sceneshape.perception.percept import Region
 from sceneshape.scene import Scene
@@ -98,8 +99,8 @@ def rendered(count: int) -> Samples:
         yield from scale_coverage(name, scene, np.where(is_wall, street.depth, 0), focal)
 
 
-def real(scorer: Scorer, path: Path) -> Samples:
-    truth, seen = truth_of(path), Perceived.of(path)
+def real(path: Path) -> Samples:
+    truth, seen = Truth(path).notes, Perceived.of(path)
     scene, pixels, focal = seen.scene(), seen.photo.pixels, truth["K"][0][0]
     regions = np.asarray(Image.open(path.with_suffix(".regions.png")))
     depth = np.asarray(Image.open(path.with_suffix(".depth.png"))) * truth["depth_unit"]
@@ -108,7 +109,7 @@ def real(scorer: Scorer, path: Path) -> Samples:
     ]
     walls = sorted((mask for mask in walls if mask.mean() > LEAST_WALL), key=lambda m: -m.sum())
     name = "90% intervals that hold, real"
-    yield from coverage(name, scene, walls, scorer.script["true_normals"](path)[0], focal)
+    yield from coverage(name, scene, walls, Truth(path).normals, focal)
     if truth["metric"]:
         yield from scale_coverage(name, scene, depth, focal)
 
@@ -160,9 +161,9 @@ def main() -> None:
     options = parser(__doc__)
     options.add_argument("--streets", type=int, default=84)
     arguments = options.parse_args()
-    scorer, samples = Scorer(arguments.scorer), defaultdict(list)
-    photos = scorer.photos(arguments.data / "facades")
-    for source in (rendered(arguments.streets), *(real(scorer, path) for path in photos)):
+    samples = defaultdict(list)
+    photos = scored_photos(arguments.data / "facades")
+    for source in (rendered(arguments.streets), *(real(path) for path in photos)):
         for name, value in source:
             samples[name].append(float(value))
     heading("Figure", "Cases", "Mean", "Median")

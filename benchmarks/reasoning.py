@@ -1,4 +1,4 @@
-"""What scene reasoning adds to the detector: ``python -m benchmarks.reasoning DATA SCORER``.
+"""What scene reasoning adds to the detector: ``python -m benchmarks.reasoning DATA``.
 
 Detection figures on the validation photos of each folder in ``DATA/boxes``, and the error of the
 normals on ``DATA/driving``, for the product and for each of the paper's variants of it.
@@ -6,7 +6,6 @@ normals on ``DATA/driving``, for the product and for each of the paper's variant
 """
 
 import argparse
-import runpy
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -20,6 +19,8 @@ from sceneshape import pipeline
 from sceneshape.core.arrays import Array
 from sceneshape.core.detections import CLASSES, Detections
 from sceneshape.core.photo import read_photo
+from sceneshape.evaluation.folders import scored_photos
+from sceneshape.evaluation.scoring import evaluate
 from sceneshape.exports import write_outputs
 from sceneshape.model.view import View
 from sceneshape.options import Options
@@ -35,6 +36,7 @@ ORDERS = (
     ("car", "window", "person", "tree"),
     ("window", "car", "person", "tree"),
 )
+FEWEST_BOXES = 20  # of a class, for its figures to be shown
 NORMALS = "driving"
 STREETS = 40  # as in `train_labeler`
 
@@ -94,17 +96,17 @@ def variants(model: Model) -> dict[str, Variant]:
     }
 
 
-def figures(scorer: dict, folder: Path, chosen: dict[str, Variant], detector: Path | None) -> dict:
+def figures(folder: Path, chosen: dict[str, Variant], detector: Path | None) -> dict:
     """Each variant's figures on one folder. A photo is perceived once for all of them."""
     outputs = ("maps",) if folder.name == NORMALS else ()
     with tempfile.TemporaryDirectory() as out:
-        for path in scorer["scored_photos"](folder):
+        for path in scored_photos(folder):
             photo = read_photo(path, "perspective")
             view = pipeline.observe(photo, detector)
             for name, variant in chosen.items():
                 scene = variant.interpret(view)
                 write_outputs(scene, Path(out, name, path.stem), outputs)
-        return {name: scorer["score"](folder, Path(out, name)) for name in chosen}
+        return {name: evaluate(folder, Path(out, name)).figures for name in chosen}
 
 
 def table(heads: list[str], rows: list[list]) -> None:
@@ -116,7 +118,6 @@ def table(heads: list[str], rows: list[list]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
-    parser.add_argument("scorer", type=Path)
     parser.add_argument("--model", type=Path, help="in place of the shipped detector")
     parser.add_argument("--labeler", type=Path, help="in place of the shipped labeler")
     parser.add_argument("--held-out", type=Path, help="the detector that the labeler learned from")
@@ -126,11 +127,15 @@ def main() -> None:
     chosen = {PRODUCT: Variant(model)} if arguments.quick else variants(model)
     if arguments.held_out:
         chosen["linear SVM"] = Variant(svm_model(model, folders, arguments.held_out))
-    scorer = runpy.run_path(str(arguments.scorer))
-    measure = partial(figures, scorer, chosen=chosen, detector=arguments.model)
+    measure = partial(figures, chosen=chosen, detector=arguments.model)
     results = {folder.name: measure(folder) for folder in folders}
 
-    scored = [(s, c) for c in CLASSES for s in results if f"ap_{c}" in results[s][PRODUCT]]
+    scored = [
+        (s, c)
+        for c in CLASSES
+        for s in results
+        if results[s][PRODUCT].get(f"boxes_{c}", 0) >= FEWEST_BOXES
+    ]
     keys = ("detector_ap", "ap", "precision", "recall")
     rows = [[c, s, *(results[s][PRODUCT][f"{key}_{c}"] for key in keys)] for s, c in scored]
     table(["Class", "Source", "Detector AP", "Final AP", "Precision", "Recall"], rows)

@@ -1,16 +1,14 @@
-"""Qualitative shape on the validation objects: ``python -m benchmarks.shape OBJECTS SCORER``.
+"""Qualitative shape on the validation objects: ``python -m benchmarks.shape OBJECTS``.
 
 The poster's CRF is fitted here to the training photos; the other rows use the shipped model, or
 `--model`. CPU seconds are medians for a photo, warm, without the writing of files.
 """
 
 import argparse
-import runpy
 import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +16,12 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
+from benchmarks.scoring import set_figures
 from benchmarks.timing import heading, row
 from sceneshape.core.arrays import Array
 from sceneshape.core.photo import Photo, read_photo
+from sceneshape.evaluation.folders import Result, Truth, scored_photos
+from sceneshape.evaluation.shape import LABELS, shape_figures, true_labels
 from sceneshape.inputs.normals import read_normals
 from sceneshape.shape.crf import Crf
 from sceneshape.shape.labelling import label_shape
@@ -30,23 +31,23 @@ from sceneshape.shape.superpixels import Segmentation
 from sceneshape.training.shape_crf import fit_crf, labelled_graph
 from sceneshape.training.shape_data import find_examples
 
-RECALLS = ("flat", "peak", "pit", "ridge", "valley", "saddle")
 POSTER_STIFFNESS, POSTER_PAIR_STIFFNESS = 0.01, 0.1  # the best on held-out training scenes
 CLUTTER = "middlebury_piano.jpg"  # a validation photo, put behind the objects that stand alone
 Labeller = Callable[[Path], Array]
 
 
-def figures(scorer: dict[str, Any], folder: Path, label: Labeller) -> list[str]:
-    seconds = []
+def figures(truths: dict[Path, Array], label: Labeller) -> list[str]:
+    seconds, rows = [], []
     with tempfile.TemporaryDirectory() as name:
-        for path in scorer["scored_photos"](folder):
+        for path, true in truths.items():
             start = time.process_time()
             labels = label(path)
             seconds.append(time.process_time() - start)
             (out := Path(name) / path.stem).mkdir()
             Image.fromarray(labels).save(out / "shape.png")
-        scores = scorer["score"](folder, Path(name))
-    names = ["shape_accuracy", *(f"recall_{label}" for label in RECALLS)]
+            rows.append((path, shape_figures(true, Result(out))))
+    scores = set_figures(rows)
+    names = ["shape_accuracy", *(f"recall_{label}" for label in LABELS)]
     return [*(f"{scores[name]:.3f}" for name in names), f"{np.median(seconds):.2f}"]
 
 
@@ -73,13 +74,10 @@ def before_clutter(path: Path) -> Photo:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("objects", type=Path)
-    parser.add_argument("scorer", type=Path)
     parser.add_argument("--model", type=Path)
     arguments = parser.parse_args()
-    scorer, folder, file = runpy.run_path(str(arguments.scorer)), arguments.objects, arguments.model
-    scorer["score"].__globals__["true_shapes"] = cache(
-        scorer["true_shapes"]
-    )  # the same for each row
+    folder, file = arguments.objects, arguments.model
+    truths = {path: true_labels(Truth(path)) for path in scored_photos(folder)}
 
     model = ShapeModel.load(file)
     graphs = [labelled_graph(example.read(), None) for example in find_examples([folder])]
@@ -96,9 +94,9 @@ def main() -> None:
             label_shape(before_clutter(path), model=file).labels
         ),
     }
-    heading("Model", "Accuracy", *RECALLS, "CPU s")
+    heading("Model", "Accuracy", *LABELS, "CPU s")
     for name, label in rows.items():
-        row(name, *figures(scorer, folder, label))
+        row(name, *figures(truths, label))
 
 
 if __name__ == "__main__":

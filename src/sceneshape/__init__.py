@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from sceneshape.core.detections import Detections
     from sceneshape.core.errors import InputError, SceneshapeError
     from sceneshape.core.panorama import panorama_views
+    from sceneshape.evaluation.scoring import evaluate
     from sceneshape.hints import Hints
     from sceneshape.options import Options
     from sceneshape.pipeline import reconstruct
@@ -27,6 +28,7 @@ __all__ = [
     "Scene",
     "SceneshapeError",
     "Survey",
+    "evaluate",
     "label_shape",
     "panorama_views",
     "reconstruct",
@@ -42,6 +44,7 @@ _HOMES = {
     "Scene": "scene",
     "SceneshapeError": "core.errors",
     "Survey": "batch.survey",
+    "evaluate": "evaluation.scoring",
     "label_shape": "shape.labelling",
     "panorama_views": "core.panorama",
     "reconstruct": "pipeline",

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
+from PIL import Image
 
 from sceneshape.core.arrays import Array
 from sceneshape.derived.facades.measure import Facade, measure_facades
@@ -17,6 +18,7 @@ from sceneshape.derived.mesh import Mesh, build_mesh
 from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.exports import write_outputs
 from sceneshape.exports.notebook import notebook_html
+from sceneshape.exports.overlay import LAYERS, draw_scene
 from sceneshape.exports.scene_json import read_scene
 
 if TYPE_CHECKING:
@@ -88,6 +90,10 @@ class Scene(Reconstruction):
     def measure(self, p: ArrayLike, q: ArrayLike) -> Measurement:
         """The metres between what two pixels (x, y) show, with one standard deviation."""
         return measure(self, p, q)
+
+    def draw(self, long_side: int = 1600, layers: Iterable[str] | str = LAYERS) -> Image.Image:
+        """The scene over its photo: its buildings, edges, openings, objects and labels."""
+        return draw_scene(self, long_side, layers)
 
     def to_trimesh(self) -> trimesh.Scene:
         """The mesh and the camera, with a named geometry for each node, in the world frame."""

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from sceneshape.cli import edit, photos, train
+from sceneshape.cli import edit, evaluate, photos, train
 from sceneshape.cli.console import say
 from sceneshape.core.errors import InputError, SceneshapeError
 
@@ -16,6 +16,7 @@ app.command()(photos.demo)
 app.command()(photos.reconstruct)
 app.command()(edit.edit)
 app.command()(photos.shape)
+app.command()(evaluate.evaluate)
 app.add_typer(train.app, name="train")
 
 

@@ -11,21 +11,17 @@ from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.derived.world import reach
 from sceneshape.exports.images import jpeg
 from sceneshape.exports.maps import LAYOUT_COLOURS, normal_colours
+from sceneshape.exports.overlay import draw_scene
 
 PICTURE_SIDE = 400
-BOX_COLOUR = (255, 220, 0)
 
 
 def notebook_html(scene: Reconstruction) -> str:
     size = scene.fitted_size(PICTURE_SIDE)
-    maps, photo = scene.maps_at(*size), scene.photo.resized(*size).copy()
-    for thing in scene.objects:
-        if thing.accepted:
-            corners = np.rint(thing.box.reshape(2, 2) * size / scene.photo.size).astype(int)
-            cv2.rectangle(photo, corners[0], corners[1], BOX_COLOUR)
+    maps = scene.maps_at(*size)
     palette = np.array([(0, 0, 0), *LAYOUT_COLOURS.values()], np.uint8)
     pictures = {
-        "objects": photo,
+        "buildings and objects": np.asarray(draw_scene(scene, max(size))),
         "layout": palette[maps.layout],
         "normals": normal_colours(maps.normals),
         "depth: near is bright": _depth_colours(maps.depth, reach(scene)),

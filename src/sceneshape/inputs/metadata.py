@@ -36,16 +36,21 @@ class Row:
 
 def read_metadata(path: Path) -> list[Row]:
     """The rows of a CSV file. A bad row carries its fault, so that the others can still be used."""
-    from ftfy import guess_bytes
-
     with reading(path):
-        text = guess_bytes(read_limited(path, MOST_MEGABYTES))[0].removeprefix("\N{BOM}")
-        if "\0" in text:
-            raise InputError(f"not a CSV file, or {OTHER_ENCODING}")
         try:
-            return list(_rows(text))
+            return list(_rows(table_text(path)))
         except csv.Error as error:
             raise InputError(f"not a valid CSV file: {error}") from error
+
+
+def table_text(path: Path) -> str:
+    """The text of a CSV file, in whichever encoding a spreadsheet saved it."""
+    from ftfy import guess_bytes
+
+    text = guess_bytes(read_limited(path, MOST_MEGABYTES))[0].removeprefix("\N{BOM}")
+    if "\0" in text:
+        raise InputError(f"not a CSV file, or {OTHER_ENCODING}")
+    return text
 
 
 def _rows(text: str) -> Iterator[Row]:

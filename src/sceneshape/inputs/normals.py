@@ -23,7 +23,7 @@ def read_normals(path: str | os.PathLike[str]) -> Array:
 def normal_array(values: Array) -> Array:
     """Vectors (h, w, 3) as camera-frame normals; zero where they are not of unit length.
 
-    Normals face the viewer, so the sign of z tells OpenGL's axes (y up) from OpenCV's (y down).
+    Normals face the viewer, which tells OpenGL's axes (y up) from OpenCV's (y down).
     """
     if values.ndim != 3 or values.shape[2] != 3:
         raise InputError(f"a normal map must be (h, w, 3) numbers, not {values.shape}")
@@ -32,6 +32,7 @@ def normal_array(values: Array) -> Array:
     if not known.any():
         raise InputError("the normal map holds no unit vectors")
     normals: Array = unit(values) * known
-    if normals[..., 2].sum() > 0:
+    below = (np.arange(len(normals)) - len(normals) / 2) / max(normals.shape)  # a ray's y
+    if below @ normals[..., 1].sum(axis=1) + normals[..., 2].sum() > 0:
         normals[..., 1:] *= -1
     return normals

@@ -1,0 +1,1 @@
+"""Scores of result folders against a user's own truth. `scoring.evaluate` is the front door."""
