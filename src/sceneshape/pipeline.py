@@ -22,9 +22,11 @@ from sceneshape.estimation.edits.details import edit_details
 from sceneshape.estimation.edits.replay import to_kept_frame, with_edited_buildings
 from sceneshape.estimation.lens import camera_prior
 from sceneshape.estimation.repeats.focal import focal_of_copies
+from sceneshape.estimation.subject import NO_STREET_OBJECTS, discounted, picture_kind
+from sceneshape.estimation.turning import Turn, given_turns
 from sceneshape.inputs.arguments import Arguments, read_arguments
 from sceneshape.inputs.plausibility import check_camera_height
-from sceneshape.model.view import View
+from sceneshape.model.view import OUTDOOR, View
 from sceneshape.options import Options
 from sceneshape.perception.corrections import added_objects, allowed, corrected
 from sceneshape.perception.lines import detect_lines
@@ -59,21 +61,32 @@ def run(photo: Photo, options: Options) -> Scene:
     return scene
 
 
-def observe(photo: Photo, model: Path | None = None) -> View:
-    """Step 1: what the network and the line detector see. Its camera is not yet fitted."""
+def observe(photo: Photo, model: Path | None = None, turns: int | None = None) -> View:
+    """Step 1: what the network and the line detector see. Its camera is not yet fitted.
+
+    They look at the photo after so many quarter turns: by default, those that set it upright.
+    """
+    upright = Turn(turns or 0, photo.size).photo(photo)
     with ThreadPoolExecutor(1) as beside:
-        lines, percept = beside.submit(detect_lines, photo), perceive(photo, model)
-        camera = camera_prior(photo, Options()).camera
-        return View(photo, camera, Pose(camera.level), percept=percept, lines=lines.result())
+        lines, percept = beside.submit(detect_lines, upright), perceive(upright, model)
+        camera, kind = camera_prior(photo, Options()).camera, picture_kind(photo, percept)
+        view = View(photo, camera, Pose(camera.level), percept=percept, lines=lines.result())
+    view = replace(view, turns=turns or 0, kind=kind)
+    if turns is None and photo.up is None and (guess := int(percept.upright.argmax())):
+        turned = observe(photo, model, guess)  # a second look must confirm the guess
+        if turned.percept and turned.percept.upright[0] > 0.5 and turned.kind == OUTDOOR:
+            return turned
+    return view
 
 
 @dataclass(frozen=True, eq=False)
 class Draft:
-    """All that the user's edits leave as it is, in the level frame."""
+    """All that the user's edits leave as it is, in the level frame of the upright photo."""
 
     sketch: Reconstruction  # the camera, the ground and bare buildings
     furnish: Callable[[Reconstruction], Reconstruction]  # adds what lies on and before them
     unedited: Reconstruction  # the furnished sketch
+    photo: Photo  # as it is stored
 
 
 def interpret(view: View, options: Options, passes: int = MOST_PASSES) -> Scene:
@@ -83,21 +96,26 @@ def interpret(view: View, options: Options, passes: int = MOST_PASSES) -> Scene:
 
 def draft(view: View, options: Options, passes: int = MOST_PASSES) -> Draft:
     """The loop. It reads none of the edits among the hints."""
+    stored, turn = view.photo, Turn(given_turns(options, view.turns), view.photo.size)
+    if turn.count != view.turns:
+        view = observe(stored, options.model, turn.count)
     assert view.percept, "the view is from `observe`, and was not loaded from a file"
-    photo, hints = view.photo, options.hints
+    photo, options = turn.photo(stored), turn.options(options, stored)
     percept = corrected(view.percept, photo, options)
     masks = percept.regions.sum(axis=-1) == 0, percept.regions[..., Region.SKY] > 0.5
     ignored, sky = (trace(mask, (0, 0, *photo.size)) for mask in masks)
-    view = replace(view, objects=(), textures=(), ignored=ignored, sky=sky)
+    view = replace(view, photo=photo, objects=(), textures=(), ignored=ignored, sky=sky)
     own = options.detections is None and options.detector is None
 
     def permitted(found: Detections) -> Detections:
-        return allowed(found, percept, photo, hints)
+        return allowed(found, percept, photo, options.hints)
 
     candidates = permitted(percept.candidates)
     if own and options.model is None:
         candidates = candidates[~np.isin(candidates.classes, BUILDING_PARTS)]
-    candidates += added_objects(hints)
+    if own and view.kind in NO_STREET_OBJECTS:
+        candidates = candidates[~np.isin(candidates.classes, CLASSES)]
+    candidates += added_objects(options.hints)
     known = np.isin(candidates.classes, CLASSES)
     pool, unknown = candidates[known], candidates[~known]
     focal = None
@@ -124,17 +142,18 @@ def draft(view: View, options: Options, passes: int = MOST_PASSES) -> Draft:
         return builder.scene(labelling, unknown, sketch)
 
     sketch = builder.sketch(labelling)
-    return Draft(sketch, furnish, furnish(sketch))
+    return Draft(sketch, furnish, furnish(sketch), stored)
 
 
 def finish(draft: Draft, options: Options) -> Scene:
     """The scene with the user's edits and scale, in the world frame."""
-    scene, storeys = with_edited_buildings(draft.sketch, draft.unedited, draft.furnish, options)
+    turn = Turn(draft.sketch.view.turns, draft.photo.size)
+    upright = turn.options(options, draft.photo)
+    scene, storeys = with_edited_buildings(draft.sketch, draft.unedited, draft.furnish, upright)
+    scene = discounted(edit_details(scene, storeys) if options.hints.edits else scene)
     scene = replace(scene, warnings=(*scene.photo.warnings, *caveats(scene), *scene.warnings))
-    if not options.hints.edits:
-        return Scene.of(scene.moved(to_world_frame(scene)))
-    scene = edit_details(scene, storeys)
-    return Scene.of(scene.moved(to_kept_frame(scene, draft.unedited)))
+    frame = to_kept_frame(scene, draft.unedited) if options.hints.edits else to_world_frame(scene)
+    return Scene.of(turn.undone(scene.moved(frame), draft.photo, options.hints))
 
 
 def _repeats(labelling: Labelling) -> bool:

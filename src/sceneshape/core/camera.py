@@ -74,6 +74,11 @@ class Camera:
         return float(np.degrees(np.arctan2(self.up[0], -self.up[1])))
 
     @cached_property
+    def rightward(self) -> Array:
+        """The photo's axis (3,) that points right: x, unless it is on its side or upside down."""
+        return np.asarray(quarter_turn(quarter_turns(self.up))[0])
+
+    @cached_property
     def level(self) -> Array:
         """The (3, 3) rotation from the camera frame to the level frame."""
         return level_rotation(np.radians(self.pitch_deg), np.radians(self.roll_deg))
@@ -126,6 +131,16 @@ def undistortion(bend: Array) -> Array:
         square = bend * factor * factor
         factor = factor - (factor * (1 + square) - 1) / (1 + 3 * square)
     return np.asarray(factor)
+
+
+def quarter_turn(count: int) -> Array:
+    """The (3, 3) rotation of the camera frame when `np.rot90` turns a photo so many times."""
+    return np.linalg.matrix_power(np.array([[0, 1, 0], [-1, 0, 0], [0, 0, 1]], np.int8), count % 4)
+
+
+def quarter_turns(up: Array) -> int:
+    """How many of those set a photo upright, given the camera-frame direction against gravity."""
+    return round(float(np.arctan2(up[0], -up[1])) / (np.pi / 2)) % 4
 
 
 def up_from_angles(pitch: ArrayLike, roll: ArrayLike) -> Array:

@@ -8,6 +8,7 @@ from enum import IntEnum
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 from shapely import MultiPolygon
 
 from sceneshape.core.arrays import Array
@@ -53,9 +54,14 @@ class Maps:
     evidence: Array  # (H, W) uint8
 
 
-def facing(normals: Array) -> Array:
-    """LEFT, FRONTAL or RIGHT for camera-frame normals (..., 3)."""
-    x, limit = normals[..., 0], -normals[..., 2] * np.tan(np.radians(FRONTAL_DEG))
+def facing(normals: Array, rightward: ArrayLike = (1, 0, 0)) -> Array:
+    """LEFT, FRONTAL or RIGHT for camera-frame normals (..., 3). See `Camera.rightward`."""
+    right = np.asarray(rightward)
+    axis = int(abs(right).argmax())
+    x, limit = (
+        normals[..., axis] * int(right[axis]),
+        -normals[..., 2] * np.tan(np.radians(FRONTAL_DEG)),
+    )
     return np.asarray(Layout.FRONTAL + np.sign(x) * (abs(x) > limit), np.uint8)
 
 
@@ -123,7 +129,7 @@ def _draw_block(
         centres(top, height, camera.height / rows),
     )
     depth, normals = patch.geometry.intersect(camera.rays(cv2.merge(np.meshgrid(xs, ys))))
-    layout = np.full(depth.shape, patch.layout or facing(normals), np.uint8)
+    layout = np.full(depth.shape, patch.layout or facing(normals, camera.rightward), np.uint8)
     block = slice(top, top + height), slice(left, left + width)
     depth = np.minimum(1 / enlarged(1 / depth, cv2.INTER_LINEAR), FAR) if margin else depth
     cv2.copyTo(depth.astype(np.float32, copy=False), own, maps.depth[block])

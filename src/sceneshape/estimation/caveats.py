@@ -3,13 +3,20 @@
 from collections.abc import Iterator
 
 from sceneshape.core.evidence import Evidence
+from sceneshape.core.photo import SWEEP_WARNING
 from sceneshape.derived.reconstruction import Reconstruction
+from sceneshape.model.view import unfit_reason
 
 STREET_SHARE = 0.05  # of the photo: with less wall and ground, it shows no street
 
 
 def caveats(scene: Reconstruction) -> Iterator[str]:
     camera = scene.camera
+    if turns := scene.view.turns:
+        lies = "is upside down" if turns == 2 else "lies on its side"
+        yield f"The photo {lies}. It was measured upright, and its pixels count as it is stored."
+    if (reason := unfit_reason(scene.view.kind)) and SWEEP_WARNING not in scene.photo.warnings:
+        yield f"{reason.capitalize()}, not an ordinary outdoor view: no building in it is usable."
     street = [surface for surface in scene.surfaces if surface.kind in ("wall", "ground")]
     measured = [surface for surface in scene.surfaces if surface.evidence == Evidence.MEASURED]
     street += [surface for surface in measured if surface.kind == "other"]
@@ -33,6 +40,7 @@ def caveats(scene: Reconstruction) -> Iterator[str]:
         )
     if camera.scale_source == "assumed":
         yield (
-            "Nothing of a known size was found, so the metres are assumed. "
+            f"Nothing of a known size {'can be relied on' if reason else 'was found'}, "
+            "so the metres are assumed. "
             "Give --camera-height or --reference to fix them."
         )

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from sceneshape.core.camera import ScaleSource
 from sceneshape.core.errors import InputError
 from sceneshape.core.pose import Similarity
 from sceneshape.derived.lengths import measure
@@ -52,7 +53,11 @@ def with_given_scale(scene: Reconstruction, options: Options) -> Reconstruction:
         )
     weights = 1 / sigmas**2
     scene = scene.moved(Similarity(scale=float(np.exp(np.average(logs, weights=weights)))))
-    sigma = float(weights.sum() ** -0.5)
+    return with_scale_sigma(scene, "given", float(weights.sum() ** -0.5))
+
+
+def with_scale_sigma(scene: Reconstruction, source: ScaleSource, sigma: float) -> Reconstruction:
+    """The scene with another error of its scale, which its buildings' heights share."""
     change = sigma**2 - scene.camera.scale_sigma**2
     buildings = tuple(
         replace(
@@ -60,5 +65,5 @@ def with_given_scale(scene: Reconstruction, options: Options) -> Reconstruction:
         )
         for b in scene.buildings
     )
-    camera = replace(scene.camera, scale_source="given", scale_sigma=sigma)
+    camera = replace(scene.camera, scale_source=source, scale_sigma=sigma)
     return scene.updated(camera=camera, buildings=buildings)

@@ -15,6 +15,20 @@ from sceneshape.core.photo import Photo
 from sceneshape.core.pose import Pose, Similarity
 from sceneshape.perception.percept import Percept
 
+OUTDOOR = "outdoor"
+OTHER_KINDS = {
+    "interior": "an interior or a still life",
+    "document": "a document or a drawing",
+    "aerial": "an aerial view",
+    "fisheye": "a fisheye view",
+    "sweep": "a sweep panorama",
+}
+
+
+def unfit_reason(kind: str) -> str:
+    """Why nothing in a picture of this kind is usable; empty for an ordinary outdoor photo."""
+    return f"the photo looks like {OTHER_KINDS[kind]}" if kind in OTHER_KINDS else ""
+
 
 @dataclass(frozen=True, eq=False)
 class SceneObject:
@@ -52,7 +66,10 @@ class Texture:
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """`percept` and `lines` are computed once, and serve every refit. They are not stored."""
+    """`percept` and `lines` are computed once, and serve every refit. They are not stored.
+
+    They are those of the photo after `turns` quarter turns, which set it upright.
+    """
 
     photo: Photo
     camera: Camera
@@ -65,6 +82,8 @@ class View:
     id: int = 0
     percept: Percept | None = None  # as the network gave it, without the user's corrections
     lines: Array = field(default_factory=lambda: np.zeros((0, 2, 2)))  # ends of line segments
+    turns: int = 0
+    kind: str = OUTDOOR  # or one of OTHER_KINDS
 
     def moved(self, move: Similarity) -> View:
         objects = self.objects

@@ -29,7 +29,7 @@ def corrected(percept: Percept, photo: Photo, options: Options) -> Percept:
         given = options.detector(photo.pixels) if options.detector else options.detections
         if not isinstance(given, Detections):
             raise InputError(f"the detector must return Detections, not {type(given).__name__}")
-        _check(given, photo.size)
+        check_detections(given, photo.size)
         candidates = _with_parts(given[given.sizes.all(axis=1)], candidates)
     rows, columns = percept.regions.shape[:2]
     ignored = np.zeros((rows, columns), np.uint8)
@@ -65,7 +65,7 @@ def added_objects(hints: Hints) -> Detections:
     return Detections.from_boxes([a.class_name for a in hints.add], [a.box for a in hints.add])
 
 
-def _check(given: Detections, size: tuple[int, int]) -> None:
+def check_detections(given: Detections, size: tuple[int, int]) -> None:
     """Refuse the user's detections if one of them is malformed, and name it."""
     if given.classes.shape != (len(given),):
         raise InputError(f"the detections need a list of {len(given)} classes, one for each box")

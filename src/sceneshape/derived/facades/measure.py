@@ -21,6 +21,7 @@ from sceneshape.derived.lengths import Measurement, length_between
 from sceneshape.derived.reconstruction import Reconstruction, once
 from sceneshape.derived.world import ground_under
 from sceneshape.model.opening import Opening
+from sceneshape.model.view import unfit_reason
 
 LEAST_PHOTO_SHARE = 0.003  # a smaller wall without windows is not listed
 OUTLINE_SIGMA = 0.005  # of a wall's edge, as a share of the photo's long side
@@ -103,7 +104,9 @@ def measure_facades(scene: Reconstruction) -> tuple[Facade, ...]:
     walls = [Elevation.of(scene, s) for s in scene.surfaces if s.kind == "wall" and s.outline]
     least = LEAST_PHOTO_SHARE * np.prod(scene.photo.size)
     walls = [w for w in walls if (w.openings or w.surface.outline.area >= least) and w.region]
-    walls.sort(key=lambda wall: wall.surface.outline.centroid.x)
+    walls.sort(
+        key=lambda wall: wall.surface.outline.centroid.coords[0] @ scene.camera.rightward[:2]
+    )
     return tuple(_measure(wall, id) for id, wall in enumerate(walls))
 
 
@@ -148,6 +151,7 @@ def _measure(wall: Elevation, id: int) -> Facade:
         f"under {LEAST_PIXELS:g} pixels a storey": coarse,
     }
     reason = "; ".join(fault for fault, holds in faults.items() if holds)
+    reason = unfit_reason(scene.view.kind) or reason
     return Facade(
         id=id,
         surface=surface.id,
