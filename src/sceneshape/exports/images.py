@@ -20,7 +20,7 @@ def jpeg(pixels: Array, quality: int = JPEG_QUALITY) -> bytes:
 
 
 def png(pixels: Array) -> bytes:
-    """(H, W, 3) uint8 RGB as a PNG, packed for speed."""
+    """(H, W, 3) uint8 RGB, or (H, W) integers, as a PNG, packed for speed."""
     return _opencv(".png", pixels, cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_UP)
 
 
@@ -37,7 +37,8 @@ def float_tiff(values: Array) -> bytes:
 
 
 def _opencv(suffix: str, pixels: Array, *settings: int) -> bytes:
-    return cv2.imencode(suffix, cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), settings)[1].tobytes()
+    stored = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if pixels.ndim == 3 else pixels
+    return cv2.imencode(suffix, stored, settings)[1].tobytes()
 
 
 def _pillow(image: Image.Image, format: str, **settings: Any) -> bytes:
