@@ -28,7 +28,6 @@ SUPPORT_MARGIN = 0.01  # of the photo's width, round the lines that measured a w
 ROOF_SIGMA_DEG, ROOF_DISTANCE_SIGMA = 10.0, 0.08
 
 
-@lru_cache(maxsize=4)  # a site gains things and free surfaces while its solids stay the same
 def solid_surfaces(
     buildings: tuple[Building, ...],
     ground: Ground | None,
@@ -40,10 +39,7 @@ def solid_surfaces(
 
     Ground of which nothing was seen is left out.
     """
-    faces = chain.from_iterable(building.faces() for building in buildings)
-    if ground and ground.seen:
-        faces = chain(faces, ground.faces(GROUND_REACHES * ground.reach))
-    outlines = visible_outlines(faces, camera, pose, shapely.box(*frame))
+    outlines = _outlines(_Solids(buildings), ground, camera, pose, frame)
     found = []
     if ground and GROUND_ID in outlines:
         found.append(_ground_surface(ground, outlines[GROUND_ID], camera, pose))
@@ -52,6 +48,44 @@ def solid_surfaces(
             found += _block_surfaces(building, block, outlines, camera, pose)
     order = ("ground", "wall", "roof")
     return tuple(sorted(found, key=lambda s: (order.index(s.kind), -s.outline.area)))
+
+
+class _Solids:
+    """Buildings that compare equal if they differ only in their openings and their figures."""
+
+    def __init__(self, buildings: tuple[Building, ...]) -> None:
+        self.buildings = buildings
+        self._key = tuple(
+            (
+                each.foot,
+                block.eaves,
+                block.base,
+                block.roof,
+                *((w.id, *w.start, *w.end, w.turn) for w in block.walls),
+            )
+            for each in buildings
+            for block in each.blocks
+        )
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Solids) and self._key == other._key
+
+
+@lru_cache(maxsize=4)  # a site gains openings, things and free surfaces while its solids stay
+def _outlines(
+    solids: _Solids,
+    ground: Ground | None,
+    camera: Camera,
+    pose: Pose,
+    frame: tuple[int, int, int, int],
+) -> dict[int, MultiPolygon]:
+    faces = chain.from_iterable(building.faces(pose.position) for building in solids.buildings)
+    if ground and ground.seen:
+        faces = chain(faces, ground.faces(GROUND_REACHES * ground.reach))
+    return visible_outlines(faces, camera, pose, shapely.box(*frame))
 
 
 def mean_normal(form: Form, outline: MultiPolygon, camera: Camera) -> Array:

@@ -11,13 +11,13 @@ from sceneshape.core.pose import Pose
 from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.estimation.calibration import calibrate
 from sceneshape.estimation.cells import Cells
-from sceneshape.estimation.edges import hint_edges, line_edges
+from sceneshape.estimation.edges import hint_edges, line_edges, perceived_verticals
 from sceneshape.estimation.facades.fit import with_facades
 from sceneshape.estimation.fit import fit_structure
 from sceneshape.estimation.free.element_walls import diffused_walls
 from sceneshape.estimation.furnishing import furnished
 from sceneshape.estimation.hypotheses.buildings import propose_buildings
-from sceneshape.estimation.hypotheses.instances import joined_instances
+from sceneshape.estimation.hypotheses.instances import find_instances
 from sceneshape.estimation.hypotheses.partition import partition_walls
 from sceneshape.estimation.lattice import build_lattice, own_edges
 from sceneshape.estimation.lens import camera_prior
@@ -57,6 +57,9 @@ class SceneBuilder:
         )
         used = lines if options.cues in ("all", "lines") else lines[:0]
         self._edges = line_edges(used, self._cells) + hint_edges(options.hints, photo.size)
+        self._edges += perceived_verticals(percept.borders, photo.size)
+        assert view.percept
+        self._instances = find_instances(view.percept)
         self._fitted: _Fitted | None = None
 
     def sketch(self, labelling: Labelling) -> Reconstruction:
@@ -78,7 +81,7 @@ class SceneBuilder:
     def _fit(self, labelling: Labelling) -> _Fitted:
         objects = labelling.detections[labelling.accepted & (self._options.cues != "lines")]
         if self._fitted is None or _differ(objects, self._fitted.objects):
-            structure, instances = joined_instances(self._fit_structure(objects), self._cells)
+            structure, instances = self._fit_structure(objects), self._instances
             site = Site(propose_buildings(structure, self._cells, instances), structure.ground)
             camera, found = structure.camera, self._percept.candidates
             view = replace(self._view, camera=camera, pose=Pose(camera.level), candidates=found)
@@ -92,7 +95,9 @@ class SceneBuilder:
         if self._options.cues == "elements":
             lattice = lattice.unlinked()
         standing, pixels = objects[np.isin(objects.classes, ON_GROUND)], photo.reduced(LONG_SIDE)
-        seen = Observations(self._percept, cells, pixels, edges, lattice, standing, self._options)
+        seen = Observations(
+            self._percept, cells, self._instances, pixels, edges, lattice, standing, self._options
+        )
         calibration = calibrate(seen, self._prior)
         partition = partition_walls(seen, calibration.camera, calibration.azimuths)
         return fit_structure(seen, calibration, partition)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, fields, replace
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -13,7 +14,7 @@ from sceneshape.estimation.cells import Cells
 from sceneshape.estimation.lens import Lens
 from sceneshape.hints import Hints
 from sceneshape.perception.lines import working_pixel
-from sceneshape.perception.percept import Region
+from sceneshape.perception.percept import BORDERS, Region
 
 LINE_NOISE = 0.4  # working pixels between a detected line's two ends, across it
 STRAIGHTNESS = np.radians(0.2)  # how far built edges stray from their nominal direction
@@ -21,6 +22,7 @@ LEANING = np.radians(2.5)  # and how far poles and trunks do
 USUAL_LENGTH = 25.0  # working pixels: a line this long has the weight 1
 GROUND_DEPTH = 12.0  # working pixels that a line on the ground must climb to count in full
 HINT_NOISE, HINT_WEIGHT = 1.5, 40.0
+TALL, THIN, PERCEIVED_WEIGHT = 0.2, 1.5, 3.0  # of a corner: share of the height; cells; weight
 MOVABLE = (Region.CAR, Region.PERSON, Region.OWN_VEHICLE)  # their lines are no evidence
 MOST_LINES = 1200  # the shorter ones add time and nothing else
 SLACK = np.radians(0.4)  # the error of a direction that has not been refined
@@ -138,6 +140,24 @@ def line_edges(ends: Array, cells: Cells) -> Edges:
     built = np.minimum(2 * (most[Region.WALL] + most[Region.ROOF] + least[Region.GROUND]), 1)
     edges = replace(edges, sigmas=np.hypot(edges.sigmas, LEANING * (1 - built)))
     return edges[edges.strongest(roles.max(axis=0), MOST_LINES)]
+
+
+def perceived_verticals(borders: Array, size: tuple[int, int]) -> Edges:
+    """The corners and the ends of buildings that the network sees, where they are tall.
+
+    Rough stone and blank walls have few straight lines of their own.
+    """
+    upright = borders[..., [BORDERS.index("buildings"), BORDERS.index("corner")]].max(axis=-1)
+    _, parts, boxes, _ = cv2.connectedComponentsWithStats((upright > 0.3).view(np.uint8))
+    step, ends = np.divide(size, upright.shape[::-1]), []
+    for part in 1 + np.flatnonzero(boxes[1:, cv2.CC_STAT_HEIGHT] > TALL * len(upright)):
+        rows, columns = np.nonzero(parts == part)
+        line = np.polyfit(rows, columns, 1, w=upright[rows, columns])
+        if np.std(columns - np.polyval(line, rows)) < THIN:
+            ends.append([(np.polyval(line, row), row) for row in (rows.min(), rows.max())])
+    return Edges.of(
+        (np.reshape(ends, (-1, 2, 2)) + 0.5) * step, THIN * step[0], upright=PERCEIVED_WEIGHT
+    )
 
 
 def hint_edges(hints: Hints, size: tuple[int, int]) -> Edges:

@@ -45,6 +45,7 @@ def fit_structure(seen: Observations, calibration: Calibration, partition: Parti
     sizes.observe_standing(unknowns, standing)
     sizes.observe_on_walls(unknowns, hanging)
     neighbours.observe_order(unknowns)
+    depth.observe_depth(unknowns, depth.learned_depth(seen.percept.pixel_size, cells.size), cells)
     problem.solve(4)
     if options.depth is not None and (
         given := depth.given_depth(unknowns, options.depth, options.depth_kind, cells)

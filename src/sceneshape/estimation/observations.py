@@ -9,6 +9,7 @@ from sceneshape.core.arrays import Array
 from sceneshape.core.detections import Detections
 from sceneshape.estimation.cells import Cells
 from sceneshape.estimation.edges import Edges
+from sceneshape.estimation.hypotheses.instances import Instances
 from sceneshape.estimation.lattice import Lattice
 from sceneshape.options import Options
 from sceneshape.perception.percept import Percept
@@ -18,6 +19,7 @@ from sceneshape.perception.percept import Percept
 class Observations:
     percept: Percept  # with the user's corrections
     cells: Cells
+    instances: Instances
     pixels: Array  # the photo, at any size
     edges: Edges  # detected lines, the sides of windows, and the user's lines
     lattice: Lattice

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -54,7 +55,8 @@ class Block:
     @cached_property
     def planes(self) -> Array:
         """(P, 3) the roof's planes: its height above the foot is ``min(planes @ (x, y, 1))``."""
-        return np.asarray(self.roof.planes(self.hull) + np.array([0, 0, self.eaves]))
+        eaves = np.array([[0, 0, self.eaves]])
+        return eaves if self.roof.kind == "flat" else self.roof.planes(self.hull) + eaves
 
     def top(self, points: ArrayLike) -> Array:
         """The roof's height (...) over points in plan (..., 2)."""
@@ -63,10 +65,12 @@ class Block:
     @property
     def ridge(self) -> float:
         """The height of its highest point."""
-        return float(self.top(self._roof_corners).max())
+        return self.eaves if self.roof.kind == "flat" else float(self.top(self._roof_corners).max())
 
     def profile(self, start: Array, end: Array) -> Array:
         """The top of a flat piece of wall: points (N, 3) from its start to its end."""
+        if self.roof.kind == "flat":
+            return np.array([[*start, self.eaves], [*end, self.eaves]])
         along, length = unit(end - start), float(np.hypot(*(end - start)))
         offsets = self._roof_corners - start
         places = np.sort(offsets[abs(offsets @ [along[1], -along[0]]) < SAME_POINT] @ along)
@@ -75,19 +79,28 @@ class Block:
         plan = np.vstack([start, start + places[:, None] * along, end])
         return np.column_stack([plan, self.top(plan)])
 
-    def faces(self, foot: float = 0.0) -> Iterator[Face]:
-        """Its faces, for a building whose foot is at this height. They leave no open edge."""
+    def faces(self, foot: float = 0.0, eye: Array | None = None) -> Iterator[Face]:
+        """Its faces, for a building whose foot is at this height. They leave no open edge.
+
+        With an `eye` (3,), only those that are turned to it.
+        """
         lift = np.array([0, 0, foot])
         for wall in self.walls:
             for start, end in pairwise(wall.path):
-                bottom = np.column_stack([[start, end], [self.base] * 2])
-                x, y = unit(end - start)
+                x, y = (end - start) / math.dist(start, end)
+                if eye is not None and y * (eye[0] - start[0]) <= x * (eye[1] - start[1]):
+                    continue
+                bottom = [[*start, self.base], [*end, self.base]]
                 ring = np.vstack([bottom, self.profile(start, end)[::-1]]) + lift
                 yield Face("wall", wall.id, np.array([y, -x, 0]), ring)
         for plane, slope in self._slopes:
+            if eye is not None and eye[2] - foot <= plane[:2] @ eye[:2] + plane[2]:
+                continue
             outer, *holes = (np.column_stack([r, self.top(r)]) + lift for r in _rings(slope))
             yield Face("roof", self.roof.id, unit(np.append(-plane[:2], 1)), outer, tuple(holes))
         level = foot + self.base
+        if eye is not None and eye[2] >= level:
+            return
         outer, *holes = (np.insert(r[::-1], 2, level, axis=1) for r in _rings(self.footprint))
         yield Face("floor", self.roof.id, np.array([0, 0, -1.0]), outer, tuple(holes))
 
@@ -127,7 +140,7 @@ class Block:
 
 def convex_outline(shape: shapely.Geometry) -> Array:
     """The corners (N, 2) of a shape's convex hull, anticlockwise, with none on a straight side."""
-    corners = _rings(shape.convex_hull)[0]
+    corners = shapely.get_coordinates(shape.convex_hull)[:0:-1]  # GEOS gives it clockwise
     after = unit(np.roll(corners, -1, axis=0) - corners)
     before = np.roll(after, 1, axis=0)
     return np.asarray(corners[before[:, 0] * after[:, 1] - before[:, 1] * after[:, 0] > 1e-7])

@@ -73,10 +73,10 @@ class Building:
         """That of all its blocks, in the world's X and Y."""
         return shapely.union_all([block.footprint for block in self.blocks])
 
-    def faces(self) -> Iterator[Face]:
-        """Those of each block, in the world, without openings."""
+    def faces(self, eye: Array | None = None) -> Iterator[Face]:
+        """Those of each block, in the world, without openings. See `Block.faces` for `eye`."""
         for block in self.blocks:
-            yield from block.faces(self.foot)
+            yield from block.faces(self.foot, eye)
 
     def points(self, wall: Wall, uv: ArrayLike) -> Array:
         """The world points (..., 3) at a wall's own coordinates (..., 2): along it, and up."""

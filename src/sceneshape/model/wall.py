@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -34,7 +35,8 @@ class Wall:
 
     @cached_property
     def length(self) -> float:
-        return float(np.hypot(*(self.end - self.start)) / np.sinc(self.turn / (2 * np.pi)))
+        chord = math.dist(self.start, self.end)
+        return chord * self.turn / 2 / math.sin(self.turn / 2) if self.turn else chord
 
     @property
     def parts(self) -> tuple[Opening | Installation, ...]:
@@ -49,11 +51,17 @@ class Wall:
     @cached_property
     def path(self) -> Array:
         """(N, 2) the ends of its flat pieces, which are equally long."""
+        if not self.turn:
+            return np.array([self.start, self.end])
         count = int(abs(self.turn) / FACET) + 1
         return np.vstack([self.at(np.arange(count) * self.length / count), self.end])
 
     def at(self, u: ArrayLike) -> Array:
         """The points in plan (..., 2) at these places along it."""
+        if not self.turn:
+            return np.asarray(
+                self.start + np.multiply.outer(u, (self.end - self.start) / self.length)
+            )
         turned = self.turn * np.asarray(u) / self.length
         chord = u * np.sinc(turned / (2 * np.pi))
         heading = self.heading + (turned - self.turn) / 2

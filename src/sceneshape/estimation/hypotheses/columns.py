@@ -20,7 +20,7 @@ from sceneshape.estimation.edges import SLACK, Edges, Sighted, is_vertical, leng
 from sceneshape.estimation.elements import flat_normals
 from sceneshape.estimation.lens import Lens
 from sceneshape.perception.lines import working_pixel
-from sceneshape.perception.percept import Region
+from sceneshape.perception.percept import BORDERS, Region
 
 COUNT = 128
 BANDS = 24  # of elevation, for walls that are seen above other walls
@@ -78,23 +78,37 @@ class Columns:
 
     def __init__(self, cells: Cells, camera: Camera) -> None:
         self.lens, self.camera, self.cells = Lens(camera), camera, cells
-        built = cells.mask(Region.WALL, Region.ROOF)
-        self._pixels, self._is_wall = cells.centres(built), cells.labels[built] == Region.WALL
+        self._built = built = cells.mask(Region.WALL, Region.ROOF)
+        self._pixels, self.is_wall = cells.centres(built), cells.labels[built] == Region.WALL
         bearings, rises = self.lens.polar(self._pixels)
         cell = cells.step.max() / camera.focal
         first, last = bearings.min() - cell, bearings.max() + cell
         self.count = int(np.clip((last - first) / (1.5 * cell), 2, COUNT))
         self.borders = np.linspace(first, last, self.count + 1)
         self.bearings = (self.borders[1:] + self.borders[:-1]) / 2
-        self._column, self._rises = self.index(bearings), rises
+        self.column, self.rises = self.index(bearings), rises
         lowest, highest = np.arctan([rises.min(), rises.max() + cell])
         self.band_borders = np.linspace(lowest, highest, BANDS + 1)
         # The share of the photo's height that is wall, and that is wall or roof.
-        per_column = cells.labels.shape[0] * (last - first) / self.count / cell
-        self.wall = self.sum(self._column, self._is_wall) / per_column
-        self.built = self.sum(self._column, np.ones(len(bearings))) / per_column
+        self.cells_each = per_column = cells.labels.shape[0] * (last - first) / self.count / cell
+        self.wall = self.sum(self.column, self.is_wall) / per_column
+        self.built = self.sum(self.column, np.ones(len(bearings))) / per_column
         self.top, self.middle = np.full(self.count, -np.inf), float(np.median(rises))
-        np.maximum.at(self.top, self._column, rises)
+        np.maximum.at(self.top, self.column, rises)
+
+    def of_cells(self, grid: Array) -> Array:
+        """The values at the building cells of a grid of the regions' size."""
+        return np.asarray(grid[self._built])
+
+    def perceived(self, borders: Array) -> Array:
+        """(count, 2) how surely the network sees a building's border, and a corner, at the left
+        border of each column."""
+        values = lookup(borders, self._pixels[self.is_wall], self.cells.size)
+        column = self.column[self.is_wall]
+        cells = np.maximum(self.sum(column, np.ones(len(column))), 0.05 * self.cells_each)
+        names = [BORDERS.index(name) for name in ("buildings", "corner")]
+        means = np.stack([self.sum(column, values[:, name]) / cells for name in names], axis=1)
+        return np.asarray(np.minimum(means + np.roll(means, 1, axis=0), 1))
 
     def index(self, bearings: Array) -> Array:
         return np.asarray(np.searchsorted(self.borders[1:-1], bearings))
@@ -131,9 +145,9 @@ class Columns:
         )
 
     def _leanings(self, facing: Array, elements: Detections) -> Array:
-        pixels = self._pixels[self._is_wall][::3]
+        pixels = self._pixels[self.is_wall][::3]
         guessed = lookup(facing, pixels, self.cells.size)
-        column = self._column[self._is_wall][::3]
+        column = self.column[self.is_wall][::3]
         weight = (
             GUESS_WEIGHT * np.sqrt(self.wall) / np.maximum(np.bincount(column, None, self.count), 1)
         )
@@ -151,9 +165,9 @@ class Columns:
         bearings, rises = self.lens.polar(tops)
         ridge = np.full(self.count, np.inf)
         np.minimum.at(ridge, self.index(bearings), rises)
-        above = self._is_wall & (self._rises > ridge[self._column])
-        cells = self.sum(self._column, self._is_wall)
-        share = self.sum(self._column, above) / np.maximum(cells, 1)
+        above = self.is_wall & (self.rises > ridge[self.column])
+        cells = self.sum(self.column, self.is_wall)
+        share = self.sum(self.column, above) / np.maximum(cells, 1)
         both = np.minimum(share, 1 - share) * self.wall > LEAST_TIER
         # Dormers and chimneys are narrow.
         both = cv2.morphologyEx(
@@ -182,10 +196,10 @@ class Columns:
         inside = abs(bearings - exact[border]) < exact[1] - exact[0]
         exact[border[order][inside[order]]] = bearings[order][inside[order]]  # the longest wins
 
-        bare = self._is_wall
+        bare = self.is_wall
         colours = lookup(pixels, self._pixels[bare], self.cells.size).astype(float)
         sums = np.stack(
-            [self.sum(self._column[bare], c) for c in (*colours.T, 1 + 0 * colours[:, 0])]
+            [self.sum(self.column[bare], c) for c in (*colours.T, 1 + 0 * colours[:, 0])]
         )
         running = np.pad(np.cumsum(sums, axis=1), ((0, 0), (1, 0)))
         at = np.arange(self.count)

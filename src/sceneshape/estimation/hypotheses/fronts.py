@@ -141,7 +141,8 @@ def _merged(structure: Structure) -> tuple[dict[int, Wall], Array]:
         )
         if weak is strong or sectors[i].building != sectors[j].building or weak.turn or strong.turn:
             continue
-        if abs(wrapped(weak.heading - strong.heading)) > PARALLEL:
+        drawn = any(sector.drawn for sector in sectors[i + 1 : j + 1])
+        if drawn or abs(wrapped(weak.heading - strong.heading)) > PARALLEL:
             continue
         ends = np.array([crossing(0 * end, end, strong) for end in (weak.start, weak.end)])
         middle = weak.at(weak.length / 2)

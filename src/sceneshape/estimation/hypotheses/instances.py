@@ -1,33 +1,53 @@
-"""Which cells are one building."""
+"""The buildings as the network sees them in the photo, before any geometry."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from sceneshape.core.arrays import Array
-from sceneshape.estimation.cells import Cells
-from sceneshape.estimation.structure import Structure
+from sceneshape.perception.buildings import separate_buildings
+from sceneshape.perception.percept import Percept
 
-USUAL_ROOFS = np.array([0.4, 0.02, 0.3, 0.15, 0.05, 0.08])  # shares of the ROOF_KINDS
+USUAL_ROOFS = np.array([0.4, 0.03, 0.3, 0.16, 0.06, 0.05])  # shares of the ROOF_KINDS
+USUAL_SHARE = 0.15  # of the belief about a roof, which is left to those shares
 
 
 @dataclass(frozen=True, eq=False)
 class Instances:
-    owners: Array  # (h, w) the building at or nearest to each cell
+    """They are numbered from left to right. No hint changes them, so these ids survive a refit."""
+
+    owners: Array  # the building at or nearest to each cell of the regions' grid
     roofs: Array  # (buildings, len(ROOF_KINDS)) probabilities
+    storeys: Array  # (buildings,) the expected count
+
+    def __len__(self) -> int:
+        return len(self.roofs)
 
 
-def joined_instances(structure: Structure, cells: Cells) -> tuple[Structure, Instances]:
-    """Walls that meet are one building."""
-    partition = structure.partition
-    groups = np.arange(len(partition.sectors))
-    for corner in structure.corners:
-        groups[groups == groups[corner.right]] = groups[corner.left]
-    groups = np.unique(groups, return_inverse=True)[1]
-    sectors = (replace(s, building=int(g)) for s, g in zip(partition.sectors, groups, strict=True))
-    everywhere = np.ones(cells.labels.shape, bool)
-    owners = np.append(groups, -1)[partition.locate(cells.centres(everywhere))]
-    instances = Instances(owners.reshape(everywhere.shape), np.tile(USUAL_ROOFS, (len(groups), 1)))
-    return replace(structure, partition=replace(partition, sectors=tuple(sectors))), instances
+def find_instances(percept: Percept) -> Instances:
+    """There is always at least one."""
+    numbers = separate_buildings(percept)
+    if not numbers.any():
+        numbers = np.ones_like(numbers)
+    built = numbers > 0
+    ids = np.unique(numbers[built], return_inverse=True)[1]
+    counts = np.bincount(ids)
+    ids = np.argsort(np.argsort(np.bincount(ids, np.nonzero(built)[1]) / counts))[ids]
+    members = (ids == np.arange(len(counts))[:, None]) / np.bincount(ids)[:, None]
+
+    def means(grid: Array) -> Array:
+        return np.asarray(members @ cv2.resize(grid, built.shape[::-1])[built])
+
+    nearest = cv2.distanceTransformWithLabels(
+        (~built).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
+    )[1]
+    owners, size = ids[nearest - 1].astype(np.int16), percept.regions.shape[1::-1]
+    storeys = means(percept.storeys)
+    return Instances(
+        cv2.resize(owners, size, interpolation=cv2.INTER_NEAREST_EXACT),
+        (1 - USUAL_SHARE) * means(percept.roofs) + USUAL_SHARE * USUAL_ROOFS,
+        storeys @ np.arange(1, storeys.shape[1] + 1),
+    )

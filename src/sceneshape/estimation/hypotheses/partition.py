@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from dataclasses import dataclass, replace
 from itertools import permutations
 
@@ -12,15 +13,22 @@ from sceneshape.core.arrays import Array
 from sceneshape.core.camera import Camera
 from sceneshape.estimation.arcs import Arc
 from sceneshape.estimation.hypotheses.columns import Columns
-from sceneshape.estimation.hypotheses.setbacks import building_ends, setbacks
-from sceneshape.estimation.hypotheses.wall_search import IMPOSSIBLE, WallSearch, runs
+from sceneshape.estimation.hypotheses.owners import lower_owners, tops_before_others, upper_owners
+from sceneshape.estimation.hypotheses.setbacks import setbacks
+from sceneshape.estimation.hypotheses.wall_search import IMPOSSIBLE, Tiers, WallSearch, runs
 from sceneshape.estimation.lens import Lens, level_points
 from sceneshape.estimation.observations import Observations
 from sceneshape.hints import Hints
 from sceneshape.perception.percept import Region
 
+log = logging.getLogger(__name__)
+
 TURN, CORNER_DISCOUNT = 7.0, 4.0  # log odds that a new wall costs, and less at a clear corner
-MEET_UNDER_ONE_SKYLINE, MEET_OTHERWISE = 0.97, 0.5
+PERCEIVED_DISCOUNT, LEAST_TURN = 3.0, 1.0  # less again where the network sees one; and the least
+# The probability that two walls meet where they touch in the photo. Of one building: at a corner,
+# at a step and elsewhere. Of two buildings: in one direction, and in two.
+MEET_AT_A_CORNER, MEET_AT_A_STEP, MEET_IN_ONE = 0.97, 0.5, 0.6
+MEET_IN_A_TERRACE, MEET_AS_STRANGERS = 0.8, 0.25
 SILHOUETTE = 0.93  # the sine of the incidence at which a curved wall is seen edge-on
 SKYLINE_STEP = 0.12  # of the skyline's rise
 LEAST_BUILT = 0.002  # of the photo
@@ -39,6 +47,7 @@ class Sector:
     raised: bool = False  # seen above another wall
     building: int = 0
     direction: int = 0  # the first sector of those that are parallel to it by construction
+    drawn: bool = False  # whether it starts at a split that the user drew
 
     @property
     def anchor(self) -> float:
@@ -98,53 +107,77 @@ class Partition:
 
 
 def partition_walls(seen: Observations, camera: Camera, directions: Array) -> Partition:
-    """The walls that best explain the edges."""
-    cells, edges, lattice, hints = seen.cells, seen.linked_edges, seen.lattice, seen.options.hints
-    facing, pixels = seen.percept.facing, seen.pixels
-    if cells.mask(Region.WALL, Region.ROOF).mean() < LEAST_BUILT:
+    """The walls that best explain the edges, given the azimuths of the main `directions`."""
+    if seen.cells.mask(Region.WALL, Region.ROOF).mean() < LEAST_BUILT:
         return Partition(camera, (), np.zeros((2, 0)))
-    columns = Columns(cells, camera)
-    cornerness, borders = columns.cornerness(edges, pixels, lattice.elements)
-    empty = columns.built < OPEN_COLUMN
-    turns = np.where(empty | np.roll(empty, 1), 1.0, TURN - CORNER_DISCOUNT * cornerness)
-    splits, divides = _drawn_splits(hints, columns)
+    columns, edges, lattice = Columns(seen.cells, camera), seen.linked_edges, seen.lattice
+    cornerness, borders = columns.cornerness(edges, seen.pixels, lattice.elements)
+    perceived, empty = columns.perceived(seen.percept.borders), columns.built < OPEN_COLUMN
+    turns = TURN - CORNER_DISCOUNT * cornerness - PERCEIVED_DISCOUNT * perceived.max(axis=1)
+    turns = np.where(empty | np.roll(empty, 1), LEAST_TURN, np.maximum(turns, LEAST_TURN))
+    splits, divides = _drawn_splits(seen.options.hints, columns)
     for bearing in splits:
         border = int(abs(columns.borders[:-1] - bearing).argmin())
         turns[border], borders[border] = -IMPOSSIBLE, bearing
-    for ends in columns.index(columns.lens.polar(np.reshape(hints.join, (-1, 2, 2)))[0]):
+    joins = np.reshape(seen.options.hints.join, (-1, 2, 2))
+    for ends in columns.index(columns.lens.polar(joins)[0]):
         turns[max(ends.min() - 1, 1) : ends.max() + 3] = IMPOSSIBLE
-    breaks = (turns < 0) | (_gaps(columns, empty) & (turns < IMPOSSIBLE))
-
-    table = WallSearch(columns, directions, columns.votes(edges, facing, lattice.elements))
-    if len(divides):
-        tiers = table.divided(turns, divides.min(axis=0))
-    else:
-        tiers = table.stacked(turns)
-        if np.isfinite(roofed := columns.roofs_between()).any():
-            tiers = max(tiers, table.divided(turns, roofed), key=lambda tiers: tiers.score)
-    low, high, divide = tiers.low, tiers.high, tiers.divide
     borders = np.append(borders, columns.borders[-1])
-    under = divide >= columns.top
-    sectors = _sectors(low, breaks, empty, columns, borders)
+
+    search = WallSearch(
+        columns, directions, columns.votes(edges, seen.percept.facing, lattice.elements)
+    )
+    lower = lower_owners(columns, seen.instances, turns)
+    overtopped = tops_before_others(columns, seen.instances, lower)
+    tiers = _tiers(search, columns, turns, divides, overtopped)
+    under = tiers.divide >= columns.top
+    # Walls and buildings should change at the same places.
+    lower = lower_owners(columns, seen.instances, _cheaper_at(turns, _changes(tiers.low)))
+    upper = upper_owners(
+        columns, seen.instances, _cheaper_at(turns, _changes(tiers.high)), tiers.divide
+    )
+
+    breaks = (turns < 0) | (_gaps(columns, empty) & (turns < IMPOSSIBLE))
     bearings = columns.lens.polar(lattice.centres)[0]
-    for sector in (sector for sector in sectors if not sector.bend):
-        inside = (bearings > sector.start) & (bearings < sector.stop)
+    for sector in _sectors(tiers.low, lower, breaks, empty, borders):
+        inside = (bearings > sector.start) & (bearings < sector.stop) & (not sector.bend)
         for start, stop in setbacks(lattice, columns.lens, sector.azimuth, inside):
             between = (borders[:-1] > start) & (borders[:-1] < stop) & (turns < IMPOSSIBLE)
             breaks[np.where(between, turns, np.inf).argmin()] |= between.any()
-        ends = building_ends(lattice, columns, sector.azimuth, (sector.start, sector.stop))
-        breaks[ends] |= turns[ends] < IMPOSSIBLE
-    sectors = _sectors(low, breaks, empty, columns, borders)
-    raised = _sectors(high, breaks | (under != np.roll(under, 1)), empty | under, columns, borders)
-    sectors += [replace(sector, raised=True) for sector in raised]
-    sectors = [replace(sector, direction=index) for index, sector in enumerate(sectors)]
-    return Partition(
-        camera,
-        tuple(sectors),
-        np.array([columns.bearings, divide])[:, ~under],
-        _corners(sectors, columns, under),
-        columns.middle,
-    )
+    low = _sectors(tiers.low, lower, breaks, empty, borders)
+    high = _sectors(tiers.high, upper, breaks | _changes(under), empty | under, borders)
+    sectors = low + [replace(s, raised=True, direction=s.direction + len(low)) for s in high]
+    sectors = [replace(s, drawn=bool(np.isin(s.start, splits))) for s in sectors]
+    for sector in sectors:
+        log.debug("%s", sector)
+    divide = np.array([columns.bearings, tiers.divide])[:, ~under]
+    corners = _corners(sectors, columns, under, perceived)
+    return Partition(camera, tuple(sectors), divide, corners, columns.middle)
+
+
+def _tiers(
+    search: WallSearch, columns: Columns, turns: Array, drawn: Array, overtopped: Array
+) -> Tiers:
+    """The walls of each column, and the rise between them where one is seen above another.
+
+    That is so where the user drew it, over another building or a roof, and elsewhere if the edges
+    say so.
+    """
+    if len(drawn):
+        return search.divided(turns, np.minimum(drawn.min(axis=0), overtopped))
+    tiers, seen = search.stacked(turns), np.minimum(overtopped, columns.roofs_between())
+    if not np.isfinite(seen).any():
+        return tiers
+    return search.divided(turns, np.where(np.isfinite(seen), seen, tiers.divide))
+
+
+def _changes(values: Array) -> Array:
+    """Which columns differ from the one before."""
+    return np.asarray((values != np.roll(values, 1, axis=0)).reshape(len(values), -1).any(axis=1))
+
+
+def _cheaper_at(turns: Array, columns: Array) -> Array:
+    return np.where(columns, np.minimum(turns, 0), turns + LEAST_TURN)
 
 
 def _drawn_splits(hints: Hints, columns: Columns) -> tuple[Array, Array]:
@@ -169,28 +202,33 @@ def _gaps(columns: Columns, empty: Array) -> Array:
 
 
 def _sectors(
-    walls: Array, breaks: Array, empty: Array, columns: Columns, borders: Array
+    walls: Array, owners: Array, breaks: Array, empty: Array, borders: Array
 ) -> list[Sector]:
-    """The runs of columns (count, 3) that show one wall, less the empty columns at their ends."""
+    """The runs of columns that show one wall (count, 3) of one building, less empty ones at their
+    ends. Neighbours in a terrace, which the search found as one flat wall, share its direction."""
     sectors: list[Sector] = []
-    for first, stop in runs(breaks | (walls != np.roll(walls, 1, axis=0)).any(axis=1)):
+    directions: dict[int, int] = {}
+    whole = np.cumsum(breaks | _changes(walls))
+    for first, stop in runs(_changes(whole) | _changes(owners)):
         filled = first + np.flatnonzero(~empty[first:stop])
         if not len(filled):
             continue
-        first, stop = filled[0], filled[-1] + 1
         azimuth, bend, anchor = walls[first]
-        sector = Sector(borders[first], borders[stop], azimuth)
+        start, end = borders[filled[0]], borders[filled[-1] + 1]
+        direction = len(sectors) if bend else directions.setdefault(whole[first], len(sectors))
         if bend:
-            arc = Arc(azimuth, bend, anchor).anchored(sector.anchor)
-            sector = replace(sector, azimuth=float(arc.azimuth), bend=float(arc.bend))
-        sectors.append(sector)
+            arc = Arc(azimuth, bend, anchor).anchored((start + end) / 2)
+            azimuth, bend = arc.azimuth, arc.bend
+        sectors.append(Sector(start, end, azimuth, bend, False, int(owners[first]), direction))
     return sectors
 
 
-def _corners(sectors: list[Sector], columns: Columns, single: Array) -> tuple[Corner, ...]:
+def _corners(
+    sectors: list[Sector], columns: Columns, single: Array, perceived: Array
+) -> tuple[Corner, ...]:
     """Every pair of sectors that touch, the likeliest to meet first.
 
-    `single` marks the columns with no raised wall.
+    `single` marks the columns with no raised wall, and `perceived` is from `Columns.perceived`.
     """
     corners = []
     for (i, left), (j, right) in permutations(enumerate(sectors), 2):
@@ -200,12 +238,14 @@ def _corners(sectors: list[Sector], columns: Columns, single: Array) -> tuple[Co
             tops = np.nan_to_num(columns.top[sides], neginf=0)
             level = abs(tops[0] - tops[1]) < SKYLINE_STEP * max(abs(tops).max(), 0.05)
             topmost = (single[[column - 1, column]] | [left.raised, right.raised]).all()
-            stepped = left.azimuth == right.azimuth and left.raised == right.raised
-            corners.append(
-                Corner(
-                    i,
-                    j,
-                    MEET_UNDER_ONE_SKYLINE if level and topmost and not stepped else MEET_OTHERWISE,
+            if left.building != right.building:
+                likely = (
+                    MEET_IN_A_TERRACE if left.direction == right.direction else MEET_AS_STRANGERS
                 )
-            )
+            elif left.azimuth == right.azimuth and left.raised == right.raised:
+                likely = MEET_AT_A_STEP
+            else:
+                corner = max(float(level and topmost), perceived[column, 1])
+                likely = MEET_IN_ONE + corner * (MEET_AT_A_CORNER - MEET_IN_ONE)
+            corners.append(Corner(i, j, likely))
     return tuple(sorted(corners, key=lambda corner: -corner.likely))

@@ -1,30 +1,23 @@
 """Where a wall steps forward or back without turning, so that no side of the step is seen.
 
 Its windows give a small step away. Across it, their heights above the horizon and their sizes all
-change by one factor, the ratio of the two distances. A large one parts two buildings, and shows in
-the skyline.
+change by one factor, the ratio of the two distances.
 """
 
 from __future__ import annotations
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from sceneshape.core.arrays import Array
 from sceneshape.estimation.arcs import nearness
-from sceneshape.estimation.hypotheses.columns import Columns
 from sceneshape.estimation.lattice import BOTTOM, LEFT, RIGHT, TOP, Lattice
 from sceneshape.estimation.lens import Lens
-from sceneshape.perception.percept import Region
 
 LEAST_STEP = 0.035  # share of the distance
 SAME_STEP = 0.05
 FEWEST_VOTES = 3  # a row has one, or two if its elements are aligned
 FITS, FAILS = 2.5, 4.0  # standard deviations
 ROW_NOISE = 0.7  # pixels, beside that of the elements
-# Between two buildings, the logarithms of the least ratios of their tops, feet and windows.
-TOP_STEP, FOOT_STEP, WINDOW_STEP = 0.25, 0.2, 0.3
-NARROWEST, COMPARED = 4, 14  # columns: of a building, and on either side of a step
 
 
 def setbacks(
@@ -57,45 +50,3 @@ def setbacks(
         if new and start < stop and votes >= FEWEST_VOTES:
             found.append((start, stop))
     return sorted(found)
-
-
-def building_ends(
-    lattice: Lattice, columns: Columns, azimuth: float, span: tuple[float, float]
-) -> list[int]:
-    """The columns, within a flat wall's bearings, at which a nearer or a further building starts.
-
-    There the skyline steps, no row of windows crosses, and the feet or the windows agree that the
-    taller side is the nearer.
-    """
-    own = np.flatnonzero((columns.bearings > span[0]) & (columns.bearings < span[1]))
-    if len(own) < 2 * NARROWEST:
-        return []
-
-    tops = np.log(np.maximum(columns.top[own], 0.02) / nearness(azimuth, columns.bearings[own]))
-    levels = np.median(sliding_window_view(tops, NARROWEST), axis=1)
-    rises = levels[NARROWEST:] - levels[:-NARROWEST]
-    sharpness = np.diff(tops)[NARROWEST - 1 : len(tops) - NARROWEST] * np.sign(rises)
-
-    lens, cell = columns.lens, columns.cells.step[1] / columns.camera.focal
-    bearings, feet = lens.polar(columns.cells.contacts.between((Region.WALL,), (Region.GROUND,)))
-    feet = np.log((np.maximum(-feet, 0) + 2 * cell) / nearness(azimuth, bearings))
-    places, sides = lens.polar(lattice.sides)
-    spans = abs(sides[:, TOP] - sides[:, BOTTOM]) + 1e-9
-    heights = np.log(spans / nearness(azimuth, places[:, TOP]))
-    places = columns.index(places[:, TOP])
-    cues = (columns.index(bearings), feet, FOOT_STEP), (places, heights, WINDOW_STEP)
-
-    found: list[int] = []
-    for step in sorted(np.flatnonzero(abs(rises) > TOP_STEP), key=lambda i: -sharpness[i]):
-        column, (starts, stops) = int(own[step + NARROWEST]), places[lattice.across].T
-        crowded = any(abs(column - other) < NARROWEST for other in found)
-        if crowded or ((starts < column) & (stops >= column)).any():
-            continue
-        for at, values, least in cues:
-            left = values[(at < column) & (at >= max(column - COMPARED, own[0]))]
-            right = values[(at >= column) & (at <= min(column + COMPARED, own[-1]))]
-            if min(len(left), len(right)) >= 2:
-                if (np.median(right) - np.median(left)) * np.sign(rises[step]) > least:
-                    found.append(column)
-                break
-    return found

@@ -50,6 +50,9 @@ class Panorama:
         ranges = [self.spans(wall.path, closed=False)[0] for wall in structure.walls]
         ranges = np.nan_to_num([*ranges, np.full(COLUMNS, np.nan)], nan=np.inf)
         buildings = np.array([sector.building for sector in structure.partition.sectors] + [-1])
+        # A roof that the network gave to a building with no wall is that of the wall below it.
+        stray = ~np.isin(self.owners, buildings) & (self.roof > self.wall) & (self.sectors >= 0)
+        self.owners[stray] = buildings[self.sectors[stray]]
         # A building that has no wall of its own here is seen over the one that has.
         self.ranges = np.where(
             buildings[self.sectors] == self.owners, ranges[self.sectors, np.arange(COLUMNS)], np.inf
