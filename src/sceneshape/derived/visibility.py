@@ -12,7 +12,7 @@ from shapely import MultiPolygon
 from sceneshape.core.arrays import Array
 from sceneshape.core.camera import Camera
 from sceneshape.core.charts import homogeneous, pixel_region, ray_region
-from sceneshape.core.outlines import clip_convex
+from sceneshape.core.outlines import clip_convex, polygons
 from sceneshape.core.pose import Pose
 from sceneshape.model.face import Face
 
@@ -41,7 +41,8 @@ def visible_outlines(
     if not ids:
         return {}
     shapes = shapely.make_valid(outlines, method="structure", keep_collapsed=False)
-    shapes = _uncovered(shapely.intersection(shapes, window), np.array(planes), camera)
+    shapes = np.array([_areal(shape) for shape in shapely.intersection(shapes, window)])
+    shapes = _uncovered(shapes, np.array(planes), camera)
     pieces = defaultdict(list)
     for id, shape in zip(ids, shapes, strict=True):
         pieces[id].append(shape)
@@ -65,11 +66,16 @@ def _uncovered(shapes: Array, planes: Array, camera: Camera) -> Array:
             if (sign * leads).max() <= 0:
                 continue
             if (sign * leads).min() >= 0:
-                seen[behind] -= shapes[front]
+                seen[behind] = _areal(seen[behind] - shapes[front])
             else:
                 half = shapely.Polygon(clip_convex(ALL_RAYS, sign * ALL_RAYS @ lead)[:, :2])
-                seen[behind] -= shapes[front] & half
+                seen[behind] = _areal(seen[behind] - _areal(shapes[front] & half))
     return seen
+
+
+def _areal(shape: shapely.Geometry) -> shapely.Geometry:
+    """A shape without the lines and points that an overlay may leave, on which the next fails."""
+    return shape if isinstance(shape, shapely.Polygon | MultiPolygon) else polygons(shape)
 
 
 def _merged(pieces: list[shapely.Geometry], camera: Camera) -> shapely.Geometry:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import logging
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sceneshape.core.detections import ON_GROUND, ON_WALLS, Detections, Labelling, box_overlaps
+from sceneshape.core.detections import ON_GROUND, ON_WALLS, Detections, Labelling
 from sceneshape.core.pose import Pose
 from sceneshape.derived.reconstruction import Reconstruction
-from sceneshape.estimation.calibration import calibrate
+from sceneshape.estimation.calibration import Calibration, calibrate
 from sceneshape.estimation.cells import Cells
 from sceneshape.estimation.edges import hint_edges, line_edges, perceived_verticals
 from sceneshape.estimation.facades.fit import with_facades
@@ -22,19 +23,23 @@ from sceneshape.estimation.hypotheses.partition import partition_walls
 from sceneshape.estimation.lattice import build_lattice, own_edges
 from sceneshape.estimation.lens import camera_prior
 from sceneshape.estimation.observations import Observations
-from sceneshape.estimation.structure import Structure
+from sceneshape.estimation.rulers import sureness
 from sceneshape.model.site import Site
 from sceneshape.model.view import View
 from sceneshape.options import Options
 from sceneshape.perception.lines import LONG_SIDE
 from sceneshape.perception.percept import Percept
 
-WORTH_A_REFIT = 0.3  # the share of the walls' or the ground's objects that must have changed
+log = logging.getLogger(__name__)
+
+SAME_OBJECT = 0.6  # overlap
+WORTH_A_REFIT = 0.1  # a smaller change moves the fit by less than a third of its error bar
 
 
 @dataclass(frozen=True, eq=False)
 class _Fitted:
     objects: Detections  # what it was fitted to
+    calibration: Calibration
     sketch: Reconstruction
 
 
@@ -80,34 +85,46 @@ class SceneBuilder:
 
     def _fit(self, labelling: Labelling) -> _Fitted:
         objects = labelling.detections[labelling.accepted & (self._options.cues != "lines")]
-        if self._fitted is None or _differ(objects, self._fitted.objects):
-            structure, instances = self._fit_structure(objects), self._instances
-            site = Site(propose_buildings(structure, self._cells, instances), structure.ground)
-            camera, found = structure.camera, self._percept.candidates
-            view = replace(self._view, camera=camera, pose=Pose(camera.level), candidates=found)
-            self._fitted = _Fitted(objects, Reconstruction(view, site, (), self._options.hints))
+        before = self._fitted
+        if before and _change(objects, before.objects) < WORTH_A_REFIT:
+            return before
+        seen = self._observations(objects)
+        calibration = before.calibration if before else calibrate(seen, self._prior)
+        partition = partition_walls(seen, calibration.camera, calibration.azimuths)
+        structure = fit_structure(seen, calibration, partition)
+        site = Site(propose_buildings(structure, self._cells, self._instances), structure.ground)
+        camera, found = structure.camera, self._percept.candidates
+        view = replace(self._view, camera=camera, pose=Pose(camera.level), candidates=found)
+        self._fitted = _Fitted(
+            objects, calibration, Reconstruction(view, site, (), self._options.hints)
+        )
         return self._fitted
 
-    def _fit_structure(self, objects: Detections) -> Structure:
-        photo, cells = self._photo, self._cells
-        lattice = build_lattice(photo, objects[np.isin(objects.classes, ON_WALLS)])
+    def _observations(self, objects: Detections) -> Observations:
+        lattice = build_lattice(self._photo, objects[np.isin(objects.classes, ON_WALLS)])
         edges = self._edges + own_edges(lattice.elements)
         if self._options.cues == "elements":
             lattice = lattice.unlinked()
-        standing, pixels = objects[np.isin(objects.classes, ON_GROUND)], photo.reduced(LONG_SIDE)
-        seen = Observations(
-            self._percept, cells, self._instances, pixels, edges, lattice, standing, self._options
+        standing, pixels = (
+            objects[np.isin(objects.classes, ON_GROUND)],
+            self._photo.reduced(LONG_SIDE),
         )
-        calibration = calibrate(seen, self._prior)
-        partition = partition_walls(seen, calibration.camera, calibration.azimuths)
-        return fit_structure(seen, calibration, partition)
+        return Observations(
+            self._percept,
+            self._cells,
+            self._instances,
+            pixels,
+            edges,
+            lattice,
+            standing,
+            self._options,
+        )
 
 
-def _differ(now: Detections, before: Detections) -> bool:
-    """Whether enough of the objects on the walls, or of the rulers on the ground, have changed."""
-    for classes in (ON_WALLS, ("car", "person")):
-        a, b = (found.boxes[np.isin(found.classes, classes)] for found in (now, before))
-        kept = (box_overlaps(a, b) > 0.7).any(axis=1).sum()
-        if len(a) + len(b) - 2 * kept > max(WORTH_A_REFIT * max(len(a), len(b)), 2):
-            return True
-    return False
+def _change(now: Detections, before: Detections) -> float:
+    """The share of the objects' weight in the fit that has come or gone."""
+    same = box_overlaps(now.boxes, before.boxes) > SAME_OBJECT
+    new, old = sureness(now.scores), sureness(before.scores)
+    changed = new @ ~same.any(axis=1) + old @ ~same.any(axis=0)
+    log.debug("%.1f of %.1f objects changed since the last fit", changed, old.sum())
+    return float(changed / max(old.sum(), 1))

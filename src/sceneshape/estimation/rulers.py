@@ -45,7 +45,7 @@ def standing_spans(standing: Detections) -> Rulers:
     """The boxes of things that stand, each as a span from its foot straight up."""
     bottoms = np.stack([standing.centres[:, 0], standing.boxes[:, 3]], axis=1)
     tops = np.stack([standing.centres[:, 0], standing.boxes[:, 1]], axis=1)
-    return Rulers(standing.classes, tops, bottoms, _sureness(standing.scores))
+    return Rulers(standing.classes, tops, bottoms, sureness(standing.scores))
 
 
 def on_open_ground(standing: Detections, cells: Cells) -> Array:
@@ -59,14 +59,14 @@ def standing_rulers(standing: Detections, cells: Cells) -> Rulers:
     """The largest cars and people that are seen whole."""
     standing = standing[within_frame(standing, cells.size) & (standing.classes != "tree")]
     standing = standing[np.argsort(-standing.sizes[:, 1])]
-    spans, footed = standing_spans(standing), _sureness(on_open_ground(standing, cells))
+    spans, footed = standing_spans(standing), sureness(on_open_ground(standing, cells))
     spans = Rulers(spans.names, spans.tops, spans.bottoms, spans.weights * footed)
     return spans[np.flatnonzero(spans.weights)[:MOST_STANDING]]
 
 
 def wall_rulers(lattice: Lattice) -> Rulers:
     """Every window and door, and a storey from each window to the one above it."""
-    windows, sure = lattice.elements.classes == "window", _sureness(lattice.elements.scores)
+    windows, sure = lattice.elements.classes == "window", sureness(lattice.elements.scores)
     below, above = lattice.upward[windows[lattice.upward].all(axis=1)].T
     rulers = Rulers(
         np.concatenate([lattice.elements.classes, np.full(len(below), "storey")]),
@@ -77,6 +77,6 @@ def wall_rulers(lattice: Lattice) -> Rulers:
     return rulers[rulers.weights > 0]
 
 
-def _sureness(scores: Array) -> Array:
+def sureness(scores: Array) -> Array:
     """A weight that fades out before a detection is dropped, so that dropping it changes little."""
     return np.asarray(np.clip((scores - 0.3) / 0.35, 0, 1))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -27,7 +28,8 @@ from sceneshape.perception.percept import Region
 FREE_FOCAL = 0.16  # a focal length less certain than this is assumed
 MEASURED_DEG, INFERRED_DEG = 5.0, 12.0  # the largest normal sigmas that earn these names
 FEWEST_LINES = 3  # of its own, for a wall to count as measured
-DEEPEST = 6.0  # times the range of a wall's near end: beyond that, its length is pixel noise
+LONG_WALL, LENGTH_SIGMA = 20.0, 0.6  # metres, and the sigma of the log of a greater length
+END_SIGMA = 0.01  # radians: of the bearing at which a wall ends
 # What the fit's own covariance leaves out: errors that all edges of a photo share.
 FOCAL_FLOOR, NORMAL_FLOOR_DEG, UP_FLOOR_DEG, INFLATION = 0.02, 0.5, 0.2, 1.3
 
@@ -126,12 +128,10 @@ def _wall(unknowns: Unknowns, index: int, camera: Camera, directions: Directions
     sector = partition.sectors[index]
     limits = lens.polar(partition.pixels(np.array([sector.start, sector.stop])))[0]
     bearings = np.linspace(limits[0], limits[1], 200)
-    ranges = arc.range(bearings)
     met = (abs(arc.incidence_sine(bearings)) < 1) & (
         np.cos(arc.azimuth_at(bearings) + bearings) > GRAZING
     )
-    met &= ranges < max(DEEPEST * ranges.min(), 2 * np.median(ranges))
-    ends = (bearings[met] if met.sum() > 1 else bearings)[[0, -1]]
+    ends = _likely_ends(bearings[met] if met.sum() > 1 else bearings, lambda at: points(at, 0.0))
     start, end = points(ends, 0.0)[:, :2]
 
     spread = np.degrees(directions.azimuth_sigmas[index]) * INFLATION
@@ -147,6 +147,17 @@ def _wall(unknowns: Unknowns, index: int, camera: Camera, directions: Directions
     turn = float(np.diff(arc.azimuth_at(ends))[0])
     lines = points(*lens.polar(lines))
     return Wall(index, start, end, turn, evidence, Evidence.MEASURED, sigma, lines=lines)
+
+
+def _likely_ends(bearings: Array, points: Callable[[Array], Array]) -> Array:
+    """The bearings (2,) of a wall's ends. Seen edge-on, a pixel more would add many metres to it,
+    so its far end is weighed against the usual length."""
+    plan = points(bearings)
+    near = 0 if np.hypot(*plan[0, :2]) < np.hypot(*plan[-1, :2]) else -1
+    lengths = np.linalg.norm(plan - plan[near], axis=1)
+    excess = np.log(np.maximum(lengths / LONG_WALL, 1)) / LENGTH_SIGMA
+    far = np.argmin(((bearings - bearings[-1 - near]) / END_SIGMA) ** 2 + excess**2)
+    return np.sort(bearings[[near, far]])
 
 
 def _ground(unknowns: Unknowns, camera: Camera, cells: Cells, grounded: bool) -> Ground:

@@ -19,7 +19,7 @@ SAME_SIZE_SIGMA = 0.025
 SAME_SIZE_LIKELY = {True: 0.85, False: 0.4}  # on one building, and on two
 FEWEST_ALIKE = 2
 MOST_SHARED = 8  # kinds of window that are compared between walls
-BEHIND, BEHIND_SIGMA = 0.02, 0.01  # shares of the range
+BEHIND, BEHIND_SIGMA, ONE_BUILDING_SIGMA = 0.02, 0.01, 0.2  # shares of the range
 
 
 def suppose_corner(unknowns: Unknowns, corner: Corner) -> bool:
@@ -78,18 +78,26 @@ def _suppose_same_size(unknowns: Unknowns, first: Array, second: Array, walls: A
 
 
 def observe_order(unknowns: Unknowns) -> None:
-    """A wall that is seen above another is behind it: ``min(log(upper / lower) - 0.02, 0) = 0``."""
+    """A wall that is seen above another is behind it: ``min(log(upper / lower) - 0.02, 0) = 0``.
+
+    A roof between them adds to that. Two walls of one building are also near each other where
+    they touch in the photo.
+    """
     sectors, rows = unknowns.partition.sectors, []
-    for (i, low), (j, high) in combinations(enumerate(sectors), 2):
-        start, stop = max(low.start, high.start), min(low.stop, high.stop)
-        if high.raised and not low.raised and start < stop:
-            rows += [(i, j, start + share * (stop - start)) for share in (0.25, 0.75)]
-    lows, highs, bearings = np.reshape(rows, (-1, 3)).T
+    for (i, one), (j, other) in combinations(enumerate(sectors), 2):
+        start, stop = max(one.start, other.start), min(one.stop, other.stop)
+        if start <= stop:
+            facts = start < stop, one.building == other.building, other.setback * (start < stop)
+            rows += [(i, j, start + share * (stop - start), *facts) for share in (0.25, 0.75)]
+    firsts, seconds, bearings, stacked, together, roofs = np.reshape(rows, (-1, 6)).T
     pixels = unknowns.partition.pixels(bearings)
 
     def residuals(lens: Lens, lower: Arc, upper: Arc) -> Array:
-        ratio = on_wall(lens, upper, pixels)[1] / on_wall(lens, lower, pixels)[1]
-        return np.asarray(np.minimum(np.log(ratio) - BEHIND, 0) / BEHIND_SIGMA)
+        gap = np.log(on_wall(lens, upper, pixels)[1] / on_wall(lens, lower, pixels)[1])
+        behind = stacked * np.minimum(gap - BEHIND - roofs / 2, 0) / BEHIND_SIGMA
+        return np.stack([behind, together * (gap - roofs) / ONE_BUILDING_SIGMA], axis=1)
 
-    lower, upper = unknowns.walls(lows.astype(int)), unknowns.walls(highs.astype(int))
-    unknowns.problem.observe("order", residuals, 8.0, lens=unknowns.lens, lower=lower, upper=upper)
+    lower, upper = unknowns.walls(firsts.astype(int)), unknowns.walls(seconds.astype(int))
+    unknowns.problem.observe(
+        "order", residuals, 8.0, 0.5, lens=unknowns.lens, lower=lower, upper=upper
+    )

@@ -12,6 +12,7 @@ import shapely
 
 from sceneshape.core.arrays import Array
 from sceneshape.core.evidence import Evidence
+from sceneshape.core.sizes import STOREY
 from sceneshape.estimation.cells import Cells
 from sceneshape.estimation.hypotheses.footprints import Outline, complete, corners, is_simple
 from sceneshape.estimation.hypotheses.fronts import Front, find_fronts
@@ -55,7 +56,7 @@ def propose_buildings(
         if found:
             found.sort(key=lambda block: -block[1].odds)
             blocks.setdefault(front.building, []).extend(found)
-    return tuple(_building(id, blocks[id], structure) for id in sorted(blocks))
+    return tuple(_building(id, blocks[id], structure, instances) for id in sorted(blocks))
 
 
 def _blocks(
@@ -114,12 +115,17 @@ def _halves(front: Front, point: Array | None) -> tuple[Front, ...]:
     )
 
 
-def _building(id: int, found: list[tuple[Outline, Covered]], structure: Structure) -> Building:
+def _building(
+    id: int, found: list[tuple[Outline, Covered]], structure: Structure, instances: Instances
+) -> Building:
     ground, ids = structure.ground, count(IDS_EACH * (id + 1))
     main = max((wall for wall in found[0][0] if wall.id >= 0), key=lambda wall: len(wall.lines))
     foot = float(ground.height(main.at(main.length / 2)))
     blocks = []
     for outline, covered in found:
+        usual = foot + instances.storeys[id] * STOREY.metres
+        if covered.cut and covered is found[0][1] and covered.eaves < usual:
+            covered = replace(covered, eaves=float(usual))
         roof = replace(covered.roof, id=next(ids))
         walls = tuple(replace(wall, id=next(ids)) for wall in outline)
         base = min(float(ground.height(corners(outline)).min()), covered.eaves - 0.1) - foot

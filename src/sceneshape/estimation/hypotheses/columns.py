@@ -31,6 +31,7 @@ GUESS_WEIGHT = 5.0  # log odds, in a column full of wall, for the network's gues
 ELEMENT_WEIGHT = 0.5  # the same for one element's own estimate
 STRAIGHT = 2.0  # working pixels: what bows by less is still detected as one line
 LEAST_TIER, TIER_COLUMNS = 0.05, 9  # share of the photo's height, and width, of a wall over a roof
+USUAL_SLOPE = 0.8  # of a roof
 SHADE_STEP = 25.0  # grey levels between two columns that make a corner likely
 
 
@@ -174,6 +175,14 @@ class Columns:
             both.view(np.uint8)[None], cv2.MORPH_OPEN, np.ones((1, TIER_COLUMNS))
         )
         return np.where(both[0] > 0, ridge, np.inf)
+
+    def roof_runs(self, divide: Array) -> Array:
+        """The share of the range (count,) that a roof below the rises `divide` takes in plan."""
+        roof = ~self.is_wall & (self.rises < divide[self.column])
+        angles = (
+            self.sum(self.column, roof) / self.cells_each * self.camera.height / self.camera.focal
+        )
+        return np.asarray(angles / np.maximum(USUAL_SLOPE - np.minimum(divide, 1), USUAL_SLOPE / 2))
 
     def hidden(self) -> Array:
         """Which columns have something in them that could hide a wall."""

@@ -57,16 +57,16 @@ def complete(
     def odds(outline: Outline) -> float:
         points = corners(outline)
         shape = shapely.Polygon(points)
-        if not is_simple(outline):
+        if not (shape.is_valid and shape.exterior.is_ccw):
             return -np.inf
         overlap = OVERLAP_COST * (shape & taken).area / shape.area
-        return float(target.flat_odds(points, np.array([eaves]))[0] - overlap)
+        return target.plan_odds(points, eaves) - float(overlap)
 
     two_sided = len(walls) > 1 and CORNER_TURNS[0] < front.turn < CORNER_TURNS[1]
     close = _parallelogram if two_sided else lambda own: _extruded(own, 0.1)
     for end in (0, 1):
-        options = [(odds(close(own)) - cost, own) for own, cost in _extensions(front, walls, end)]
-        walls = max(options, key=lambda option: option[0])[1]
+        if len(options := list(_extensions(front, walls, end))) > 1:
+            walls = max(options, key=lambda option: odds(close(option[0])) - option[1])[0]
     if two_sided and is_simple(outline := _parallelogram(walls)):
         return outline
     best, outline = -np.inf, _extruded(walls, 0.1)

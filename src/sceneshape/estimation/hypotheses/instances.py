@@ -11,7 +11,7 @@ from sceneshape.core.arrays import Array
 from sceneshape.perception.buildings import separate_buildings
 from sceneshape.perception.percept import Percept
 
-USUAL_ROOFS = np.array([0.4, 0.03, 0.3, 0.16, 0.06, 0.05])  # shares of the ROOF_KINDS
+USUAL_ROOFS = np.array([0.4, 0.01, 0.3, 0.15, 0.04, 0.1])  # shares of the ROOF_KINDS
 USUAL_SHARE = 0.15  # of the belief about a roof, which is left to those shares
 
 

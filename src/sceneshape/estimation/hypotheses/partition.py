@@ -15,7 +15,7 @@ from sceneshape.estimation.arcs import Arc
 from sceneshape.estimation.hypotheses.columns import Columns
 from sceneshape.estimation.hypotheses.owners import lower_owners, tops_before_others, upper_owners
 from sceneshape.estimation.hypotheses.setbacks import setbacks
-from sceneshape.estimation.hypotheses.wall_search import IMPOSSIBLE, Tiers, WallSearch, runs
+from sceneshape.estimation.hypotheses.wall_search import IMPOSSIBLE, WallSearch, runs
 from sceneshape.estimation.lens import Lens, level_points
 from sceneshape.estimation.observations import Observations
 from sceneshape.hints import Hints
@@ -48,6 +48,7 @@ class Sector:
     building: int = 0
     direction: int = 0  # the first sector of those that are parallel to it by construction
     drawn: bool = False  # whether it starts at a split that the user drew
+    setback: float = 0.0  # of a raised wall: the share of its range that a roof before it takes
 
     @property
     def anchor(self) -> float:
@@ -124,12 +125,22 @@ def partition_walls(seen: Observations, camera: Camera, directions: Array) -> Pa
         turns[max(ends.min() - 1, 1) : ends.max() + 3] = IMPOSSIBLE
     borders = np.append(borders, columns.borders[-1])
 
-    search = WallSearch(
-        columns, directions, columns.votes(edges, seen.percept.facing, lattice.elements)
-    )
     lower = lower_owners(columns, seen.instances, turns)
-    overtopped = tops_before_others(columns, seen.instances, lower)
-    tiers = _tiers(search, columns, turns, divides, overtopped)
+    divide = tops_before_others(columns, seen.instances, lower)
+    divide = np.minimum(divide, divides.min(axis=0) if len(divides) else columns.roofs_between())
+    upper = upper_owners(columns, seen.instances, turns, divide)
+    spans = _spans(np.where(empty, -1, lower), borders) + _spans(
+        np.where(np.isfinite(divide), upper, -1), borders
+    )
+    votes = columns.votes(edges, seen.percept.facing, lattice.elements)
+    search = WallSearch(columns, directions, votes, np.reshape(spans, (-1, 2)))
+    # One wall is above another over a roof, over another building or as the user drew it, and
+    # elsewhere if the edges say so.
+    tiers = search.stacked(turns)
+    if np.isfinite(divide).any():
+        tiers = search.divided(
+            turns, np.where(np.isfinite(divide) | (len(divides) > 0), divide, tiers.divide)
+        )
     under = tiers.divide >= columns.top
     # Walls and buildings should change at the same places.
     lower = lower_owners(columns, seen.instances, _cheaper_at(turns, _changes(tiers.low)))
@@ -146,7 +157,16 @@ def partition_walls(seen: Observations, camera: Camera, directions: Array) -> Pa
             breaks[np.where(between, turns, np.inf).argmin()] |= between.any()
     low = _sectors(tiers.low, lower, breaks, empty, borders)
     high = _sectors(tiers.high, upper, breaks | _changes(under), empty | under, borders)
-    sectors = low + [replace(s, raised=True, direction=s.direction + len(low)) for s in high]
+    roofs = columns.roof_runs(tiers.divide)
+    sectors = low + [
+        replace(
+            s,
+            raised=True,
+            direction=s.direction + len(low),
+            setback=float(np.median(roofs[(borders[:-1] >= s.start) & (borders[:-1] < s.stop)])),
+        )
+        for s in high
+    ]
     sectors = [replace(s, drawn=bool(np.isin(s.start, splits))) for s in sectors]
     for sector in sectors:
         log.debug("%s", sector)
@@ -155,20 +175,10 @@ def partition_walls(seen: Observations, camera: Camera, directions: Array) -> Pa
     return Partition(camera, tuple(sectors), divide, corners, columns.middle)
 
 
-def _tiers(
-    search: WallSearch, columns: Columns, turns: Array, drawn: Array, overtopped: Array
-) -> Tiers:
-    """The walls of each column, and the rise between them where one is seen above another.
-
-    That is so where the user drew it, over another building or a roof, and elsewhere if the edges
-    say so.
-    """
-    if len(drawn):
-        return search.divided(turns, np.minimum(drawn.min(axis=0), overtopped))
-    tiers, seen = search.stacked(turns), np.minimum(overtopped, columns.roofs_between())
-    if not np.isfinite(seen).any():
-        return tiers
-    return search.divided(turns, np.where(np.isfinite(seen), seen, tiers.divide))
+def _spans(owners: Array, borders: Array) -> list[Array]:
+    """The bearings at the ends of each run of columns that one building, not -1, owns."""
+    found = [run for run in runs(_changes(owners)) if owners[run[0]] >= 0 and run[1] - run[0] > 5]
+    return [borders[list(run)] for run in found]
 
 
 def _changes(values: Array) -> Array:

@@ -32,6 +32,7 @@ COARSE, FINE = 22, 13  # heights of the eaves that are tried, in the two rounds
 RIVALS = 5  # roofs that enter the second round
 LINE_ODDS, LINE_SIGMA = 1.5, 0.012  # for a line all along the eaves; as a share of the range
 TOP_SEEN = 0.2  # share of the eaves that must be in sight for them to be measured
+NETWORK_WEIGHT = 1.5  # of its log probabilities, which are too even
 DECISIVE = 2.0  # log odds by which the silhouette must prefer a kind of roof to have measured it
 
 
@@ -42,6 +43,7 @@ class Covered:
     roof: Roof
     eaves: float  # Z
     seen: bool  # whether the eaves are in sight
+    cut: bool  # whether the photo shows nothing above them, so that they may be any higher
     odds: float
     step: Array | None  # the point in plan at which a step in height would explain most
     step_odds: float  # and what it would gain
@@ -65,7 +67,9 @@ def cover(outline: Outline, target: Target, foot: float, kinds: Array) -> Covere
     roofs, costs = zip(*_candidates(outline, hull), strict=True)
     planes = [roof.planes(hull) for roof in roofs]
     numbers = np.array([ROOF_KINDS.index(roof.kind) for roof in roofs])
-    priors = np.log(kinds[numbers]) - costs
+    if roofs[-1].kind == "cone":  # on a round tower, any pitched roof is one
+        kinds = np.where(np.arange(len(kinds)) == numbers[-1], 1 - kinds[0], kinds)
+    priors = NETWORK_WEIGHT * np.log(kinds[numbers]) - costs
 
     coarse = eaves_heights(points, target, foot, COARSE)
     table, places = target.odds(points, planes, coarse)
@@ -79,19 +83,22 @@ def cover(outline: Outline, target: Target, foot: float, kinds: Array) -> Covere
         found.append((odds.max() + priors[rival], float(fine[odds.argmax()]), rival))
     odds_of_best, eaves, best = max(found)
     roof, others = roofs[best], numbers != numbers[best]
-    seen = target.top_seen(points, eaves) > TOP_SEEN
+    open_above, top_seen = target.top_seen(points, eaves)
+    seen, cut = bool(top_seen > TOP_SEEN), not open_above
     lead = totals[best].max() - totals[others].max() if others.any() else 0.0
     guessed = Evidence.INFERRED if kinds[numbers[best]] > 0.5 and seen else Evidence.ASSUMED
     roof = replace(roof, evidence=Evidence.MEASURED if lead > DECISIVE else guessed)
     log.debug("a %s roof at %.0f°, which leads by %.1f", roof.kind, roof.pitch_deg, lead)
 
     if len(places) < 4:
-        return Covered(roof, eaves, seen, odds_of_best, None, 0.0)
+        return Covered(roof, eaves, seen, cut, odds_of_best, None, 0.0)
     running = table[[0, best]].cumsum(axis=-1)
     sides = running.max(axis=(0, 1)) + (running[..., -1:] - running).max(axis=(0, 1))
     column = int(sides[:-1].argmax())
     step = places[column : column + 2].mean(axis=0)
-    return Covered(roof, eaves, seen, odds_of_best, step, float(sides[column] - totals[best].max()))
+    return Covered(
+        roof, eaves, seen, cut, odds_of_best, step, float(sides[column] - totals[best].max())
+    )
 
 
 def _candidates(outline: Outline, hull: Array) -> Iterator[tuple[Roof, float]]:
@@ -99,6 +106,7 @@ def _candidates(outline: Outline, hull: Array) -> Iterator[tuple[Roof, float]]:
     yield Roof(-1), 0.0
     if sum(wall.turn for wall in outline) > np.pi:
         yield from _pitched("cone", None, 0.0)
+        return
     if min(wall.turn for wall in outline) < 0:  # slopes would rise from the chord of a crescent
         return
     main = max((wall for wall in outline if wall.id >= 0), key=lambda wall: wall.length)

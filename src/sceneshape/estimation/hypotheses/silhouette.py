@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -80,31 +81,43 @@ class Panorama:
         # A hidden side may well be seen beside the front, but the front hides no other wall.
         farther = (self.ranges > near) & ~(ours & (mine | ~seen))
         outside = self.sky + (self.wall + self.roof) * farther
-        rest = UNSEEN * (1 - wall - roof - outside) - outside
         area = max(float(wall.sum()), 1.0)
-        weight = min(WHOLE / area, self.cells_each / CELLS_A_NAT)
-        return Target(
-            self,
-            wall + CONFUSION * roof + rest,
-            roof + CONFUSION * wall + rest,
-            roof + outside,
-            weight,
-        )
+        return Target(self, wall, roof, outside, min(WHOLE / area, self.cells_each / CELLS_A_NAT))
 
 
 @dataclass(frozen=True, eq=False)
 class Target:
     panorama: Panorama
-    as_wall: Array  # (ROWS, COLUMNS) what each cell is worth if a wall covers it
-    as_roof: Array
-    open: Array  # the probability that a cell shows what lies above or beyond the wall
-    weight: float  # from those sums to log odds
+    wall: Array  # (ROWS, COLUMNS) the probability that a cell shows the block's walls
+    roof: Array  # that it shows its roof
+    outside: Array  # and that it shows what lies beyond. What is left is hidden or out of the frame
+    weight: float  # from sums over cells to log odds
+
+    @cached_property
+    def as_wall(self) -> Array:
+        """What each cell is worth if a wall covers it."""
+        return np.asarray(self.wall + CONFUSION * self.roof + self._against)
+
+    @cached_property
+    def as_roof(self) -> Array:
+        return np.asarray(self.roof + CONFUSION * self.wall + self._against)
+
+    @cached_property
+    def _against(self) -> Array:
+        return np.asarray(UNSEEN * (1 - self.wall - self.roof - self.outside) - self.outside)
 
     def flat_odds(self, outline: Array, eaves: Array) -> Array:
         """The log odds (E,) of a flat-roofed solid over an outline, with eaves at these Z (E,)."""
+        return self._flat(self.as_wall, outline, eaves)
+
+    def plan_odds(self, outline: Array, eaves: float) -> float:
+        """The same for comparing footprints: out of sight, any one is as good as another."""
+        return float(self._flat(self.wall - self.outside, outline, np.array([eaves]))[0])
+
+    def _flat(self, values: Array, outline: Array, eaves: Array) -> Array:
         near = self.panorama.spans(outline)[0]
         columns = np.flatnonzero(np.isfinite(near))
-        sums = self._summed(self.as_wall, columns, eaves[:, None] / near[columns])
+        sums = self._summed(values, columns, eaves[:, None] / near[columns])
         return np.asarray(self.weight * sums.sum(axis=-1))
 
     def odds(self, outline: Array, roofs: Sequence[Array], eaves: Array) -> tuple[Array, Array]:
@@ -127,14 +140,14 @@ class Target:
         whole = self._summed(self.as_roof, columns, rises.max(axis=2))
         return self.weight * stride * (walls + whole), points[0, :, :2]
 
-    def top_seen(self, outline: Array, eaves: float) -> float:
-        """The share of a solid's columns in which the photo shows what lies above its walls."""
+    def top_seen(self, outline: Array, eaves: float) -> tuple[float, float]:
+        """The shares of a solid's columns that show what is above its walls, and also their top."""
         near = self.panorama.spans(outline)[0]
-        columns = np.flatnonzero(np.isfinite(near))
+        columns = np.flatnonzero(np.isfinite(near) & (self.wall > 0.5).any(axis=0))
         rows = np.arange(ROWS)[:, None] - self._rows(eaves / near[columns])
-        above = (self.open[:, columns] * (rows > 0)).sum(axis=0) > 2
-        below = (self.as_wall[:, columns] * ((rows < 0) & (rows > -4))).max(axis=0, initial=0) > 0.4
-        return float((above & below).sum() / max(len(columns), 1))
+        above = ((self.roof + self.outside)[:, columns] * (rows > 0)).sum(axis=0) > 2
+        below = (self.wall[:, columns] * ((rows < 0) & (rows > -4))).max(axis=0, initial=0) > 0.4
+        return above.sum() / max(len(columns), 1), (above & below).sum() / max(len(columns), 1)
 
     def _rows(self, rises: Array) -> Array:
         first, second = self.panorama.elevations[:2].astype(rises.dtype)
