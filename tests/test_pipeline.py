@@ -3,7 +3,6 @@
 from dataclasses import replace
 from functools import cache
 
-import cv2
 import numpy as np
 import pytest
 
@@ -20,9 +19,9 @@ from sceneshape.hints import AddedObject, Hints, Length
 from sceneshape.model.view import View
 from sceneshape.options import KnownCamera, Options
 from sceneshape.perception.lines import detect_lines
-from sceneshape.perception.perceive import perceive
 from sceneshape.perception.percept import Region
 from sceneshape.pipeline import interpret
+from sceneshape.synthetic.percepts import exact_percept
 from sceneshape.synthetic.street import render_street
 
 PLAIN = {"focal": 620, "pitch_deg": 9, "roll_deg": 1, "camera_height": 1.7, "k1": 0}
@@ -34,14 +33,9 @@ PLAIN |= {"trees": 0, "cars": 0.4, "people": 0.3, "storeys": 4, "weather": "over
 def street(layout, seed=1, **changes):
     """A street, its exact percept and its detected lines."""
     truth = render_street(seed, (768, 576), layout=layout, **PLAIN | changes)
-    regions = np.eye(len(Region), dtype=np.float32)[truth.regions]
-    regions = np.dstack(
-        [cv2.resize(r, (256, 192), None, 0, 0, cv2.INTER_AREA) for r in regions.T.swapaxes(1, 2)]
-    )
     found = truth.objects.detections[truth.objects.visible > 0.6]
     found = replace(found, scores=np.ones(len(found)))
-    percept = perceive(truth.photo)
-    percept = replace(percept, candidates=found, regions=regions, facing=0 * percept.facing)
+    percept = exact_percept(truth.pixels, truth.regions, truth.building_map, truth.plane_map, found)
     return truth, percept, detect_lines(truth.photo)
 
 
@@ -75,7 +69,7 @@ def test_camera_walls_and_metres(layout):
     ratios = (scene.depth / truth.depth)[truth.regions == Region.WALL]
     assert camera.scale_source == "objects"
     assert np.nanmedian(ratios) == pytest.approx(1, abs=0.15)
-    assert np.nanmedian(abs(ratios / np.nanmedian(ratios) - 1)) < 0.04
+    assert np.nanmedian(abs(ratios / np.nanmean(ratios) - 1)) < 0.03
     assert ((scene.layout == Layout.SKY) == (truth.regions == Region.SKY)).mean() > 0.98
     assert (np.isnan(scene.depth) == (scene.layout == Layout.SKY)).all()
 

@@ -98,7 +98,7 @@ def test_the_evidence_prefers_a_narrow_prior_unless_the_data_refutes_it(y, wide_
         problem = Problem()
         problem.observe("y", lambda x: (x - y) / 0.01, x=problem.add("x", 0.0, sigma))
         problem.solve(9)
-        odds.append(problem.occam_factor() - problem.cost / 2)
+        odds.append(problem.log_evidence())
     assert (odds[1] > odds[0]) == wide_wins
 
 

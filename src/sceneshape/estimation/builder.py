@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sceneshape.core.detections import ON_GROUND, ON_WALLS, Detections, Labelling
+from sceneshape.core.detections import ON_GROUND, ON_WALLS, Detections, Labelling, box_overlaps
 from sceneshape.core.pose import Pose
 from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.estimation.calibration import Calibration, calibrate

@@ -96,7 +96,7 @@ def _refined(edges: Edges, start: Calibration, slack: float) -> tuple[Calibratio
         problem.solve(3)
         suppose_exif(problem, optics)
         if len(counts) > 1 and counts[:2].min() >= 2 * TRUSTED_EDGES:
-            odds = problem.occam_factor() - problem.cost / (2 * EDGES_ERR_TOGETHER)
+            odds = problem.log_evidence(EDGES_ERR_TOGETHER)
             suppose_squares(problem, [azimuths[0], azimuths[1]])
             odds += problem.relation_odds
     problem.solve(4)

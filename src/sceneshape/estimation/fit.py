@@ -53,10 +53,12 @@ def fit_structure(seen: Observations, calibration: Calibration, partition: Parti
         problem.remove("learned depth")
         depth.observe_depth(unknowns, given, cells)
         problem.solve(4)
-    joined = tuple(c for c in partition.corners if neighbours.suppose_corner(unknowns, c))
+    for corner in partition.corners:
+        neighbours.suppose_corner(unknowns, corner)
     neighbours.suppose_same_sizes(unknowns, lattice)
     problem.hold_insignificant(unknowns.slopes[2], CURVE_SIGNIFICANT, unknowns.optics.log_focal)
     problem.solve(8)
+    joined = tuple(corner for corner in partition.corners if neighbours.meet(unknowns, corner))
 
     grounded = (
         directions.road_lines

@@ -131,7 +131,7 @@ class Problem:
             self._values += last
         self._step = np.zeros_like(self._values)
 
-    def suppose(self, relation: Relation, **variables: Variable[Any]) -> bool:
+    def suppose(self, relation: Relation, /, **variables: Variable[Any]) -> bool:
         """Add a relation as far as the evidence makes it probable.
 
         Returns whether it was taken as true. The chance that it is not stays in the covariance.
@@ -199,14 +199,17 @@ class Problem:
             variances = variances - self._covariance[slot, unaided_by.slots[0]] ** 2 / own
         return np.asarray(np.sqrt(np.maximum(variances, 0)))
 
-    def occam_factor(self) -> float:
-        """The log of the share of the priors' volume that the solution leaves.
+    def log_evidence(self, together: float = 1.0) -> float:
+        """Laplace's approximation, by which rival problems on the same observations are compared.
 
-        Less half of the cost, this is the log evidence by which rival problems are compared.
+        So many of the factors' residuals err `together` that they count as one.
         """
         free = self._sigmas > 0
-        spread = np.linalg.slogdet(self._covariance[np.ix_(free, free)])[1] / 2
-        return float(spread - np.log(self._sigmas[free]).sum())
+        offsets = (self._values - self._means)[free] / self._sigmas[free]
+        priors = cauchy(offsets, self._tails[free])[0].sum()
+        volume = np.linalg.slogdet(self._covariance[np.ix_(free, free)])[1] / 2
+        fit = priors + (self.cost - priors) / together
+        return float(volume - np.log(self._sigmas[free]).sum() - fit / 2)
 
     def _variance(self, slope: Array, known: Variable[Array] | None) -> float:
         """Of a linear function of the unknowns, if one of them were known."""

@@ -12,7 +12,7 @@ from sceneshape.estimation.cells import IGNORED, IN_FRONT, Cells
 from sceneshape.estimation.hypotheses.partition import Partition
 from sceneshape.estimation.lattice import BOTTOM, Lattice
 from sceneshape.estimation.lens import Lens
-from sceneshape.estimation.slopes import FARTHEST, Slopes
+from sceneshape.estimation.slopes import Slopes
 from sceneshape.estimation.unknowns import Unknowns, on_wall
 from sceneshape.perception.percept import Region
 
@@ -96,7 +96,8 @@ def observe_horizon(unknowns: Unknowns, cells: Cells) -> None:
 
     def residuals(lens: Lens, ground: Slopes) -> Array:
         bearing, rise = lens.polar(tops)
-        horizon = np.maximum(*(ground.height(bearing, r) / r for r in (ground.reach, FARTHEST)))
+        crest = ground.height(bearing, ground.reach) / ground.reach
+        horizon = np.maximum(crest, ground.slope(bearing, ground.reach))
         return np.asarray(np.maximum(rise - horizon, 0) / blur)
 
     if len(tops):

@@ -11,10 +11,11 @@ from sceneshape.estimation.arcs import Arc
 from sceneshape.estimation.hypotheses.partition import Corner
 from sceneshape.estimation.lattice import BOTTOM, TOP, Lattice
 from sceneshape.estimation.lens import Lens
-from sceneshape.estimation.solver import Relation
+from sceneshape.estimation.solver import Relation, Variables
 from sceneshape.estimation.unknowns import Unknowns, log_height, on_wall
 
 CORNER_SIGMA, CORNER_BEARING_SIGMA = 0.004, 0.003
+MEET_WITHIN = 0.025  # of the range
 SAME_SIZE_SIGMA = 0.025
 SAME_SIZE_LIKELY = {True: 0.85, False: 0.4}  # on one building, and on two
 FEWEST_ALIKE = 2
@@ -22,26 +23,34 @@ MOST_SHARED = 8  # kinds of window that are compared between walls
 BEHIND, BEHIND_SIGMA, ONE_BUILDING_SIGMA = 0.02, 0.01, 0.2  # shares of the range
 
 
-def suppose_corner(unknowns: Unknowns, corner: Corner) -> bool:
+def suppose_corner(unknowns: Unknowns, corner: Corner) -> None:
     """Two walls meet where they touch in the photo: ``log(left range / right range) = 0``."""
+    relation, variables = _meeting(unknowns, corner)
+    unknowns.problem.suppose(relation, **variables)
+
+
+def meet(unknowns: Unknowns, corner: Corner) -> bool:
+    """Whether two walls, as now estimated, do meet."""
+    relation, variables = _meeting(unknowns, corner)
+    gap = relation.gap(**{name: unknowns.problem.value(own) for name, own in variables.items()})
+    return bool(abs(gap[0]) < np.hypot(MEET_WITHIN, 2 * relation.sigma))
+
+
+def _meeting(unknowns: Unknowns, corner: Corner) -> tuple[Relation, Variables]:
     partition = unknowns.partition
     sectors = partition.sectors[corner.left], partition.sectors[corner.right]
-    pixel = partition.pixels(np.array([sectors[0].stop]))
+    bearing = sectors[0].stop
+    pixel = partition.pixels(np.array([bearing]))
 
     def gap(lens: Lens, left: Arc, right: Arc) -> Array:
         return np.asarray(np.log(on_wall(lens, left, pixel)[1] / on_wall(lens, right, pixel)[1]))
 
-    slants = np.tan(
-        [sector.arc.azimuth_at(sectors[0].stop) + sectors[0].stop for sector in sectors]
-    )
+    slants = np.tan([sector.arc.azimuth_at(bearing) + bearing for sector in sectors])
     sigma = np.hypot(CORNER_SIGMA, CORNER_BEARING_SIGMA * min(np.ptp(slants), 20))
     name = f"walls {corner.left} and {corner.right} meet"
-    return unknowns.problem.suppose(
-        Relation(name, gap, sigma, corner.likely, 0.8, hedged=True),
-        lens=unknowns.lens,
-        left=unknowns.walls([corner.left]),
-        right=unknowns.walls([corner.right]),
-    )
+    left, right = unknowns.walls([corner.left]), unknowns.walls([corner.right])
+    relation = Relation(name, gap, sigma, corner.likely, 0.8, hedged=True)
+    return relation, {"lens": unknowns.lens, "left": left, "right": right}
 
 
 def suppose_same_sizes(unknowns: Unknowns, lattice: Lattice) -> None:

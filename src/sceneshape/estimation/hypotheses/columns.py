@@ -31,6 +31,7 @@ GUESS_WEIGHT = 5.0  # log odds, in a column full of wall, for the network's gues
 ELEMENT_WEIGHT = 0.5  # the same for one element's own estimate
 STRAIGHT = 2.0  # working pixels: what bows by less is still detected as one line
 LEAST_TIER, TIER_COLUMNS = 0.05, 9  # share of the photo's height, and width, of a wall over a roof
+OPEN_COLUMN = 0.004  # a column with less building than this share of its height has none
 USUAL_SLOPE = 0.8  # of a roof
 SHADE_STEP = 25.0  # grey levels between two columns that make a corner likely
 
@@ -83,6 +84,7 @@ class Columns:
         self._pixels, self.is_wall = cells.centres(built), cells.labels[built] == Region.WALL
         bearings, rises = self.lens.polar(self._pixels)
         cell = cells.step.max() / camera.focal
+        self._bearings, self._cell = bearings, cell
         first, last = bearings.min() - cell, bearings.max() + cell
         self.count = int(np.clip((last - first) / (1.5 * cell), 2, COUNT))
         self.borders = np.linspace(first, last, self.count + 1)
@@ -159,6 +161,20 @@ class Columns:
         place = self.band(rises) * self.count + self.index(bearings)
         sums = [np.bincount(place, part, BANDS * self.count) for part in normals.T]
         return np.stack(sums, axis=-1).reshape(BANDS, self.count, 2)
+
+    def outer_borders(self, borders: Array) -> Array:
+        """The borders (count + 1,), with those beside open columns moved to where the walls end.
+
+        A column is wider than a cell, and the eaves overhang.
+        """
+        built, borders = np.pad(self.built >= OPEN_COLUMN, 1), borders.copy()
+        for border in np.flatnonzero(built[1:] != built[:-1]):
+            inward = 1 if built[border + 1] else -1
+            near = self.is_wall & (abs(self.column + 0.5 - border - inward) < 1.6)
+            if near.sum() > 3:
+                end = np.quantile(inward * self._bearings[near], 0.05) - self._cell / 3
+                borders[border] = inward * end
+        return borders
 
     def roofs_between(self) -> Array:
         """The rise (count,) of the top of a roof that has wall below and above it, or infinity."""

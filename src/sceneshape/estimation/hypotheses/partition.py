@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from sceneshape.core.arrays import Array
 from sceneshape.core.camera import Camera
 from sceneshape.estimation.arcs import Arc
-from sceneshape.estimation.hypotheses.columns import Columns
+from sceneshape.estimation.hypotheses.columns import OPEN_COLUMN, Columns
 from sceneshape.estimation.hypotheses.owners import lower_owners, tops_before_others, upper_owners
 from sceneshape.estimation.hypotheses.setbacks import setbacks
 from sceneshape.estimation.hypotheses.wall_search import IMPOSSIBLE, WallSearch, runs
@@ -32,7 +32,6 @@ MEET_IN_A_TERRACE, MEET_AS_STRANGERS = 0.8, 0.25
 SILHOUETTE = 0.93  # the sine of the incidence at which a curved wall is seen edge-on
 SKYLINE_STEP = 0.12  # of the skyline's rise
 LEAST_BUILT = 0.002  # of the photo
-OPEN_COLUMN = 0.004  # a column with less building than this share of its height has none
 LONGEST_HIDDEN = 0.3  # radians of bearing over which a wall is carried on behind something
 
 
@@ -123,7 +122,7 @@ def partition_walls(seen: Observations, camera: Camera, directions: Array) -> Pa
     joins = np.reshape(seen.options.hints.join, (-1, 2, 2))
     for ends in columns.index(columns.lens.polar(joins)[0]):
         turns[max(ends.min() - 1, 1) : ends.max() + 3] = IMPOSSIBLE
-    borders = np.append(borders, columns.borders[-1])
+    borders = columns.outer_borders(np.append(borders, columns.borders[-1]))
 
     lower = lower_owners(columns, seen.instances, turns)
     divide = tops_before_others(columns, seen.instances, lower)
@@ -225,6 +224,8 @@ def _sectors(
             continue
         azimuth, bend, anchor = walls[first]
         start, end = borders[filled[0]], borders[filled[-1] + 1]
+        if end <= start:
+            continue
         direction = len(sectors) if bend else directions.setdefault(whole[first], len(sectors))
         if bend:
             arc = Arc(azimuth, bend, anchor).anchored((start + end) / 2)
@@ -255,7 +256,8 @@ def _corners(
             elif left.azimuth == right.azimuth and left.raised == right.raised:
                 likely = MEET_AT_A_STEP
             else:
-                corner = max(float(level and topmost), perceived[column, 1])
+                convex = 0 < right.azimuth - left.azimuth < np.pi
+                corner = max(float(level and topmost), perceived[column, 1], 0.8 * convex)
                 likely = MEET_IN_ONE + corner * (MEET_AT_A_CORNER - MEET_IN_ONE)
             corners.append(Corner(i, j, likely))
     return tuple(sorted(corners, key=lambda corner: -corner.likely))

@@ -106,10 +106,10 @@ class WallSearch:
         arcs = np.vstack([self._cylinders, arcs])
         azimuth, bend, anchor = arcs.T[..., None]
         sines = Arc(azimuth, bend, anchor).incidence_sine(bearings)
-        local = nearest_azimuth(np.arcsin(np.clip(sines, -1, 1)) - bearings)
+        local = nearest_azimuth(np.arcsin(np.clip(sines, -0.99, 0.99)) - bearings)
         curved = self._votes.curved_odds(arcs, inside) * self._temper
         curved += (guessed + self._visible)[local, np.arange(len(bearings))]
-        curved[abs(sines) > 1.03] = -IMPOSSIBLE
+        curved[abs(sines) > 1.03 + abs(bend) * (bearings[1] - bearings[0])] = -IMPOSSIBLE
         costs = np.full(len(flat) + len(arcs), CURVE)
         costs[: len(flat)], costs[self._usual] = NEW_DIRECTION, 0
         costs[len(flat) : len(flat) + len(self._cylinders)] = CYLINDER

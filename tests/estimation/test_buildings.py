@@ -1,0 +1,111 @@
+"""Footprints, eaves and roofs, from exact silhouettes."""
+
+import numpy as np
+import pytest
+import shapely
+
+from sceneshape.core.camera import Camera
+from sceneshape.core.evidence import Evidence
+from sceneshape.derived.maps import Layout
+from sceneshape.model.roof import Roof
+
+CORNER = [(0, 24), (10, 31), (4.4, 39), (-5.6, 32)]
+FRONT = np.arctan2(7, 10) - np.pi / 2
+
+
+def at_true_scale(stage, scene):
+    return 1 / np.median(stage.errors(scene))
+
+
+@pytest.mark.parametrize(
+    "roof",
+    [
+        Roof(0),
+        Roof(0, "gable", 44, FRONT),
+        Roof(0, "gable", 37, FRONT + np.pi / 2),
+        Roof(0, "hip", 42),
+        Roof(0, "mansard", 70, rise=3.4),
+        Roof(0, "shed", 22, FRONT),
+    ],
+    ids=lambda roof: roof.kind,
+)
+def test_a_corner_house_is_one_closed_block_with_its_roof(stage, roof):
+    true = stage.block(CORNER, 7, roof)
+    scene = stage.fit(stage.view(true))
+    [building] = scene.buildings
+    [block], scale = building.blocks, at_true_scale(stage, scene)
+    assert building.roof == roof.kind
+    assert building.height_m * scale == pytest.approx(7, abs=0.3)
+    assert building.ridge_m * scale == pytest.approx(true.ridge, abs=0.6)
+    found = shapely.transform(block.footprint, lambda xy: xy * scale)
+    assert (found ^ true.footprint).area < 0.1 * true.footprint.area
+    assert [wall.evidence for wall in block.walls] == [Evidence.MEASURED] * 2 + [
+        Evidence.ASSUMED
+    ] * 2
+    assert len(block.walls[0].lines) > 5
+    assert (
+        (scene.maps.layout == Layout.SKY) == (stage.truth.maps.layout == Layout.SKY)
+    ).mean() > 0.99
+
+
+def test_neighbours_in_a_terrace_are_separate_and_flush(stage):
+    houses = [stage.box(x, x + 7, 20, eaves) for x, eaves in ((-10, 9), (-3, 9), (4, 11))]
+    scene = stage.fit(stage.view(*houses))
+    scale = at_true_scale(stage, scene)
+    assert [b.height_m * scale for b in scene.buildings] == pytest.approx([9, 9, 11], abs=0.3)
+    bounds = np.array([building.footprint.bounds for building in scene.buildings]) * scale
+    assert bounds[:, :3] == pytest.approx(
+        np.array([[-10, 20, -3], [-3, 20, 4], [4, 20, 11]]), abs=0.4
+    )
+
+
+def test_a_lower_wing_is_a_block_of_its_building(stage):
+    scene = stage.fit(stage.view([stage.box(-9, 2, 20, 11), stage.box(2, 9, 20, 5)]))
+    [building] = scene.buildings
+    heights = [block.eaves * at_true_scale(stage, scene) for block in building.blocks]
+    assert heights == pytest.approx([11, 5], abs=0.3)
+
+
+def test_a_wall_goes_on_behind_its_bay(stage):
+    bay = stage.block([(-4.6, 16.2), (-2, 13.8), (2, 13.8), (4.6, 16.2)], 9)
+    scene = stage.fit(stage.view([stage.box(-9, 9, 16, 9), bay]))
+    [building] = scene.buildings
+    assert len(building.blocks) == 2
+    assert building.footprint.geom_type == "Polygon"
+    assert building.blocks[0].walls[0].length * at_true_scale(stage, scene) == pytest.approx(
+        18, abs=0.5
+    )
+
+
+def test_a_round_tower_is_whole_and_has_a_cone(stage):
+    true = stage.block([(-4, 22), (4, 22)], 9, Roof(0, "cone", 45), turns=(np.pi, np.pi))
+    scene = stage.fit(stage.view(true))
+    [building] = scene.buildings
+    assert building.roof == "cone"
+    area = building.footprint.area * at_true_scale(stage, scene) ** 2
+    assert area == pytest.approx(16 * np.pi, rel=0.1)
+
+
+def test_a_tower_behind_a_house_is_another_building(stage):
+    scene = stage.fit(stage.view(stage.box(-9, 9, 18, 6), stage.box(-6, 6, 40, 24), depth=True))
+    assert sorted(b.height_m for b in scene.buildings) == pytest.approx([6, 24], rel=0.06)
+    numbers = [each.building_numbers(each.maps) > 0 for each in (scene, stage.truth)]
+    assert (numbers[0] == numbers[1]).mean() > 0.99
+
+
+def test_what_the_frame_cuts_is_completed_and_assumed(stage):
+    camera = Camera.from_angles(576, 432, 480)
+    [building] = stage.fit(stage.view(stage.box(3, 20, 9, 20), camera=camera)).buildings
+    assert building.blocks[0].eaves_evidence == Evidence.ASSUMED
+    assert building.height_sigma_m > 0.3 * building.height_m
+    assert building.footprint.area > 50
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_hidden_side_never_covers_the_sky(stage, seed):
+    rng = np.random.default_rng(seed)
+    left, depth = rng.uniform(-12, 4), rng.uniform(3, 14)
+    scene = stage.fit(stage.view(stage.box(left, left + 8, rng.uniform(18, 26), 8, depth)))
+    sky = stage.truth.maps.layout == Layout.SKY
+    assert (scene.maps.layout[sky] == Layout.SKY).mean() > 0.985
+    assert all(block.footprint.is_valid for b in scene.buildings for block in b.blocks)
