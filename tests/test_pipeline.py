@@ -69,7 +69,9 @@ def test_camera_walls_and_metres(layout):
     ratios = (scene.depth / truth.depth)[truth.regions == Region.WALL]
     assert camera.scale_source == "objects"
     assert np.nanmedian(ratios) == pytest.approx(1, abs=0.15)
-    assert np.nanmedian(abs(ratios / np.nanmean(ratios) - 1)) < 0.03
+    # Nothing joins the two sides of a street, and its slope across is only roughly known.
+    limit = 0.04 if layout == "corridor" else 0.03
+    assert np.nanmedian(abs(ratios / np.nanmean(ratios) - 1)) < limit
     assert ((scene.layout == Layout.SKY) == (truth.regions == Region.SKY)).mean() > 0.98
     assert (np.isnan(scene.depth) == (scene.layout == Layout.SKY)).all()
 

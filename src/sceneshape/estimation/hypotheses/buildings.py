@@ -14,7 +14,13 @@ from sceneshape.core.arrays import Array
 from sceneshape.core.evidence import Evidence
 from sceneshape.core.sizes import STOREY
 from sceneshape.estimation.cells import Cells
-from sceneshape.estimation.hypotheses.footprints import Outline, complete, corners, is_simple
+from sceneshape.estimation.hypotheses.footprints import (
+    Outline,
+    complete,
+    corners,
+    host_of,
+    is_simple,
+)
 from sceneshape.estimation.hypotheses.fronts import Front, find_fronts
 from sceneshape.estimation.hypotheses.instances import Instances
 from sceneshape.estimation.hypotheses.roofs import Covered, cover, eaves_heights
@@ -41,18 +47,22 @@ def propose_buildings(
         return ()
     panorama, fronts = Panorama(structure, cells, instances.owners), find_fronts(structure)
 
-    def area(front: Front) -> float:
-        return float(panorama.wall[np.isin(panorama.sectors, front.sectors)].sum())
+    def behind(front: Front) -> list[Wall]:
+        own = (other for other in fronts if other is not front and other.building == front.building)
+        return [wall for other in own for wall in other.walls]
 
-    areas = {front: area(front) for front in fronts}
+    def rank(front: Front) -> tuple[bool, float]:
+        """The largest in the photo comes first, unless it is a bay or a porch."""
+        area = panorama.wall[np.isin(panorama.sectors, front.sectors)].sum()
+        return host_of(front, behind(front)) is not None, -float(area)
+
     blocks: dict[int, list[tuple[Outline, Covered]]] = {}
-    for front in sorted(fronts, key=lambda front: -areas[front]):
+    for front in sorted(fronts, key=rank):
         others = [own for id, found in blocks.items() if id != front.building for own, _ in found]
         taken = shapely.union_all([shapely.Polygon(corners(own)) for own in others])
-        behind = [
-            w for f in fronts if f is not front and f.building == front.building for w in f.walls
-        ]
-        found = list(_blocks(front, behind, taken, structure, panorama, instances, MOST_STEPS))
+        found = list(
+            _blocks(front, behind(front), taken, structure, panorama, instances, MOST_STEPS)
+        )
         if found:
             found.sort(key=lambda block: -block[1].odds)
             blocks.setdefault(front.building, []).extend(found)

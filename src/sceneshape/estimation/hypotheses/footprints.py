@@ -47,7 +47,7 @@ def complete(
             _unseen(walls[0].end, opposite, turn),
             _unseen(opposite, walls[0].start, turn),
         )
-    if host := _host(front, behind):
+    if host := host_of(front, behind):
         back, ends = -host.normals(0.0), front.path[[0, -1]]
         depths = np.maximum((host.start - ends) @ back, 0) + INTO_HOST
         depths += max((front.path @ back).max() - (ends @ back + depths).min() + INTO_HOST, 0)
@@ -96,7 +96,7 @@ def _closed(walls: Outline, *points: Array) -> Outline:
     return *walls, *(_unseen(a, b) for a, b in ring if np.hypot(*(b - a)) > 0.01)
 
 
-def _host(front: Front, behind: Sequence[Wall]) -> Wall | None:
+def host_of(front: Front, behind: Sequence[Wall]) -> Wall | None:
     """The wall before which a front stands as a bay or a porch."""
     middle = front.path.mean(axis=0)
     for wall in behind:
