@@ -126,7 +126,7 @@ class Stage:
         return draft(view, Options(detections=view.percept.candidates, **options)).sketch
 
     def errors(self, scene):
-        """For each true wall in good sight, from the left: the median of found depth over true depth."""
+        """For each true wall in good sight, from the left: found depth over true depth."""
         ratios, parts = scene.maps.depth / self.truth.maps.depth, self.truth.parts
         walls = [i for i, part in enumerate(parts) if part.kind == "wall" and part.normal[2] < -0.4]
         walls.sort(key=lambda i: parts[i].outline.centroid.x)
