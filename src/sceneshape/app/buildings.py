@@ -47,7 +47,7 @@ def describe_building(scene: Reconstruction, building: Building) -> dict[str, An
         "front": front_of(building).id,
         "outline": outline_path(outline),
         "label": largest and inner_pixel(largest),
-        "centre": building.footprint.representative_point().coords[0],
+        "centre": building.blocks[0].footprint.representative_point().coords[0],
         "figures": {name: plain(figure) for name, figure in _figures(scene, building)},
         "blocks": [_block(scene, building, block, seen) for block in building.blocks],
     }

@@ -29,6 +29,8 @@ const photo = new Stage(byId("photo"), [-0.02, -0.02, 1.02, 1.02].map((share, i)
   const whole = { width: camera.width, height: camera.height, preserveAspectRatio: "none" };
   photo.layer().append(svg("image", { ...whole, href: data.photo }));
   const overlay = photo.layer(), marks = photo.layer(), menu = byId("layer");
+  photo.layer().append(svg("clipPath", { id: "within" }, svg("rect", whole)));
+  marks.setAttribute("clip-path", "url(#within)");
   const LAYERS = ["Buildings", "Photo only", "Objects", "Directions", "Facing", "Distance", "Layout", "Curves", "Certainty"];
   const OPENING = "#ffffff";
   menu.append(...LAYERS.map((name) => html("option", {}, name)));

@@ -155,7 +155,8 @@ class Stage {
   }
 
   click(client, target, repeated) {
-    if (!target.closest(".handle")) useTool(this.placeAt(this.pointAt(client), target), repeated);
+    const tagged = document.elementsFromPoint(...client).find((each) => each.closest(".tag")); // even under a handle
+    if (tagged || !target.closest(".handle")) useTool(this.placeAt(this.pointAt(client), tagged), repeated);
   }
 
   key(event) {
