@@ -76,7 +76,7 @@ class Grid:
     def weights(self) -> Array:
         """(rows, columns) 1 on the element, fading over its margin."""
         fades = [np.interp(abs(v), [1, v[-1]], [1, self.fade]) for v in (self.ys, self.xs)]
-        return np.outer(*fades).astype(np.float32)
+        return np.asarray(np.outer(*fades), np.float32)
 
     def details(self, patches: Array) -> Array:
         """Patches (N, rows, columns, C) without their shading, flattened."""

@@ -40,8 +40,9 @@ class Stage:
         cells = Cells(np.eye(len(Region) + 1, len(Region), dtype=np.float32)[regions], SIZE)
         found = self.found if found is None else found
         labelling = Labelling(found, np.ones(len(found), bool), np.full(len(found), -1))
-        pixel_size = self.pixel_size if guess else np.full((1, 1, 2), (-3, 10), np.float32)
-        arguments = cells, pixel_size, labelling, Detections.empty(), Options(**options)
+        if isinstance(guess, bool):
+            guess = self.pixel_size if guess else np.full((1, 1, 2), (-3, 10), np.float32)
+        arguments = cells, guess, labelling, Detections.empty(), Options(**options)
         return Scene.of(furnished(bare or self.bare, *arguments))
 
     def error(self, scene, where):

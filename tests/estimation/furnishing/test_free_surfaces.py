@@ -102,6 +102,25 @@ def test_a_fringe_beside_the_buildings_is_no_surface(corridor):
     assert corridor.furnished(NOTHING, regions).site.free_surfaces == ()
 
 
+def test_a_small_sign_stays_on_its_wall(staged):
+    stage = staged(2, layout="frontal", storeys=2, **EMPTY)
+    regions, x = stage.street.regions.copy(), 210
+    y = np.flatnonzero(regions[:, x] == Region.WALL)[5]
+    regions[y : y + 14, x : x + 14] = Region.THING
+    assert stage.furnished(NOTHING, regions).depth[y + 7, x + 7] == stage.bare.depth[y + 7, x + 7]
+
+
+def test_trees_behind_a_fence_go_on_down_behind_it(staged):
+    stage = staged(5, layout="frontal", trees=1, cars=0, people=0, pitch_deg=8)
+    regions, guess = stage.street.regions.copy(), stage.pixel_size.copy()
+    rows = np.flatnonzero((regions == Region.VEGETATION).sum(axis=1) > 30)
+    top = rows[-1] // 6 * 6 - 12
+    regions[top:], guess[top // 6 :, :, 0] = Region.FENCE, np.log(3 / stage.bare.camera.focal)
+    scene = stage.furnished(NOTHING, regions, guess=guess)
+    assert max(s.outline.bounds[3] for s in scene.site.free_surfaces if s.porous) > top + 20
+    assert (scene.layout[top + 4 :] == Layout.SOLID).mean() > 0.99
+
+
 @pytest.mark.parametrize("region", [IGNORED, Region.OWN_VEHICLE])
 def test_nothing_stands_where_there_is_no_evidence(corridor, region):
     regions, mask, _ = with_panel(corridor, region, (-1.5, 8), (1, 8), 1.3)

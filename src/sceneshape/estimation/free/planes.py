@@ -12,6 +12,7 @@ from sceneshape.core.detections import FLAT_PARTS
 from sceneshape.core.forms import Plane
 from sceneshape.estimation.free.pieces import Piece
 from sceneshape.estimation.free.priors import Depth
+from sceneshape.perception.percept import Region
 
 SAMPLES = 200  # cells that a plane is fitted to
 FLAT = 0.15  # of log depth: a plane may stray this far from them before its piece is halved
@@ -25,16 +26,18 @@ BUILT_SLANT, LOOSE_SLANT = 0.03, 0.6
 
 
 def upright_planes(
-    piece: Piece, depth: Depth, camera: Camera, heading: float, built: bool
+    piece: Piece, depth: Depth, camera: Camera, heading: float, region: int
 ) -> Iterator[tuple[Piece, Plane]]:
     """One plane, or one for each part of the piece. `heading` is the street's bearing."""
     sine, cosine = np.sin(heading), np.cos(heading)
     street = np.array([[cosine, -sine], [sine, cosine]])
+    # A fence runs on. So does a wall or a lorry, if the line of its foot shows that.
+    footed = _foot(piece, depth).any(axis=0).mean() > 0.5
+    built = region == Region.FENCE or (region in (Region.WALL, Region.THING) and footed)
     waiting = [(piece, np.zeros(2), MOST_HALVINGS)]
     while waiting:
         piece, reluctances, halvings = waiting.pop()
-        slant = BUILT_SLANT if built else LOOSE_SLANT
-        away, distance, stray = _fit(piece, depth, camera, street, reluctances, slant)
+        away, distance, stray = _fit(piece, depth, camera, street, reluctances, built)
         height, width = piece.mask.shape
         if halvings and stray > FLAT and 2 * width > height and piece.divisible:
             # A short part says little of its direction, and keeps that of the whole.
@@ -45,21 +48,23 @@ def upright_planes(
 
 
 def _fit(
-    piece: Piece, depth: Depth, camera: Camera, street: Array, reluctances: Array, slant: float
+    piece: Piece, depth: Depth, camera: Camera, street: Array, reluctances: Array, built: bool
 ) -> tuple[Array, float, float]:
     """The best plane's normal in plan, away from the camera; its distance; and how far it strays.
 
     The rivals face the two `street` directions, face the camera, or are free.
     """
     sigmas, logs = depth.sigmas[piece.window], depth.logs[piece.window]
-    # Its foot lies outside its core, and is what is known best.
-    sure = piece.core | piece.mask & (sigmas < sigmas[piece.core].mean() / 2)
-    y, x = (each[:: len(each) // SAMPLES + 1] for each in np.nonzero(sure))
-    cells = np.vstack([np.column_stack([x, y]) + 0.5, FLAT_PARTS * sure.shape[::-1]])
+    foot = _foot(piece, depth)
+    (body, stride), (line, _) = _sample(piece.core & ~foot), _sample(foot)
+    y, x = np.hstack([body, line])
+    cells = np.vstack([np.column_stack([x, y]) + 0.5, FLAT_PARTS * foot.shape[::-1]])
     rays = camera.rays((cells + piece.corner) * piece.step) @ camera.level[:2].T
     rays, border = rays[: len(x)], rays[len(x) :]
     logs, weights = logs[y, x], sigmas[y, x] ** -2
-    weights = weights / weights.sum()
+    # The foot of what is built gives its line, and a column of guessed cells weighs as one.
+    weights[: body.shape[1]] *= stride / (len(foot) if built else 1)
+    weights /= weights.sum()
 
     points = rays * np.exp(logs)[:, None]
     free = np.linalg.solve(points.T * weights @ points + 1e-9 * np.eye(2), weights @ points)
@@ -69,7 +74,20 @@ def _fit(
     distances = offsets @ weights
     strays = np.sqrt((offsets - distances[:, None]) ** 2 @ weights)
     costs = strays + (GAIN + SHARE * strays) * np.append(reluctances, (0.5, 1))
-    edge_on = (aways @ unit(border).T).min(axis=1) < slant
+    edge_on = (aways @ unit(border).T).min(axis=1) < (BUILT_SLANT if built else LOOSE_SLANT)
     edge_on[2] = False
     best = np.where(edge_on, np.inf, costs).argmin()
     return aways[best], float(np.exp(distances[best])), float(strays[best])
+
+
+def _foot(piece: Piece, depth: Depth) -> Array:
+    """The cells that a contact has placed."""
+    sigmas = depth.sigmas[piece.window]
+    return np.asarray(piece.mask & (sigmas < sigmas[piece.core].mean() / 2))
+
+
+def _sample(mask: Array) -> tuple[Array, int]:
+    """The rows and columns (2, n) of some of a mask's cells, and how many each stands for."""
+    cells = np.array(np.nonzero(mask))
+    stride = cells.shape[1] // SAMPLES + 1
+    return cells[:, ::stride], stride

@@ -31,12 +31,11 @@ from sceneshape.perception.percept import Region
 
 log = logging.getLogger(__name__)
 
-FRINGE = 2  # cells beside a solid, within which a wall that it misses is that solid's own
+FRINGE = 2  # cells beside a building or a thing, within which what its outline misses is its own
 REACH, FRINGE_REACH = 10, 4  # cells from its core within which a piece takes in others
 LAYER = 0.7  # of log depth: a piece of vegetation spans no more
-BUILT = (Region.WALL, Region.ROOF, Region.FENCE, Region.THING)
 HIDDEN_BY = 0.1  # of log depth: what is this much nearer hides a piece's lower part
-ALOFT, LEAST_ALOFT = 2.0, 150  # what hangs these metres above the ground needs so many cells
+ALOFT, LEAST_ALOFT = 1.0, 150  # what hangs these metres above the ground needs so many cells
 NORMAL_SIGMA_DEG = 25.0
 
 
@@ -48,20 +47,21 @@ def free_surfaces(
     others = [each.outline for each in scene.site.free_surfaces if each.kind == "other"]
     for outline in others + [each.outline for each in scene.objects if each.geometry]:
         fill(taken, outline, 1, tuple(1 / cells.step))
-    mask, porous = depth.standing & (taken == 0), cells.mask(Region.VEGETATION)
+    mask = depth.standing & (taken == 0)
     fringe = cells.mask(Region.WALL, Region.ROOF, Region.GROUND) & grown(backdrop.upright, FRINGE)
+    fringe |= cells.mask(Region.CAR, Region.PERSON) & grown(taken, FRINGE)
     if depth.sharp:
         cores = mask & ~beyond_jumps(depth.logs, mask)
     else:
         cores = _cores(mask & ~fringe, cells, depth)
     ids, heading, surfaces = count(scene.site.next_surface_id), street_heading(scene), []
-    built = cells.mask(*BUILT)
     for whole in _pieces(cores, mask, fringe, cells):
-        leafy, walled = (bool(m[whole.window][whole.core].mean() > 0.5) for m in (porous, built))
+        region = int(np.bincount(cells.labels[whole.window][whole.core]).argmax())
+        leafy = region == Region.VEGETATION
         if depth.sharp:
             surfaces += _surface(whole, relief(whole, depth, camera), depth, camera, leafy)
             continue
-        for piece, plane in upright_planes(whole, depth, camera, heading, walled):
+        for piece, plane in upright_planes(whole, depth, camera, heading, region):
             piece = _continued_down(piece, depth, backdrop)
             if not _is_scrap(piece, plane, scene, backdrop):
                 surfaces += _surface(piece, plane, depth, camera, leafy)
@@ -98,13 +98,12 @@ def _continued_down(piece: Piece, depth: Depth, backdrop: Backdrop) -> Piece:
 
 
 def _is_scrap(piece: Piece, plane: Plane, scene: Reconstruction, backdrop: Backdrop) -> bool:
-    """Whether a piece is small and hangs in the air, as a sign or a branch does."""
-    if not scene.site.ground or np.count_nonzero(piece.mask) >= LEAST_ALOFT:
+    """Whether a piece is small and hangs before a wall, as a sign or a branch does."""
+    before_wall = backdrop.upright[piece.window][piece.mask]
+    if not scene.site.ground or len(before_wall) >= LEAST_ALOFT or before_wall.mean() < 0.5:
         return False
-    x, y = piece.corner + np.array([piece.mask[-1].argmax(), len(piece.mask)])
-    ray, below = scene.camera.rays((x, y) * piece.step), min(y, len(backdrop.bare) - 1)
-    if backdrop.bare[below, x] and not backdrop.upright[max(y - FRINGE_REACH, 0), x]:
-        return False  # it rests on the ground or on a roof
+    lowest = piece.corner + np.array([piece.mask[-1].argmax(), len(piece.mask)])
+    ray = scene.camera.rays(lowest * piece.step)
     foot = scene.pose.to_world(ray * plane.intersect(ray)[0])
     return bool(foot[2] - scene.site.ground.height(foot) > ALOFT)
 

@@ -25,7 +25,7 @@ from sceneshape.model.view import SceneObject, Texture
 from sceneshape.perception.percept import Region
 
 LEAST_COVER = 0.2  # of its box: with less of its region, a car or a person is drawn as an ellipse
-OWN_SIGMAS = 2.5  # of the depth prior, beyond a thing's own depth, within which a cell is of it
+LEEWAY = 0.1  # of log depth, beyond a thing's own length, within which a cell is of it
 NOWHERE = shapely.MultiPolygon()
 
 
@@ -146,7 +146,7 @@ def _cells_of(
     labels, standing = cells.labels[window], depth.standing[window]
     own = standing if depth.sharp else standing & (labels == REGIONS[name])
     if depth.sharp or name == "tree":  # its box also holds what is before and behind it
-        leeway = np.log1p(length / np.exp(log_depth)) + OWN_SIGMAS * depth.sigmas[window]
+        leeway = np.log1p(length / np.exp(log_depth)) + LEEWAY
         own = own & (abs(depth.logs[window] - log_depth) < leeway)
     if not own.any() or (own.mean() < LEAST_COVER and name != "tree"):
         return None

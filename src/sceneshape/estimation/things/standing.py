@@ -128,7 +128,9 @@ class _Boxes:
         floor = ground.height(ranges[..., None] * sights)
         seen = (on_open_ground(found, self._cells) > 0.5) & ~self._cut_foot
         hovers = self._bottoms - floor / ranges
-        sigmas = np.where((hovers < 0) | seen, self._foot_sigmas, HIDDEN_FOOT * self._spans)
+        # Nothing shows below its own foot, but a tree's box also takes in the bushes before it.
+        sunk = (hovers < 0) & (found.classes != "tree")
+        sigmas = np.where(sunk | seen, self._foot_sigmas, HIDDEN_FOOT * self._spans)
         costs = _robust(hovers / sigmas)
 
         base = np.where(self._cut_foot, floor, self._bottoms * ranges)

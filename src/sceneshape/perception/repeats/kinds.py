@@ -175,19 +175,18 @@ class Likeness:
         half = (self.example[2:] - self.example[:2]) / 2
         return np.hstack([centres - half, centres + half])
 
-    def search(self, least: float, stride: int = 1) -> tuple[Array, Array]:
+    def search(self, least: float, quick: bool = False) -> tuple[Array, Array]:
         """Boxes (N, 4) that score at least `least`, best first, and their scores. They overlap.
 
-        A `stride` of 2 tries every other size and proportion.
+        A `quick` search tries fewer proportions.
         """
         size, count = self.example[2:] - self.example[:2], CELLS + 2 * RING
         shares = (np.arange(count) + 0.5 - RING) / CELLS
         xs, ys = self.example[:2, None] + size[:, None] * shares
         pattern = self._read(*np.meshgrid(xs, ys))
         found = [np.zeros((0, 5))]
-        scales = SIZES[::stride]
-        for scale in scales[scales * np.sqrt(size.prod()) > LEAST_PATCHES * self.patch]:
-            for squeeze in SQUEEZES[::stride]:
+        for scale in SIZES[SIZES * np.sqrt(size.prod()) > LEAST_PATCHES * self.patch]:
+            for squeeze in SQUEEZES[1:-1] if quick else SQUEEZES:
                 step = size * scale * np.array([squeeze, 1 / squeeze]) ** 0.5 / CELLS
                 low, high = self.bounds[:2] - 2 * step, self.bounds[2:] + 2 * step
                 xs, ys = (np.arange(*span) for span in zip(low, high, step, strict=True))

@@ -42,6 +42,7 @@ SURE_KIND = 0.8  # the same among copies, where it must also have their size
 SIZE_RATIO = 1.35
 LEAST_LOOK = 0.25  # and this much correlation with them
 SURE_COPY = 0.8  # correlation; chance reaches 0.75 with a simple shape
+LIKELY_COPY = 0.7  # with one example, and not yet with the mean of many
 COPIED_SHARE = 0.3  # of the things of a kind: with so many sure copies, the kind is one design
 ALL_COPIED = 0.75  # and with so many, the rest are not of it
 SHARED_AREA = 0.4  # of the smaller of two boxes, above which they show one object
@@ -100,7 +101,7 @@ def _has_copies(motif: Motif, photo: Photo, pyramid: Pyramid) -> bool:
     scale = np.divide(photo.size, pyramid.size)[:, None]
     frames = frames_of_boxes(np.vstack([motif.box, motif.peers[:PEERS]])) / scale
     correlations = Look(pyramid, frames[:1]).align(frames)[1][1:]
-    return bool(np.count_nonzero(correlations >= SURE_COPY) >= ALIKE_PEERS)
+    return bool(np.count_nonzero(correlations >= LIKELY_COPY) >= ALIKE_PEERS)
 
 
 def _regular(found: Detections) -> bool:
@@ -118,7 +119,7 @@ def _stand_apart(found: Detections, likeness: Likeness) -> bool:
 
 def _kin(name: str, photo: Photo, likeness: Likeness, quick: bool) -> Detections:
     """The things of the example's kind, best first. They overlap."""
-    boxes, scores = (values[:MAX_BOXES] for values in likeness.search(LEAST_KIND, 1 + quick))
+    boxes, scores = (values[:MAX_BOXES] for values in likeness.search(LEAST_KIND, quick))
     return Detections.from_boxes(
         [name] * len(boxes), boxes.clip(0, photo.size * 2), scores.clip(0, 0.99)
     )
