@@ -7,22 +7,23 @@ import numpy as np
 
 from sceneshape.core.arrays import Array
 
-SMOOTH_CELLS = 2000  # of the small picture in which a fill is worked out
+SMOOTH_CELLS = 3500  # of the small picture in which a fill is worked out
 FADE_LEVELS = 4  # a fill fades to plain within two to this power of those cells
+ROW_WEIGHT = 4.0  # a row's colour needs this many times fewer known cells than a place's
+KNOWN = 60  # of 255: the share of a cell that must be seen
 FADE = 0.02  # the share of known cells round a place at which its fill is half plain
 
 
 def shrunk(image: Array, mask: Array, size: tuple[int, int] | None = None) -> tuple[Array, Array]:
-    """A picture as float32 at a small size, and the cells that a uint8 mask fills."""
+    """What a uint8 mask shows of a picture, small and as float32, and the cells that show it."""
     height, width = mask.shape
     scale = min((SMOOTH_CELLS / mask.size) ** 0.5, 1)
     size = size or (max(round(width * scale), 1), max(round(height * scale), 1))
     twice = (2 * size[0], 2 * size[1])  # a halving is far quicker than any other averaging
-    small, covered = (
-        cv2.resize(cv2.resize(each, twice), size, interpolation=cv2.INTER_AREA)
-        for each in (image, mask)
-    )
-    return small.astype(np.float32), covered > 250
+    picked = cv2.resize(mask, twice, interpolation=cv2.INTER_NEAREST_EXACT)
+    sampled = cv2.copyTo(cv2.resize(image, twice), picked)
+    small, covered = (cv2.resize(x, size, interpolation=cv2.INTER_AREA) for x in (sampled, picked))
+    return small * (255 / np.maximum(covered, 1).astype(np.float32))[..., None], covered > KNOWN
 
 
 def fill_smoothly(image: Array, seen: Array, plain: Array) -> None:
@@ -41,7 +42,10 @@ def banded(colours: Array, known: Array, plain: Array) -> Array:
     """Colours (h, w, 3) in which rows, such as plinths and cornices, go on through the unknown."""
     weights = known.astype(np.float32)[..., None]
     offsets = colours - plain.astype(np.float32)
-    rows = _spread(cv2.reduce(np.dstack([offsets * weights, weights]), 1, cv2.REDUCE_AVG))
+    rows = _spread(
+        ROW_WEIGHT * cv2.reduce(np.dstack([offsets * weights, weights]), 1, cv2.REDUCE_AVG),
+        FADE_LEVELS + 1,
+    )
     columns = np.flatnonzero(known.any(axis=0))  # bands reach about as far again as they are seen
     gaps = abs(np.arange(known.shape[1])[:, None] - columns).min(axis=1, initial=known.size)
     rows = rows * np.exp(-((gaps / (len(columns) + 1)) ** 2), dtype=np.float32)[:, None]

@@ -21,6 +21,7 @@ FARTHER = 0.1  # the weight of those four times as far round them, and its squar
 DOUBT = 0.2  # the weight, as a share of a column's seen pixels, of the prior that a copy is wrong
 CANDIDATES = 8  # for each column
 SPREAD = 2.0  # the second and third copy may differ this many times as much as the first
+WORST_ALONG, WORST_UP = 0.9, 0.5  # the highest costs of a copy: storeys differ more than bays
 NOISE = 30.0  # squared levels by which even the best copy differs
 
 
@@ -30,14 +31,14 @@ def fill_from_repeats(image: Array, seen: Array, plain: Array, metres: Array) ->
     `plain` is a small picture of the wall without openings, which a copy has to beat.
     """
     known = seen.copy()
-    _fill_along(image, known, plain, metres[0])
+    _fill_along(image, known, plain, metres[0], WORST_ALONG)
     if cv2.countNonZero(known) < 0.99 * known.size:
         turned = cv2.transpose(image)
-        _fill_along(turned, cv2.transpose(known), cv2.transpose(plain), metres[1])
+        _fill_along(turned, cv2.transpose(known), cv2.transpose(plain), metres[1], WORST_UP)
         cv2.transpose(turned, image)
 
 
-def _fill_along(image: Array, seen: Array, plain: Array, metres: float) -> None:
+def _fill_along(image: Array, seen: Array, plain: Array, metres: float, worst: float) -> None:
     """Fill from like columns, and add what was filled to `seen`."""
     height, width = seen.shape
     size = min(width // 2 + 2, COLUMNS), min(height // 2 + 1, ROWS)
@@ -45,7 +46,7 @@ def _fill_along(image: Array, seen: Array, plain: Array, metres: float) -> None:
     offsets, costs = _like_columns(colours, known, cv2.resize(plain, size), size[0] / metres)
     sources = np.arange(size[0]) + np.rint(offsets).astype(int)
     inner = cv2.erode(known.view(np.uint8), np.ones((1, 3), np.uint8)).view(bool)
-    usable = inner[:, sources.clip(0, size[0] - 1)] & (costs < 1)  # (rows, candidates, columns)
+    usable = inner[:, sources.clip(0, size[0] - 1)] & (costs < worst)  # (rows, candidates, columns)
     first, columns = usable.argmax(axis=1), np.arange(size[0])
     filled = usable.any(axis=1).view(np.uint8) * np.uint8(255)
     mask = cv2.resize(filled, (width, height), interpolation=cv2.INTER_NEAREST_EXACT) & ~seen

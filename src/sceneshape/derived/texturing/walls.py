@@ -25,7 +25,7 @@ from sceneshape.model.building import Building
 from sceneshape.model.opening import Box
 from sceneshape.model.wall import Wall
 
-PLASTER = np.array([190.0, 185, 175])  # for a building of which no wall is seen
+PLASTER = np.array([190.0, 185, 175])  # if no wall is seen
 GLASS = (55, 62, 70)
 SURROUND = 0.25  # metres round an opening that are copied with it
 TWIN = 0.15  # the share by which the sides of two openings of one kind may differ
@@ -94,11 +94,12 @@ def wall_points(building: Building, wall: Wall, bounds: Box, offset: float = 0.0
 
 
 def wall_colour(sources: Sequence[Source], building: Building, wall: Wall | None = None) -> Array:
-    """The plain material of a wall, or that of its building if the wall is not seen."""
-    colour = plain_colour(sources, [wall.id]) if wall else None
-    if colour is None:
-        colour = plain_colour(sources, [each.id for each in building.walls])
-    return PLASTER if colour is None else colour
+    """The plain material of a wall. If it is not seen, that of its building, or of the street."""
+    street = [each for other in sources[0].scene.buildings for each in other.walls]
+    for walls in ([wall] if wall else [], building.walls, street):
+        if (colour := plain_colour(sources, [each.id for each in walls])) is not None:
+            return colour
+    return PLASTER
 
 
 def opening_boxes(boxes: Sequence[Box], bounds: Box) -> Array:
