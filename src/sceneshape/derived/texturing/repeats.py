@@ -21,7 +21,7 @@ FARTHER = 0.1  # the weight of those four times as far round them, and its squar
 DOUBT = 0.2  # the weight, as a share of a column's seen pixels, of the prior that a copy is wrong
 CANDIDATES = 8  # for each column
 SPREAD = 2.0  # the second and third copy may differ this many times as much as the first
-WORST_ALONG, WORST_UP = 0.9, 0.5  # the highest costs of a copy: storeys differ more than bays
+WORST_ALONG, WORST_UP = 0.9, 0.7  # the highest costs of a copy: storeys differ more than bays
 NOISE = 30.0  # squared levels by which even the best copy differs
 
 
