@@ -109,3 +109,14 @@ def test_a_hidden_side_never_covers_the_sky(stage, seed):
     sky = stage.truth.maps.layout == Layout.SKY
     assert (scene.maps.layout[sky] == Layout.SKY).mean() > 0.985
     assert all(block.footprint.is_valid for b in scene.buildings for block in b.blocks)
+
+
+def test_a_gable_that_rises_through_the_eaves_is_a_block(stage):
+    house = stage.box(-9, 9, 22, 6, roof=Roof(0, "gable", 40, -np.pi / 2))
+    gable = stage.box(0, 6, 21.98, 6, depth=4.5, roof=Roof(0, "gable", 45, 0.0))
+    scene = stage.fit(stage.view([house, gable]))
+    [building], scale = scene.buildings, at_true_scale(stage, scene)
+    _, found = building.blocks
+    assert building.roof == found.roof.kind == "gable"
+    assert np.multiply(found.footprint.bounds[::2], scale) == pytest.approx((0, 6), abs=0.6)
+    assert found.ridge * scale == pytest.approx(9, abs=0.6)

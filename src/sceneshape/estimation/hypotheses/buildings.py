@@ -22,6 +22,7 @@ from sceneshape.estimation.hypotheses.footprints import (
     is_simple,
 )
 from sceneshape.estimation.hypotheses.fronts import Front, find_fronts
+from sceneshape.estimation.hypotheses.gables import cross_gables
 from sceneshape.estimation.hypotheses.instances import Instances
 from sceneshape.estimation.hypotheses.roofs import Covered, cover, eaves_heights
 from sceneshape.estimation.hypotheses.silhouette import Panorama
@@ -35,6 +36,7 @@ log = logging.getLogger(__name__)
 IDS_EACH = 100  # building N has the surface ids from 100 (N + 1), so that they survive a refit
 STEP_COST = 5.0  # log odds of a step in a block's height
 MOST_STEPS = 2  # times that a front is halved
+PERCH = 0.05  # metres by which a cross gable reaches below the eaves
 NARROWEST = 2.0  # metres
 EDGE_SIGMA, CUT_SIGMA = 0.03, 0.3  # of a height whose top is seen, and of one whose top is not
 
@@ -64,7 +66,7 @@ def propose_buildings(
             _blocks(front, behind(front), taken, structure, panorama, instances, MOST_STEPS)
         )
         if found:
-            found.sort(key=lambda block: -block[1].odds)
+            found.sort(key=lambda block: (block[1].perched, -block[1].odds))
             blocks.setdefault(front.building, []).extend(found)
     return tuple(_building(id, blocks[id], structure, instances) for id in sorted(blocks))
 
@@ -99,6 +101,7 @@ def _blocks(
         yield from _blocks(half, behind, taken, structure, panorama, instances, steps - 1)
     if not halves:
         yield outline, covered
+        yield from cross_gables(outline, covered, target)
 
 
 def _halves(front: Front, point: Array | None) -> tuple[Front, ...]:
@@ -139,6 +142,8 @@ def _building(
         roof = replace(covered.roof, id=next(ids))
         walls = tuple(replace(wall, id=next(ids)) for wall in outline)
         base = min(float(ground.height(corners(outline)).min()), covered.eaves - 0.1) - foot
+        if covered.perched:
+            base = covered.eaves - foot - PERCH
         evidence = Evidence.MEASURED if covered.seen else Evidence.ASSUMED
         blocks.append(Block(walls, covered.eaves - foot, roof, base, evidence))
     edge = EDGE_SIGMA if found[0][1].seen else CUT_SIGMA

@@ -15,7 +15,7 @@ from sceneshape.model.wall import Wall
 
 log = logging.getLogger(__name__)
 
-PARALLEL = np.radians(4.0)
+PARALLEL, IN_LINE = np.radians([4.0, 45.0])
 FLUSH = 0.03  # of their range: two parallel walls nearer to each other than this are one
 CORNER_SHIFT = 0.3  # of its length, by which a wall's end may move to where it meets the next
 MOST_TURN = np.radians(200)  # round the seen side of one block
@@ -86,9 +86,10 @@ def find_fronts(structure: Structure) -> list[Front]:
         free = a not in following and b not in following.values()
         if point is not None and convex and free and sectors[a].building == sectors[b].building:
             following[a] = b
-        else:
-            inner = turn < -np.pi / 4 and sectors[a].building == sectors[b].building
-            meets[a, 1] = meets[b, 0] = "inner" if inner else "flush"
+        elif abs(turn) < IN_LINE:
+            meets[a, 1] = meets[b, 0] = "flush"
+        elif turn < 0 and sectors[a].building == sectors[b].building:
+            meets[a, 1] = meets[b, 0] = "inner"
 
     fronts, starts = [], [first for first in walls if first not in following.values()]
     for first in starts:

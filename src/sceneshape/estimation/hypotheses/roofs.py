@@ -27,6 +27,7 @@ PITCHES = {
 }
 MANSARD_PITCH, MANSARD_RISES = 70.0, (2.4, 3.4)
 DEEPEST_SLOPE = 8.0  # metres in plan: a deeper block has a deck behind its slopes
+HIGH_ROOF, HIGH_ROOF_SIGMA = 6.0, 3.0  # metres from the eaves, beyond which ridges become rare
 LEAST_EAVES = 1.8  # metres above the foot
 COARSE, FINE = 22, 13  # heights of the eaves that are tried, in the two rounds
 RIVALS = 5  # roofs that enter the second round
@@ -47,6 +48,7 @@ class Covered:
     odds: float
     step: Array | None  # the point in plan at which a step in height would explain most
     step_odds: float  # and what it would gain
+    perched: bool = False  # whether the block stands on another's eaves, not on the ground
 
 
 def eaves_heights(outline: Array, target: Target, foot: float, count: int) -> Array:
@@ -133,7 +135,12 @@ def _pitched(kind: str, facing: float | None, run: float) -> Iterator[tuple[Roof
             else None
         )
         roof = Roof(-1, ROOF_KINDS[ROOF_KINDS.index(kind)], float(pitch), facing, rise)
-        yield roof, ((pitch - mean) / sigma) ** 2 / 2
+        height = rise or run * float(np.tan(np.radians(pitch)))
+        yield (
+            roof,
+            (((pitch - mean) / sigma) ** 2 + (max(height - HIGH_ROOF, 0) / HIGH_ROOF_SIGMA) ** 2)
+            / 2,
+        )
 
 
 def _lined(outline: Outline, heights: Array) -> Array:

@@ -6,7 +6,7 @@ each column, wall below and roof above, so that running sums score a candidate b
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -23,7 +23,8 @@ from sceneshape.perception.percept import Region
 COLUMNS, ROWS = 224, 144
 MARGIN = 0.15  # radians round the buildings, in which a solid could overshoot
 MOST_COLUMNS = 36  # that one solid is scored in
-CONFUSION = 0.5  # what a roof cell is worth to a wall, and a wall cell to a roof
+CLEAR = 1.01  # what is this many times as far as a solid lies beyond it
+CONFUSION = 0.25  # what a roof cell is worth to a wall, and a wall cell to a roof
 UNSEEN = -0.03  # what a hidden cell is worth: of two solids that fit, the smaller wins
 WHOLE = 120.0  # log odds for covering all of a large wall: its cells do not err independently
 CELLS_A_NAT = 6.0  # and how many cells make one unit of log odds on a small one
@@ -49,7 +50,7 @@ class Panorama:
         self.owners = cv2.remap(owners.astype(np.int16), x, y, cv2.INTER_NEAREST)
         self.sectors = structure.partition.locate(pixels.reshape(-1, 2)).reshape(ROWS, COLUMNS)
         ranges = [self.spans(wall.path, closed=False)[0] for wall in structure.walls]
-        ranges = np.nan_to_num([*ranges, np.full(COLUMNS, np.nan)], nan=np.inf)
+        ranges = np.nan_to_num([*ranges, np.full(COLUMNS, np.nan)], nan=np.inf).astype(np.float32)
         buildings = np.array([sector.building for sector in structure.partition.sectors] + [-1])
         # A roof that the network gave to a building with no wall is that of the wall below it.
         stray = ~np.isin(self.owners, buildings) & (self.roof > self.wall) & (self.sectors >= 0)
@@ -75,14 +76,13 @@ class Panorama:
         """What a block should cover, given its sectors and its seen walls."""
         near = self.spans(np.vstack([wall.path for wall in walls]), closed=False)[0]
         seen = np.isfinite(near)
-        near = np.interp(self.bearings, self.bearings[seen], near[seen]) if seen.any() else near
         ours, mine = self.owners == building, np.isin(self.sectors, sectors)
+        # Its roof may be seen beside its front, and so may a side that was given no wall.
         wall, roof = self.wall * (ours & mine), self.roof * (ours & (mine | ~seen))
-        # A hidden side may well be seen beside the front, but the front hides no other wall.
-        farther = (self.ranges > near) & ~(ours & (mine | ~seen))
-        outside = self.sky + (self.wall + self.roof) * farther
-        area = max(float(wall.sum()), 1.0)
-        return Target(self, wall, roof, outside, min(WHOLE / area, self.cells_each / CELLS_A_NAT))
+        others = (self.wall - wall) * ~(ours & (self.sectors < 0)) + self.roof - roof
+        weight = min(WHOLE / max(float(wall.sum()), 1.0), self.cells_each / CELLS_A_NAT)
+        near = np.interp(self.bearings, self.bearings[seen], near[seen]) if seen.any() else near
+        return Target(self, wall, roof, others, near, weight)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,8 +90,17 @@ class Target:
     panorama: Panorama
     wall: Array  # (ROWS, COLUMNS) the probability that a cell shows the block's walls
     roof: Array  # that it shows its roof
-    outside: Array  # and that it shows what lies beyond. What is left is hidden or out of the frame
+    others: Array  # and that it shows another wall or roof
+    near: Array  # (COLUMNS,) the range of the block's front
     weight: float  # from sums over cells to log odds
+
+    @cached_property
+    def outside(self) -> Array:
+        """The probability that a cell shows what lies beyond the block, which must not cover it."""
+        return self._beyond(self.near)
+
+    def _beyond(self, near: Array) -> Array:
+        return np.asarray(self.panorama.sky + self.others * (self.panorama.ranges > CLEAR * near))
 
     @cached_property
     def as_wall(self) -> Array:
@@ -108,14 +117,14 @@ class Target:
 
     def flat_odds(self, outline: Array, eaves: Array) -> Array:
         """The log odds (E,) of a flat-roofed solid over an outline, with eaves at these Z (E,)."""
-        return self._flat(self.as_wall, outline, eaves)
+        return self._flat(self.as_wall, self.panorama.spans(outline)[0], eaves)
 
     def plan_odds(self, outline: Array, eaves: float) -> float:
         """The same for comparing footprints: out of sight, any one is as good as another."""
-        return float(self._flat(self.wall - self.outside, outline, np.array([eaves]))[0])
-
-    def _flat(self, values: Array, outline: Array, eaves: Array) -> Array:
         near = self.panorama.spans(outline)[0]
+        return float(self._flat(self.wall - self._beyond(near), near, np.array([eaves]))[0])
+
+    def _flat(self, values: Array, near: Array, eaves: Array) -> Array:
         columns = np.flatnonzero(np.isfinite(near))
         sums = self._summed(values, columns, eaves[:, None] / near[columns])
         return np.asarray(self.weight * sums.sum(axis=-1))
@@ -139,6 +148,21 @@ class Target:
         walls = self._summed(self.as_wall - self.as_roof, columns, rises[:, :, 0])
         whole = self._summed(self.as_roof, columns, rises.max(axis=2))
         return self.weight * stride * (walls + whole), points[0, :, :2]
+
+    def gain_of_wall(self, path: Array, eaves: float, tops: Callable[[Array], Array]) -> Array:
+        """The log odds (...) that a wall gains if it goes on above its eaves.
+
+        `tops` gives the Z (..., K) that it reaches over points in plan (K, 2).
+        """
+        near = self.panorama.spans(path, closed=False)[0]
+        columns = np.flatnonzero(np.isfinite(near))[::2]
+        points = level_points(self.panorama.bearings[columns], 0.0, near[columns])[:, :2]
+        values = self.wall - self.roof - self.outside
+        high, low = (
+            self._summed(values, columns, np.asarray(z / near[columns]))
+            for z in (tops(points), eaves)
+        )
+        return np.asarray(2 * self.weight * (high - low).sum(axis=-1))
 
     def top_seen(self, outline: Array, eaves: float) -> tuple[float, float]:
         """The shares of a solid's columns that show what is above its walls, and also their top."""
