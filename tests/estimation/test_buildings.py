@@ -42,6 +42,7 @@ def test_a_corner_house_is_one_closed_block_with_its_roof(stage, roof):
     assert [wall.evidence for wall in block.walls] == [Evidence.MEASURED] * 2 + [
         Evidence.ASSUMED
     ] * 2
+    assert block.walls[1].length_evidence == Evidence.MEASURED
     assert len(block.walls[0].lines) > 5
     assert (
         (scene.maps.layout == Layout.SKY) == (stage.truth.maps.layout == Layout.SKY)
@@ -99,6 +100,8 @@ def test_what_the_frame_cuts_is_completed_and_assumed(stage):
     assert building.blocks[0].eaves_evidence == Evidence.ASSUMED
     assert building.height_sigma_m > 0.3 * building.height_m
     assert building.footprint.area > 50
+    front = next(wall for wall in building.walls if abs(wall.heading) < 0.1)
+    assert front.length_evidence == Evidence.ASSUMED
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -96,6 +96,6 @@ def _distance(scene: Reconstruction) -> float:
     """The metres to most of what stands, on which the views centre."""
     standing = [p for p in scene.parts if not (isinstance(p, Surface) and p.kind == "ground")]
     parts = standing or scene.parts
-    ranges = np.array([np.linalg.norm(pivot_of(scene, part)) for part in parts] or [10.0])
+    ranges = np.array([float(np.linalg.norm(pivot_of(scene, part))) for part in parts] or [10.0])
     areas = [part.outline.area for part in parts] or None
     return float(np.quantile(ranges, 0.5, weights=areas, method="inverted_cdf"))

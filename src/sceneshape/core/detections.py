@@ -64,7 +64,7 @@ class Detections:
     def __len__(self) -> int:
         return len(self.boxes)
 
-    def __getitem__(self, rows: Array | slice | list[int]) -> Detections:
+    def __getitem__(self, rows: Array | np.bool | slice | list[int]) -> Detections:
         return Detections(*(getattr(self, column.name)[rows] for column in fields(self)))
 
     def __add__(self, other: Detections) -> Detections:

@@ -61,7 +61,8 @@ def opening_types(building: Building) -> dict[int, OpeningType]:
     for each in building.openings:
         size = round(each.width / SAME_SIZE), round(each.height / SAME_SIZE), each.cut
         groups[each.kind, size if each.type is None else each.type].append(each)
-    types, counts = {}, Counter[str]()
+    types: dict[int, OpeningType] = {}
+    counts = Counter[str]()
     for members in sorted(groups.values(), key=len, reverse=True):
         letter = members[0].kind[0].upper()
         counts[letter] += 1

@@ -143,7 +143,10 @@ class Reconstruction:
             {f.name: changes.pop(f.name) for f in fields(part) if f.name in changes}
             for part in (self.view, self.site)
         )
-        parts = {"view": replace(self.view, **view), "site": replace(self.site, **site)}
+        parts: dict[str, Any] = {
+            "view": replace(self.view, **view),
+            "site": replace(self.site, **site),
+        }
         return replace(self, **parts | changes)
 
     def moved(self, move: Similarity) -> Self:

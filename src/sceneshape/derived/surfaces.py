@@ -92,7 +92,7 @@ def mean_normal(form: Form, outline: MultiPolygon, camera: Camera) -> Array:
     """A form's normal, averaged over its outline."""
     if isinstance(form, Plane):
         return form.normal
-    samples = np.linspace(*np.reshape(outline.bounds, (2, 2)), 9)[1:-1]
+    samples = np.linspace(outline.bounds[:2], outline.bounds[2:], 9)[1:-1]
     return unit(form.intersect(camera.rays(samples))[1].mean(axis=0))
 
 

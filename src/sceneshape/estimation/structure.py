@@ -30,7 +30,7 @@ MEASURED_DEG, INFERRED_DEG = 5.0, 12.0  # the largest normal sigmas that earn th
 FEWEST_LINES = 3  # of its own, for a wall to count as measured
 LONG_WALL, LENGTH_SIGMA = 20.0, 0.6  # metres, and the sigma of the log of a greater length
 END_SIGMA = 0.01  # radians: of the bearing at which a wall ends
-# What the fit's own covariance leaves out: errors that all edges of a photo share.
+# What the fit's own covariance leaves out: errors that all observations in a photo share.
 FOCAL_FLOOR, NORMAL_FLOOR_DEG, UP_FLOOR_DEG, INFLATION = 0.02, 0.5, 0.2, 1.3
 
 
@@ -78,7 +78,7 @@ def read_structure(
         scale_sigma, (*sigmas, height_sigma) = _distance_sigmas(unknowns, main.id)
         walls = [replace(wall, distance_sigma=sigmas[wall.id]) for wall in walls]
     camera = replace(
-        camera, scale_sigma=scale_sigma, scale_source="objects" if ruled else "assumed"
+        camera, scale_sigma=INFLATION * scale_sigma, scale_source="objects" if ruled else "assumed"
     )
     ground = replace(_ground(unknowns, camera, cells, grounded), distance_sigma=height_sigma)
     return Structure(camera, partition, tuple(walls), joined, ground)
@@ -156,7 +156,7 @@ def _likely_ends(bearings: Array, points: Callable[[Array], Array]) -> Array:
     near = 0 if np.hypot(*plan[0, :2]) < np.hypot(*plan[-1, :2]) else -1
     lengths = np.linalg.norm(plan - plan[near], axis=1)
     excess = np.log(np.maximum(lengths / LONG_WALL, 1)) / LENGTH_SIGMA
-    far = np.argmin(((bearings - bearings[-1 - near]) / END_SIGMA) ** 2 + excess**2)
+    far = int(np.argmin(((bearings - bearings[-1 - near]) / END_SIGMA) ** 2 + excess**2))
     return np.sort(bearings[[near, far]])
 
 

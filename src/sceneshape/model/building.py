@@ -65,6 +65,10 @@ class Building:
         return tuple(wall for block in self.blocks for wall in block.walls)
 
     @property
+    def surface_ids(self) -> list[int]:
+        return [*(wall.id for wall in self.walls), *(block.roof.id for block in self.blocks)]
+
+    @property
     def openings(self) -> tuple[Opening, ...]:
         return tuple(opening for wall in self.walls for opening in wall.openings)
 

@@ -59,7 +59,7 @@ class Ground:
 
     def section(self, radius: float) -> Array:
         """(N, 3) the points along the street, to `radius` either way, between which it is flat."""
-        curved = np.linspace(0, min(self.reach, 0.9 * radius), STRIPS + 1) if self.curve else []
+        curved = np.linspace(0, min(self.reach, 0.9 * radius), STRIPS + 1 if self.curve else 0)
         return self.under(self.origin[:2] + np.outer([-radius, *curved, radius], self.axes[0]))
 
     def faces(self, radius: float) -> Iterator[Face]:

@@ -22,8 +22,7 @@ class Site:
 
     @property
     def next_surface_id(self) -> int:
-        blocks = [block for building in self.buildings for block in building.blocks]
-        ids = [part.id for block in blocks for part in (*block.walls, block.roof)]
+        ids = [id for building in self.buildings for id in building.surface_ids]
         return 1 + max([GROUND_ID, *ids, *(each.id for each in self.free_surfaces)])
 
     def moved(self, move: Similarity) -> Site:

@@ -40,7 +40,9 @@ def separate_buildings(percept: Percept) -> Array:
     samples = clear[np.unique((np.arange(SAMPLES) * 0.618034 % 1 * len(clear)).astype(int))]
     first, second = np.triu_indices(len(samples), 1)
     crossed = np.zeros((len(samples),) * 2, np.float32)
-    crossed[first, second] = _crossed(borders, *places[samples[[first, second]]], LINE_STEPS)
+    crossed[first, second] = _crossed(
+        borders, places[samples[first]], places[samples[second]], LINE_STEPS
+    )
     apart = _distances(embedding, embedding[samples])
     groups = _average_linkage(apart[samples] + BORDER_COST * (crossed + crossed.T))
     counts = np.bincount(groups)

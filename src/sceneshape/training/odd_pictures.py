@@ -97,7 +97,8 @@ def document(rng: Generator) -> Array:
     warp = cv2.getPerspectiveTransform(*((c * page.size).astype("f4") for c in (corners, lying)))
     desk = cv2.resize((255 * backdrop(rng, 256)).clip(0, 255).astype(np.uint8), page.size)
     cv2.warpPerspective(np.asarray(page), warp, page.size, desk, borderMode=cv2.BORDER_TRANSPARENT)
-    return (desk * np.linspace(*rng.uniform(0.6, 1, 2), width)[:, None]).astype(np.uint8)
+    light = np.linspace(rng.uniform(0.6, 1), rng.uniform(0.6, 1), width)
+    return np.asarray(desk * light[:, None], np.uint8)
 
 
 def _words(rng: Generator, count: float) -> str:

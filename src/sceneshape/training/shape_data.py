@@ -11,7 +11,7 @@ import trimesh
 
 from sceneshape.core.arrays import Array
 from sceneshape.core.camera import Camera
-from sceneshape.core.decoding import pixel_count
+from sceneshape.core.decoding import picture_size
 from sceneshape.core.errors import InputError
 from sceneshape.core.photo import read_photo
 from sceneshape.inputs.depth import read_depth
@@ -69,7 +69,7 @@ def find_examples(folders: Sequence[Path]) -> list[Example]:
         files = {path.name: path for path in sorted(folder.iterdir())}
         for photo in files.values():
             found = [files[name] for end in ENDINGS if (name := f"{photo.stem}.{end}") in files]
-            if found and photo.name not in left_out and pixel_count(photo):
+            if found and photo.name not in left_out and any(picture_size(photo)):
                 examples.append(_example(photo, found[0]))
     return examples
 

@@ -12,7 +12,7 @@ import shapely
 from sceneshape.core.arrays import Array, unit
 from sceneshape.core.evidence import Evidence
 from sceneshape.core.outlines import polygons
-from sceneshape.derived.drawings.frame import Table, new_sheet
+from sceneshape.derived.drawings.frame import Columns, Table, new_sheet
 from sceneshape.derived.drawings.plan import draw_key_plan
 from sceneshape.derived.drawings.projection import SLIVER, faces_in_sight
 from sceneshape.derived.drawings.sheet import LETTER_WIDTH, LETTERING, Dimension, Sheet, Text
@@ -34,7 +34,7 @@ def elevation_sheet(project: Project, number: int, building: Building, wall: Wal
     block = next(block for block in building.blocks if wall in block.walls)
     areas = wall_areas(building, wall, project.site.ground)
     others = _other_parts(project, building, wall, areas.outline)
-    boxes = [shapely.box(*part.box) for part in (*wall.openings, *wall.installations)]
+    boxes = [shapely.box(*part.box) for part in wall.parts]
     frame = shapely.box(0, 0, wall.length, block.eaves)
     bounds = shapely.total_bounds([frame, areas.outline, *boxes, *(each[1] for each in others)])
     tables = [_schedule(building, wall.openings), _areas(project, building, wall, areas)]
@@ -196,7 +196,7 @@ def _schedule(building: Building, openings: Sequence[Opening]) -> Table:
     if any(opening.cut for opening in openings):
         note += " A cut opening goes on past the photo's edge."
     header = ("Type", "Count", "Width, height", "Sills", "") if rows else ()
-    columns = (0, "left"), (16, "right"), (37, "right"), (40, "left"), (92, "right")
+    columns: Columns = (0, "left"), (16, "right"), (37, "right"), (40, "left"), (92, "right")
     return Table("Schedule", columns, rows, header, note)
 
 
@@ -220,5 +220,5 @@ def _areas(project: Project, building: Building, wall: Wall, areas: WallAreas) -
     rows = [[name, f"{area:.1f} m²", f"±{share * area:.1f}"] for name, area in named.items()]
     whole = wall.length_evidence.known and building.blocks[0].eaves_evidence.known
     note = "" if whole else "The outline is partly assumed, and so are the wall's areas."
-    columns = (0, "left"), (50, "right"), (64, "right")
+    columns: Columns = (0, "left"), (50, "right"), (64, "right")
     return Table(f"Areas, building {building.id}", columns, rows, note=note)

@@ -23,9 +23,12 @@ NOTE_LETTERS, NAME_LETTERS = 70, 40  # on a line
 LEGEND = "Metres. Solid lines are measured. Dashed ones are inferred or assumed."
 
 
+Columns = Sequence[tuple[float, Align]]  # where each lies, in millimetres from the left
+
+
 class Table(NamedTuple):
     title: str
-    columns: Sequence[tuple[float, Align]]  # where each lies, in millimetres from the left
+    columns: Columns
     rows: Sequence[Sequence[str]]
     header: Sequence[str] = ()
     note: str = ""
@@ -53,7 +56,7 @@ def new_sheet(
     left, right, top = size[0] - BORDER - PANEL, size[0] - BORDER, size[1] - BORDER
     sheet.shape("SHEET", shapely.Polygon(sheet.paper(_corners(BORDER, BORDER, right, top))))
     sheet.line("SHEET", sheet.paper([(left, BORDER), (left, top)]))
-    y = top - KEY_PLAN
+    y: float = top - KEY_PLAN
     for table in tables:
         _table(sheet, table, left, y)
         y -= table.height

@@ -91,8 +91,9 @@ class _Shell:
 
 def _roles(building: Building, labels: list[Label]) -> Iterator[Role]:
     """Reveals belong to their wall, or to their dormer."""
-    surfaces = {s.id: s.evidence for b in building.blocks for s in (*b.walls, b.roof)}
-    parts = {p.id: p.evidence for w in building.walls for p in (*w.openings, *w.installations)}
+    surfaces = {wall.id: wall.evidence for wall in building.walls}
+    surfaces |= {block.roof.id: block.roof.evidence for block in building.blocks}
+    parts = {p.id: p.evidence for w in building.walls for p in w.parts}
     for kind, surface, part in labels:
         if kind == "floor":
             yield Role(kind, Evidence.ASSUMED, surface, None, building.id)

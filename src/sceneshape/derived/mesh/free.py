@@ -136,7 +136,7 @@ def _welded(corners: Array) -> tuple[Array, Array]:
 
 def _without_scraps(points: Array, faces: Array, least_area: float) -> tuple[Array, Array]:
     """The connected pieces that cover enough of the rays."""
-    piece, before = np.arange(len(points)), np.zeros(0)
+    piece, before = np.arange(len(points)), np.arange(0)
     while not np.array_equal(piece, before):
         before = piece.copy()
         np.minimum.at(piece, faces.ravel(), piece[faces].min(axis=1).repeat(3))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import cv2
 import numpy as np
@@ -126,14 +127,16 @@ def _extended(x: Array, xs: Array, ys: Array) -> Array:
     return np.asarray(np.interp(x, xs, ys) + (x - x.clip(xs[0], xs[-1])) * (ys[-1] - ys[0]))
 
 
+def _pixels(source: Source, points: Mapping, at: Array) -> Array:
+    return source.pixels(points(at))
+
+
 def _texels(sources: Sequence[Source], points: Mapping, lines: list[Array]) -> list[Array]:
     """The texels of each column and each row, given a picture in which all are equally large."""
     columns, rows = (len(each) - 1 for each in lines)
     texels = [np.full(columns, float(LEAST_TEXELS)), np.full(rows, float(LEAST_TEXELS))]
     for source in (source for source in sources if GROUND_ID in source.surfaces):
-        grid = sample_grid(
-            lambda at, s=source: s.pixels(points(at)), PROBES * columns, PROBES * rows, 1
-        )
+        grid = sample_grid(partial(_pixels, source, points), PROBES * columns, PROBES * rows, 1)
         seen, *steps, _ = seen_cells(source, source.surfaces[GROUND_ID], grid)
         counts = seen.reshape(rows, PROBES, columns, PROBES).sum(axis=(1, 3))
         for axis, step in enumerate(steps):

@@ -46,7 +46,7 @@ class Source:
         for unusable in (scene.view.ignored, scene.view.sky):  # a solid may be too large
             fill(cover, unusable, len(parts), self.scale)
         reach = 2 * round(FRINGE * max(width, height)) + 1
-        cover = cv2.dilate(cover, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (reach, reach)))
+        cv2.dilate(cover, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (reach, reach)), cover)
         self.owner = np.where(cover > owner, np.int16(NOTHING), owner)
         # Outlines are drawn to the nearest pixel, so a part also owns the pixels just beside it.
         square = np.ones((3, 3), np.uint8)
@@ -169,9 +169,11 @@ def mosaic(sights: Sequence[Sight], width: int, height: int) -> tuple[Array, Arr
         if cv2.countNonZero(seen) == seen.size:
             break
         other, shown = sight.cut(width, height)
-        first, second = (np.add(cv2.mean(each, seen & shown)[:3], 1) for each in (image, other))
+        first, second = (
+            np.add(cv2.mean(each, cv2.bitwise_and(seen, shown))[:3], 1) for each in (image, other)
+        )
         exposed = cv2.transform(other, np.diag(first / second))
-        cv2.copyTo(exposed, shown & ~seen, image)
+        cv2.copyTo(exposed, np.asarray(shown & ~seen, np.uint8), image)
         seen |= shown
     return image, seen
 

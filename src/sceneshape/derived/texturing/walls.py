@@ -159,5 +159,5 @@ def _copy_twins(image: Array, known: Array, boxes: Array, margin: Array) -> None
                 np.s_[y : y + high[1] - low[1], x : x + high[0] - low[0]]
                 for x, y in (low, low + offset)
             )
-            cv2.copyTo(image[of].copy(), known[of] & ~known[to], image[to])
+            cv2.copyTo(image[of].copy(), np.asarray(known[of] & ~known[to], np.uint8), image[to])
             known[to] |= known[of]

@@ -54,7 +54,7 @@ class _Site:
         self.sight, self.metre = Sight(scene), metre
         self.buildings = {building.id: building for building in scene.buildings}
         self.storeys: dict[int, int] = {}
-        self.used = {*taken, *(id for b in scene.buildings for id in _surface_ids(b))}
+        self.used = {*taken, *(id for b in scene.buildings for id in b.surface_ids)}
         # What the user typed, which later edits must keep: heights by roof, and sizes by building.
         self.heights: defaultdict[int, dict[str, float]] = defaultdict(dict)
         self.sizes: defaultdict[int, dict[int, float]] = defaultdict(dict)
@@ -227,7 +227,7 @@ class _Site:
                 "the cut runs along the building's edge, and leaves nothing to split off"
             )
         for half, id in zip(halves, (building.id, self._free_id(edit.id)), strict=True):
-            kept = set(_surface_ids(building)) if id == building.id else set()
+            kept = set(building.surface_ids) if id == building.id else set()
             largest = max(block.footprint.area for block in half)
             half.sort(key=lambda block: block.footprint.area < largest / 4)  # a sliver is not main
             own = tuple(self._numbered(block, kept, self._surface_ids(id)) for block in half)
@@ -351,10 +351,6 @@ class _Site:
             if id not in self.used:
                 self.used.add(id)
                 yield id
-
-
-def _surface_ids(building: Building) -> list[int]:
-    return [part.id for block in building.blocks for part in (*block.walls, block.roof)]
 
 
 def _marked(block: Block, id: int, place: bool = False, length: bool = False) -> Block:

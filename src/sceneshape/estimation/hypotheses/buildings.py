@@ -25,7 +25,7 @@ from sceneshape.estimation.hypotheses.fronts import Front, find_fronts
 from sceneshape.estimation.hypotheses.gables import cross_gables
 from sceneshape.estimation.hypotheses.instances import Instances
 from sceneshape.estimation.hypotheses.roofs import Covered, cover, eaves_heights
-from sceneshape.estimation.hypotheses.silhouette import Panorama
+from sceneshape.estimation.hypotheses.silhouette import Panorama, Target
 from sceneshape.estimation.structure import Structure
 from sceneshape.model.block import Block
 from sceneshape.model.building import Building
@@ -88,6 +88,7 @@ def _blocks(
     there_and_back = np.vstack([front.path, front.path[::-1]])
     heights = eaves_heights(there_and_back, target, foot, 40)
     rough = float(heights[target.flat_odds(there_and_back, heights).argmax()])
+    front = _with_hidden_ends(front, target, rough)
     outline = complete(front, target, rough, behind, taken)
     if not is_simple(outline):
         return
@@ -102,6 +103,16 @@ def _blocks(
     if not halves:
         yield outline, covered
         yield from cross_gables(outline, covered, target)
+
+
+def _with_hidden_ends(front: Front, target: Target, eaves: float) -> Front:
+    """A wall that the frame or something nearer cuts off has an assumed length."""
+    walls = list(front.walls)
+    for end, side in ((0, -1), (1, 1)):
+        meets = front.flush[end] or front.inner[end]
+        if not (meets or target.end_seen(front.path[-end], side, eaves)):
+            walls[-end] = replace(walls[-end], length_evidence=Evidence.ASSUMED)
+    return replace(front, walls=tuple(walls))
 
 
 def _halves(front: Front, point: Array | None) -> tuple[Front, ...]:

@@ -100,14 +100,14 @@ def find_fronts(structure: Structure) -> list[Front]:
                 starts.append(following[ids[-1]])
                 break
             ids.append(following[ids[-1]])
-        left, right = meets.get((ids[0], 0)), meets.get((ids[-1], 1))
+        start, end = meets.get((ids[0], 0)), meets.get((ids[-1], 1))
         fronts.append(
             Front(
                 sectors[first].building,
                 tuple(walls[i] for i in ids),
                 tuple(np.flatnonzero(np.isin(wholes, ids)).tolist()),
-                (left == "flush", right == "flush"),
-                (left == "inner", right == "inner"),
+                (start == "flush", end == "flush"),
+                (start == "inner", end == "inner"),
             )
         )
     return fronts

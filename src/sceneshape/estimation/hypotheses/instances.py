@@ -41,7 +41,7 @@ def find_instances(percept: Percept) -> Instances:
     def means(grid: Array) -> Array:
         return np.asarray(members @ cv2.resize(grid, built.shape[::-1])[built])
 
-    nearest = cv2.distanceTransformWithLabels(
+    nearest: Array = cv2.distanceTransformWithLabels(
         (~built).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
     )[1]
     owners, size = ids[nearest - 1].astype(np.int16), percept.regions.shape[1::-1]

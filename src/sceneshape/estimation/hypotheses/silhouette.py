@@ -49,8 +49,8 @@ class Panorama:
         self.sky, self.wall, self.roof = np.moveaxis(regions, -1, 0)
         self.owners = cv2.remap(owners.astype(np.int16), x, y, cv2.INTER_NEAREST)
         self.sectors = structure.partition.locate(pixels.reshape(-1, 2)).reshape(ROWS, COLUMNS)
-        ranges = [self.spans(wall.path, closed=False)[0] for wall in structure.walls]
-        ranges = np.nan_to_num([*ranges, np.full(COLUMNS, np.nan)], nan=np.inf).astype(np.float32)
+        each = [self.spans(wall.path, closed=False)[0] for wall in structure.walls]
+        ranges = np.nan_to_num([*each, np.full(COLUMNS, np.nan)], nan=np.inf).astype(np.float32)
         buildings = np.array([sector.building for sector in structure.partition.sectors] + [-1])
         # A roof that the network gave to a building with no wall is that of the wall below it.
         stray = ~np.isin(self.owners, buildings) & (self.roof > self.wall) & (self.sectors >= 0)
@@ -164,6 +164,13 @@ class Target:
         )
         return np.asarray(2 * self.weight * (high - low).sum(axis=-1))
 
+    def end_seen(self, end: Array, side: int, eaves: float) -> bool:
+        """Whether the photo shows what lies beyond a front's left (-1) or right (1) end in plan."""
+        column = np.searchsorted(self.panorama.bearings, np.arctan2(*end)) + side * np.arange(1, 4)
+        column = column.clip(0, COLUMNS - 1)
+        below = np.arange(ROWS) < self._rows(np.array(eaves / np.hypot(*end)))
+        return bool(self.outside[below][:, column].sum(axis=0).mean() > 2)
+
     def top_seen(self, outline: Array, eaves: float) -> tuple[float, float]:
         """The shares of a solid's columns that show what is above its walls, and also their top."""
         near = self.panorama.spans(outline)[0]
@@ -182,5 +189,5 @@ class Target:
         own = values[:, columns]
         places = self._rows(rises).clip(0, ROWS - 1e-3)
         rows = places.astype(np.int32)
-        index = rows * len(columns) + np.arange(len(columns), dtype=np.int32)
+        index: Array = rows * len(columns) + np.arange(len(columns), dtype=np.int32)
         return np.asarray(own.cumsum(axis=0).take(index) - own.take(index) * (rows + 1 - places))
