@@ -21,6 +21,7 @@ from sceneshape.model.surface import Surface
 from sceneshape.model.wall import Wall
 
 SQUARE = np.cos(np.radians(45))  # a wall within this angle of a direction runs along it
+CRACK = 0.05  # pixels: no line is drawn between the faces of a building
 PLACED_BY = {
     Evidence.MEASURED: "Its direction was measured from its windows and straight edges.",
     Evidence.INFERRED: "Its place follows from the walls beside it.",
@@ -38,7 +39,8 @@ class Figure:
 
 def describe_building(scene: Reconstruction, building: Building) -> dict[str, Any]:
     seen = {s.id: s for s in scene.surfaces if s.building == building.id}
-    outline = shapely.union_all([surface.outline for surface in seen.values()])
+    outlines = [surface.outline for surface in seen.values()]
+    outline = shapely.union_all(shapely.buffer(outlines, CRACK, join_style="bevel"))
     largest = max(seen.values(), key=lambda surface: surface.outline.area, default=None)
     return {
         "id": building.id,
@@ -81,10 +83,16 @@ def _figures(scene: Reconstruction, building: Building) -> Iterator[tuple[str, F
     share = float(np.hypot(scene.camera.scale_sigma, front.distance_sigma))
     evidences = front.length_evidence, depth
     for name, size, evidence in zip(("width", "depth"), size_of(building), evidences, strict=True):
-        sigma = 0.0 if evidence == Evidence.GIVEN else share * size
+        sigma = 0.0 if _typed(scene, name, size) else share * size
         yield name, Figure(float(size), _word(scene, building, evidence), float(sigma))
     word = _word(scene, building, building.storeys_evidence, metres=False)
     yield "storeys", Figure(building.storeys, word if building.storeys else WORDS[Evidence.NONE])
+
+
+def _typed(scene: Reconstruction, name: str, metres: float) -> bool:
+    """Whether the user typed this size. One that was dragged shares the error of the scale."""
+    given = (getattr(edit, "metres", None) for edit in scene.hints.edits if edit.name == name)
+    return any(each and abs(each - metres) < 1e-3 for each in given)
 
 
 def _word(
@@ -107,7 +115,7 @@ def _block(
     evidence = roof.evidence  # choosing a kind of roof does not give its height
     if evidence == Evidence.GIVEN and set_ridges.isdisjoint(wall.id for wall in block.walls):
         evidence = Evidence.ASSUMED
-    sigma = share * block.ridge * (evidence != Evidence.GIVEN)
+    sigma = 0.0 if _typed(scene, "ridge", block.ridge) else share * block.ridge
     ridge = np.insert(ridge_points(block), 2, building.foot + block.ridge, axis=1)
     slopes = [
         face.ring.round(3).tolist() for face in block.faces(building.foot) if face.kind == "roof"

@@ -32,6 +32,10 @@ class Opening:
     def height(self) -> float:
         return self.box[3] - self.box[1]
 
+    def overlaps(self, other: Opening) -> bool:
+        a, b = self.box, other.box
+        return a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]
+
     def scaled(self, factor: float) -> Opening:
         return replace(self, box=_scaled(self.box, factor), reveal=self.reveal * factor)
 

@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 
 from sceneshape.derived.dimensions import front_of, size_of
-from sceneshape.edits import Depth, Eaves, Foot, Split
+from sceneshape.edits import Building, Depth, Eaves, Foot, Split
 from sceneshape.exports.scene_json import plain
 from sceneshape.hints import Hints, Length
 from sceneshape.inputs.hints import hints_from_json, hints_to_json
@@ -78,3 +78,14 @@ def test_a_kept_draft_gives_what_a_whole_run_gives(view, drafted):
     kept, whole = finish(drafted, options), interpret(view, options)
     assert plain(kept.site) == plain(whole.site)
     assert np.isclose([b.height_m for b in whole.buildings], 7.7).any()
+
+
+def test_a_building_that_an_edit_hides_keeps_its_storeys(drafted):
+    before = finish(drafted, Options())
+    screen = Building(id=50, plans=((-9, 2), (9, 2)))
+    after = finish(drafted, Options(hints=Hints(edits=[screen, Eaves(wall=5101, metres=40)])))
+    assert any(building.openings for building in before.buildings)
+    for old, new in zip(before.buildings, after.buildings, strict=False):
+        assert (new.storeys, new.reason) == (old.storeys, old.reason)
+    ids = [opening.id for building in after.buildings for opening in building.openings]
+    assert len(ids) == len(set(ids))

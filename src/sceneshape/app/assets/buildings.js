@@ -14,13 +14,14 @@ function figureText(name, { value, word, sigma }) {
 
 (() => {
   function summary(building) {
-    const { width, height, storeys } = figuresOf(building, building.blocks[0]);
+    const { width, height, storeys, roof } = figuresOf(building, building.blocks[0]);
     const known = (figure, text, name) => figure.word === "unknown" ? `${name} unknown` : text + (figure.word === "doubtful" ? "?" : "");
     return capitalised([
       known(width, `${width.value.toFixed(1)} m wide`, "width"),
       known(height, `${height.value.toFixed(1)} m high`, "height"),
       known(storeys, counted(storeys.value ?? 0, "storey"), "storeys"),
-    ].join(" · "));
+      roof.word !== "unknown" && `${roof.value} roof`,
+    ].filter(Boolean).join(" · "));
   }
 
   function figureRows(chosen) {

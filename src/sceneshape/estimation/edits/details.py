@@ -98,7 +98,7 @@ class _Details:
             raise EditError(f"it would be under {SMALLEST_OPENING:g} m wide or high")
         box = left, bottom, right, top
         new = Opening(old.id if old else id, edit.opening, box, Evidence.GIVEN)
-        covered = [o for o in wall.openings if o.id != new.id and _overlap(o.box, box)]
+        covered = [o for o in wall.openings if o.id != new.id and o.overlaps(new)]
         for other in covered:
             if other.evidence == Evidence.GIVEN:
                 raise EditError(f"it would overlap a {other.kind} that you have set")
@@ -217,7 +217,3 @@ def _ring(box: Box) -> Array:
     """(8, 2) a box's corners and the middles of its sides, in the order of a detection's parts."""
     left, bottom, right, top = box
     return np.asarray((left, top) + FLAT_PARTS * (right - left, bottom - top))
-
-
-def _overlap(a: Box, b: Box) -> bool:
-    return bool(shapely.box(*a).intersection(shapely.box(*b)).area > 0)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import count
@@ -16,6 +16,7 @@ from sceneshape.derived.world import to_world_frame
 from sceneshape.estimation.edits.buildings import edit_buildings
 from sceneshape.estimation.edits.sight import Sight
 from sceneshape.estimation.scale import with_given_scale
+from sceneshape.model.building import Building
 from sceneshape.options import Options
 
 MOST_ROUNDS = 4
@@ -44,6 +45,8 @@ def with_edited_buildings(
         scene = replace(unedited, hints=options.hints)
         if buildings != sketch.buildings:
             scene = _renumbered(furnish(sketch.updated(buildings=buildings)), unedited)
+            untouched = {building.id for building in buildings if building in sketch.buildings}
+            scene = scene.updated(buildings=tuple(_left_alone(scene, unedited, untouched)))
         scene = with_given_scale(scene, options)
         if not typed or np.isclose(metre, metre := _metre(sketch, scene), rtol=1e-7):
             break
@@ -65,6 +68,29 @@ _frame = once(to_world_frame)
 def _metre(scene: Reconstruction, scaled: Reconstruction) -> float:
     """The length in a scene of what is a metre in a scaled copy."""
     return Sight(scene).eye_height / Sight(scaled).eye_height
+
+
+def _left_alone(
+    scene: Reconstruction, unedited: Reconstruction, untouched: set[int]
+) -> Iterator[Building]:
+    """The buildings, of which the untouched keep their storeys and their openings.
+
+    They lose an opening that is now another's, and gain those that an edit has uncovered.
+    """
+    old = {building.id: building for building in unedited.buildings if building.id in untouched}
+    kept = {part.id for b in old.values() for wall in b.walls for part in wall.parts}
+    edited = [building for building in scene.buildings if building.id not in old]
+    lost = {part.id for building in edited for wall in building.walls for part in wall.parts}
+    for building in scene.buildings:
+        walls = {}
+        for before, now in zip(old.get(building.id, building).walls, building.walls, strict=True):
+            stay = [opening for opening in before.openings if opening.id not in lost]
+            found = (o for o in now.openings if o.id not in kept and o.evidence.known)
+            new = [replace(o, type=None) for o in found if not any(map(o.overlaps, stay))]
+            if building.id in old and (*stay, *new) != before.openings:
+                walls[before.id] = replace(before, openings=(*stay, *new))
+        building = old.get(building.id, building)
+        yield building.with_walls(walls) if walls else building
 
 
 def _renumbered(scene: Reconstruction, unedited: Reconstruction) -> Reconstruction:
