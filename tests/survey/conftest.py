@@ -58,12 +58,12 @@ class Town:
             *self.origin + np.array([x, y])
         )
 
-    def scene(self, x=0, y=0, heading=0, off=(0, 0), turned=0, scale=1.0, buildings=None):
+    def scene(self, x=0, y=0, heading=0, off=(0, 0), turned=0, scale=1.0, buildings=None, z=1.7):
         """From a place, with a GPS that is `off` by metres and a compass that is `turned`."""
-        camera = replace(Camera.from_angles(320, 240, 160, 10), scale_sigma=0.2)
+        camera = replace(Camera.from_angles(320, 240, 160, 11.7 - z), scale_sigma=0.2)
         longitude, latitude = self.degrees(x + off[0], y + off[1])
         place = Place(latitude, longitude, None if turned is None else heading + turned)
-        pose = Pose(camera.level).moved(Similarity(-np.radians(heading), np.array([x, y, 1.7])))
+        pose = Pose(camera.level).moved(Similarity(-np.radians(heading), np.array([x, y, z])))
         photo = Photo(np.zeros((240, 320, 3), np.uint8), place=place)
         ground = Ground(np.zeros(3), seen=shapely.MultiPolygon([shapely.box(-30, -30, 30, 30)]))
         scene = Scene(View(photo, camera, pose), Site(buildings or self.buildings, ground))

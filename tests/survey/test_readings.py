@@ -48,7 +48,7 @@ def test_the_map_corrects_the_position_the_heading_and_the_scale(town, off, turn
     assert result.turn_deg == pytest.approx(8 if turned is None else -turned, abs=1.5)
     assert result.scale == pytest.approx(1 / scale, rel=0.05)
     assert heights(result) == pytest.approx({0: 9, 1: 12, 2: 6}, rel=0.05)
-    assert all(each.height_sigma < 1.5 for each in result.readings)
+    assert all(each.height_sigma < 0.2 * each.height for each in result.readings)
 
 
 def test_a_wall_at_a_wrong_distance_gets_its_height_from_the_map(town):
@@ -84,6 +84,32 @@ def test_the_views_of_a_panorama_share_a_pose_but_no_scale(town):
     assert heights(result) == pytest.approx({0: 9, 1: 12, 2: 6, 3: 9}, rel=0.04)
 
 
+def test_a_panorama_without_a_heading_keeps_the_angles_between_its_views(town):
+    views = [town.scene(0, 0, 30 + yaw, turned=None) for yaw in (0, 180)]
+    views[1] = views[1].updated(photo=replace(views[1].photo, yaw_deg=180))
+    result = joined(town, *views)
+    assert result.turn_deg == pytest.approx(30, abs=1)
+    assert 3 in heights(result)
+
+
+def test_a_picture_that_cannot_be_measured_gives_no_readings(town):
+    result = joined(town, town.scene().updated(kind="fisheye"))
+    assert not result.readings
+    assert "fisheye" in result.unfit
+
+
+def test_a_wall_that_is_mostly_off_the_map_lends_no_height_to_a_kiosk(town):
+    shapes = [*town.shapes[:2], shapely.box(19, 17, 23, 20)]
+    assert heights(joined(town, town.scene(), shapes=shapes)).keys() == {0, 1}
+
+
+def test_from_above_a_height_does_not_rest_on_that_of_the_camera(town):
+    about_the_camera = Similarity(shift=np.array([0, 0, -0.2 * 15]), scale=1.2)
+    buildings = *town.buildings[:2], town.buildings[2].moved(about_the_camera)
+    scene = town.scene(heading=8, buildings=buildings, z=15)
+    assert heights(joined(town, scene)) == pytest.approx({0: 9, 1: 12, 2: 6}, rel=0.05)
+
+
 def test_a_top_that_is_not_seen_gives_no_height(town):
     house = town.buildings[1]
     cut = replace(house, blocks=(replace(house.blocks[0], eaves_evidence=Evidence.ASSUMED),))
@@ -91,10 +117,21 @@ def test_a_top_that_is_not_seen_gives_no_height(town):
     assert (result.readings[1].reason, result.readings[1].height) == ("its top is not seen", None)
 
 
+def test_a_porch_is_not_the_height_of_a_house_whose_top_is_cut_off(town):
+    house, before_it = town.buildings[1], Similarity(shift=np.array([3.0, 30.4, 0]), scale=0.4)
+    porch = town.buildings[3].blocks[0].moved(before_it)
+    blocks = replace(house.blocks[0], eaves_evidence=Evidence.ASSUMED), porch
+    scene = town.scene(buildings=(town.buildings[0], replace(house, blocks=blocks)))
+    assert porch.roof.id in [wall.roof.id for wall in sighting_of(scene).walls]
+    assert heights(joined(town, scene)).keys() == {0}
+
+
 def photos(*heights, **more):
     fields = {"storeys": 3, "storeys_counted": True, "roof": Roof(0), "rise": 0, "glazing": ()}
     return {
-        f"{n}.jpg": [Reading(0, "ok", height, 0.6, **fields | {k: v[n] for k, v in more.items()})]
+        f"{n}.jpg": [
+            Reading(0, "ok", height, 0.06 * height, **fields | {k: v[n] for k, v in more.items()})
+        ]
         for n, height in enumerate(heights)
     }
 
@@ -116,6 +153,10 @@ def test_storeys_that_were_not_counted_follow_from_the_height():
     merged = merge(photos(20, storeys=[None], storeys_counted=[False]))
     assert (merged.storeys.value, merged.storeys_counted) == (6, False)
     assert merged.storeys.sigma > 2 * merge(photos(20, storeys=[6])).storeys.sigma
+
+
+def test_a_count_that_missed_most_rows_gives_way_to_the_height():
+    assert merge(photos(33, storeys=[3], storeys_counted=[False])).storeys.value == 10
 
 
 def test_glazing_is_merged_by_side_and_weighed_by_length():

@@ -99,6 +99,7 @@ class Panorama:
             exact_focal_px=self.camera.focal,
             up=tuple(up.tolist()),
             up_sigma_deg=POSE_SIGMA_DEG if self.coverage.tilt_deg else UNPOSED_SIGMA_DEG,
+            yaw_deg=self.yaws[number],
         )
 
     def view_mask(self, mask: Array, number: int) -> Array:

@@ -50,6 +50,7 @@ class Photo:
     up: tuple[float, ...] | None = None  # against gravity in the camera frame, by the metadata
     up_sigma_deg: float = 0.0
     exif_orientation: int = 1  # the turn that made the pixels upright
+    yaw_deg: float = 0.0  # of a panorama's view, to the right of the panorama's centre
 
     @property
     def size(self) -> tuple[int, int]:

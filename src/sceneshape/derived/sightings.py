@@ -22,6 +22,7 @@ from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.model.building import Building
 from sceneshape.model.ground import Ground
 from sceneshape.model.roof import Roof
+from sceneshape.model.view import unfit_reason
 
 RAY_SPACING = np.radians(2.5)
 FEWEST_RAYS, MOST_RAYS = 2, 16  # on one wall
@@ -58,8 +59,9 @@ class Sighting:
     sky: Array  # (M, 2) bearings, and the rise over the run of the lowest sky at each
     ground: Ground | None
     scale_sigma: float
-    up_sigma: float  # radians
     focal_sigma: float
+    yaw_deg: float = 0.0  # of a panorama's view
+    unfit: str = ""  # why the picture cannot be measured
 
 
 def bearings(points: Array) -> Array:
@@ -82,8 +84,9 @@ def sighting_of(scene: Reconstruction) -> Sighting:
         _sky(scene),
         ground and ground.moved(to_level),
         camera.scale_sigma,
-        float(np.radians(camera.up_sigma_deg)),
         camera.focal_sigma,
+        scene.photo.yaw_deg,
+        unfit_reason(scene.view.kind),
     )
 
 

@@ -69,7 +69,7 @@ def join_survey(
             placed[number] = replace(photo, reason=str(error))
             continue
         readings = tuple(replace(r, footprint=int(rows[r.footprint])) for r in joined.readings)
-        reason = "ok" if readings else NO_MATCH if len(rows) else NO_FOOTPRINT
+        reason = "ok" if readings else joined.unfit or (NO_MATCH if len(rows) else NO_FOOTPRINT)
         placed[number] = replace(photo, reason=reason, joined=replace(joined, readings=readings))
         progress(number + 1)
     for stale in set(cache.glob("*.json")) - kept:

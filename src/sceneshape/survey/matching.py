@@ -17,6 +17,7 @@ from sceneshape.survey.street import NOTHING, Hits, Street
 
 # Errors of a seen wall beyond those that its scene states, with those of the map.
 FACING_SIGMA, DISTANCE_SIGMA = np.radians(3), 0.12
+FAR_SIGMA = 0.003  # more of the distance's for each metre: a far foot lies on the horizon
 CORNER_SIGMA, MAP_SIGMA = np.radians(1), 0.5  # radians, and metres
 UNMAPPED, MISTURNED, NO_CORNER = 0.15, 0.2, 0.5  # the chances of gross errors
 # The ranges over which a facing, a log distance and a corner's bearing vary by chance.
@@ -50,7 +51,8 @@ class Rays:
 
     @classmethod
     def of(cls, sighting: Sighting) -> Rays:
-        heading, walls = float(np.radians(sighting.place.heading_deg or 0)), sighting.walls
+        stated, walls = sighting.place.heading_deg, sighting.walls
+        heading = float(np.radians(sighting.yaw_deg if stated is None else stated))
         counts = np.array([len(wall.points) for wall in walls])
         points = np.vstack([wall.points for wall in walls])
         facings = np.concatenate([wall.facings for wall in walls])
@@ -66,7 +68,7 @@ class Rays:
             widths / counts.repeat(counts),
             np.sqrt(widths / INDEPENDENT) / counts.repeat(counts),
             np.hypot(facing_sigmas, FACING_SIGMA),
-            np.hypot(distance_sigmas, DISTANCE_SIGMA),
+            np.hypot(distance_sigmas, np.hypot(DISTANCE_SIGMA, FAR_SIGMA * np.hypot(*points.T))),
         )
 
     @property

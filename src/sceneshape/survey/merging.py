@@ -20,10 +20,8 @@ TAIL = 2.0  # standard deviations, beyond which a photo loses its say
 SHARED = 0.5  # the share of the best photo's error that the others have too
 AGREEING = 0.6  # the least share of the photos' weight that must agree on the height
 LOOSEST = 0.25  # the largest standard deviation of a usable height, as a share
-COUNT_SIGMAS = {
-    True: (0.3, 0.03),
-    False: (0.6, 0.15),
-}  # storeys, and a share; by whether it is sure
+# By whether a count is sure: its error in storeys and as a share, and the chance of a gross one.
+COUNT_ERRORS = {True: (0.3, 0.03, 0.05), False: (0.6, 0.12, 0.3)}
 
 
 class Estimate(NamedTuple):
@@ -59,11 +57,14 @@ def merge(photos: Mapping[str, Sequence[Reading]]) -> Merged:
         return Merged(reason, tuple(used), window_to_wall=overall, sides=sides)
 
     heights, sigmas = np.array([(each.height, each.height_sigma) for each in readings]).T
-    height, trust = robust_mean(heights, sigmas)
-    agreeing = abs(heights - height.value) < 3 * np.hypot(sigmas, height.sigma / 2)
+    sigmas = sigmas / heights  # in logarithms, or the lowest reading would seem the surest
+    log, trust = robust_mean(np.log(heights), sigmas)
+    metres = float(np.exp(log.value))
+    height = Estimate(metres, metres * log.sigma, log.photos, float(heights.std()))
+    agreeing = abs(np.log(heights) - log.value) < 3 * sigmas
     if reason == "ok" and np.average(agreeing, weights=1 / sigmas) < AGREEING:
         reason = "the photos disagree on its height"
-    elif reason == "ok" and height.sigma > LOOSEST * height.value:
+    elif reason == "ok" and log.sigma > LOOSEST:
         reason = "its height is too uncertain"
     votes: Counter[str] = Counter()
     for reading, weight in zip(readings, trust / sigmas, strict=True):
@@ -87,7 +88,8 @@ def robust_mean(values: Array, sigmas: Array) -> tuple[Estimate, Array]:
 
 
 def _doubt(reading: Reading) -> tuple[bool, bool, float]:
-    return reading.reason != "ok", reading.reason == AMBIGUOUS, reading.height_sigma or np.inf
+    share = (reading.height_sigma or np.inf) / (reading.height or 1)
+    return reading.reason != "ok", reading.reason == AMBIGUOUS, share
 
 
 def _storeys(height: Estimate, readings: Sequence[Reading], trust: Array) -> Estimate:
@@ -97,9 +99,10 @@ def _storeys(height: Estimate, readings: Sequence[Reading], trust: Array) -> Est
     odds = np.log(student(np.log(height.value / counts / STOREY.metres), np.asarray(sigma)))
     said = [(each, w) for each, w in zip(readings, trust, strict=True) if each.storeys]
     for reading, weight in said:
-        least, share = COUNT_SIGMAS[reading.storeys_counted]
+        least, share, gross = COUNT_ERRORS[reading.storeys_counted]
         number = reading.storeys or 0
-        odds += weight * np.log(student(counts - number, np.hypot(least, share * number)))
+        near = student(counts - number, np.hypot(least, share * number))
+        odds += weight * np.log((1 - gross) * near + gross / len(counts))
     chances, best = np.exp(odds - odds.max()), counts[odds.argmax()]
     error = np.sqrt(np.average((counts - best) ** 2, weights=chances))
     spread = np.std([reading.storeys or 0 for reading, _ in said] or [0])

@@ -21,7 +21,11 @@ from sceneshape.survey.street import Hits, Street
 LIKELY, SURE = 0.25, 0.6  # chances from which a ray counts for a footprint, and a match is usable
 LEAST_METRES = 4.0  # of a footprint's walls that must be seen, unless that is half of one
 EAVES_SIGMA = 0.04  # of where the eaves were found in the photo, as a share of the height
+ROOF_SIGMAS = {False: 0.1, True: 0.4}  # shares of the roof's rise; a shed may be a step in height
+FUSED_SIGMA = 0.08  # share of the height, where one block of the photo spans several footprints
 FOOT_SIGMA, SLOPE_SIGMA = 0.4, 0.008  # metres, and their growth with the distance
+HIGH_UP = 6.0  # metres above a building's foot
+MAPPED = 0.4  # the share of a seen wall that must meet footprints, or it is a far skyline
 AMBIGUOUS = "another footprint fits equally well"
 
 
@@ -59,13 +63,14 @@ class Joined:
     position_sigma: float | None = None
     turn_sigma_deg: float | None = None
     scale: float | None = None  # by which its scene's lengths are to be multiplied
+    unfit: str = ""  # why its picture cannot be measured
 
 
 def join_photo(sightings: Sequence[Sighting], shapes: Array) -> Joined:
     """The views are those of one photo, and `shapes` are in metres east and north of it."""
-    views = [Rays.of(sighting) for sighting in sightings if sighting.walls]
+    views = [Rays.of(sighting) for sighting in sightings if sighting.walls and not sighting.unfit]
     if not views or not len(shapes):
-        return Joined()
+        return Joined(unfit=sightings[0].unfit)
     street = Street.of(shapes)
     rivals, chances = likely_poses(views, street)
     pose = adjust(views, street, rivals)
@@ -99,6 +104,8 @@ def _readings(
 ) -> Iterator[Reading]:
     hits, shares = matches(rays, view, street, pose.poses, 0.0)
     rival_hits, rival_shares = matches(rays, view, street, rivals, SLACK)
+    mapped = np.bincount(rays.walls, shares[0].sum(axis=-1) > LIKELY) / np.bincount(rays.walls)
+    shares *= (mapped > MAPPED)[rays.walls, None]
     buildings = np.array([wall.building for wall in rays.sighting.walls])[rays.walls]
     members = (buildings[:, None] == np.unique(buildings)) * rays.widths[:, None]
     owners, rival_owners = street.owners[hits.walls[0]], street.owners[rival_hits.walls]
@@ -137,7 +144,9 @@ def _measured(
     mapped, distances = hits.walls[ray], hits.distances[ray].astype(float)
     stretch = distances / rays.distances[ray]
     eaves, feet = np.array([(wall.eaves, wall.foot) for wall in walls]).T
-    if sighting.ground:
+    if feet.max() * scale < -HIGH_UP:  # from above, the foot too is known by its angle
+        feet = feet * stretch / scale
+    elif sighting.ground:
         points = np.vstack([wall.points for wall in sighting.walls])[ray]
         feet = sighting.ground.height(points * (stretch / scale)[:, None])
     heights = eaves * stretch - feet * scale
@@ -152,19 +161,23 @@ def _measured(
     slant = max(-np.cos(incidence[middle]), 0.1)
     slopes = np.array([np.sin(facing), np.cos(facing), -distance * np.sin(incidence[middle])])
     moved = np.sqrt(slopes @ pose.covariance @ slopes + MAP_SIGMA**2) / (distance * slant)
+    block_width = sum(each.width for each in sighting.walls if each.roof.id == wall.roof.id)
     deviations = abs(heights - height)
     errors = (
         min(max(moved, spread), rays.distance_sigmas[ray[middle]] * 2)
-        * eaves[middle]
-        * stretch[middle],
+        * max(eaves[middle] * stretch[middle], height / 2),
         EAVES_SIGMA * height,
+        ROOF_SIGMAS[wall.roof.kind == "shed"] * wall.rise * stretch[middle],
+        FUSED_SIGMA * height * np.sqrt(max(1 - rays.widths[ray].sum() / block_width, 0)),
         sighting.focal_sigma * height / 2,
         deviations[weighted_median(deviations, weights)],
         np.hypot(FOOT_SIGMA, SLOPE_SIGMA * distance),
     )
     length = np.hypot(*(street.ends - street.starts)[mapped].T).max()
+    higher = (tops == 0) & (heights > (1 + 3 * EAVES_SIGMA) * height)  # and cut off by the frame
+    topped = bool(rays.widths[ray] @ (tops > 0) > rays.widths[ray] @ higher) and height > 0
     faults = {
-        "its top is not seen": not tops.any(),
+        "its top is not seen": not topped,
         "too little of it is seen": metres.sum() < min(LEAST_METRES, length / 2),
         "its height is implausible": height < 2,
     }
@@ -179,8 +192,8 @@ def _measured(
     return Reading(
         int(street.owners[mapped[0]]),
         "; ".join(fault for fault, holds in faults.items() if holds) or "ok",
-        height if tops.any() and height > 0 else None,
-        float(np.linalg.norm(errors)) if tops.any() and height > 0 else None,
+        height if topped else None,
+        float(np.linalg.norm(errors)) if topped else None,
         wall.storeys,
         wall.storeys_counted,
         replace(

@@ -28,6 +28,7 @@ TURN_STEP, MOST_TURN = 2, 30  # degrees
 SLACK = 0.4 * STEP
 SCALE_STEPS = np.linspace(-2.4, 2.4, 5)  # in standard deviations
 INDOORS_COST = 4.0  # log odds against a camera in a footprint, as in an arcade
+TEMPER = 0.6  # a photo's walls err together, so that they say less than their sum
 MOST_POSES = 200
 
 
@@ -42,11 +43,12 @@ def likely_poses(views: Sequence[Rays], street: Street) -> tuple[Poses, Array]:
 
     scores = -2.5 * np.log1p((positions**2).sum(axis=1) / GPS_SIGMA**2 / 3)
     scores = (scores - INDOORS_COST * street.indoors(positions))[:, None]
-    scores = scores + compass * np.log(student(turns, np.asarray(COMPASS_SIGMA)))
+    prior = scores + compass * np.log(student(turns, np.asarray(COMPASS_SIGMA)))
     walls = [_degrees(view.bearings, turns) for view in views]
     skies = [_degrees(view.sighting.sky[:, 0] + view.heading, turns) for view in views]
     needed = np.unique(np.concatenate([each.ravel() for each in walls + skies]))
     table, scales = street.cast(positions, np.radians(needed)), []
+    scores = np.zeros_like(prior)
     for view, own, sky in zip(views, walls, skies, strict=True):
         hits = Hits(*(column[:, np.searchsorted(needed, own)] for column in table))
         tried = view.scale_sigma * SCALE_STEPS
@@ -64,6 +66,7 @@ def likely_poses(views: Sequence[Rays], street: Street) -> tuple[Poses, Array]:
             best = np.maximum.reduceat(odds, np.unique(corner, return_index=True)[1], axis=-1)
             scores += np.log1p((1 - NO_CORNER) / NO_CORNER * best).sum(axis=-1)
 
+    scores = prior + TEMPER * scores
     position, turn = np.unravel_index(np.argsort(-scores, axis=None)[:MOST_POSES], scores.shape)
     chances = np.exp(scores[position, turn] - scores.max())
     poses = Poses(positions[position], turns[turn], np.stack(scales, axis=-1)[position, turn])
