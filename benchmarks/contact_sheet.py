@@ -50,8 +50,10 @@ def texture_at(mesh: Mesh, uv: Array) -> Array:
     return look_up(mesh.texture, places, cv2.INTER_LINEAR)
 
 
-def contact_row(scene: Reconstruction, side: int = 400) -> Array:
-    """Five RGB pictures side by side, each `side` wide."""
+def contact_row(
+    scene: Reconstruction, side: int = 400, views: Sequence[tuple[float, float]] = VIEWS
+) -> Array:
+    """RGB pictures side by side, each `side` wide: the photo, and two for each view."""
     height = side * 3 // 4
     photo, small = np.zeros((side, side, 3), np.uint8), scene.photo.reduced(side)
     photo[: len(small), : small.shape[1]] = small
@@ -59,7 +61,7 @@ def contact_row(scene: Reconstruction, side: int = 400) -> Array:
     cv2.putText(photo, scene.photo.name[-34:], (4, 16), cv2.FONT_HERSHEY_PLAIN, 1, (255, 255, 0))
     mesh = build_mesh(scene)
     if not mesh.nodes:
-        return np.hstack([photo, np.zeros((height, 4 * side, 3), np.uint8)])
+        return np.hstack([photo, np.zeros((height, 2 * len(views) * side, 3), np.uint8)])
     triangles, (middle, radius) = Triangles(mesh.nodes), _focus(scene)
     x, y, _ = middle - scene.pose.position
     heading = np.degrees(np.arctan2(x, y))
@@ -73,7 +75,7 @@ def contact_row(scene: Reconstruction, side: int = 400) -> Array:
     clay = np.array([_clay(node) for node in mesh.nodes])[triangles.node]
 
     pictures = [photo]
-    for aside, above in VIEWS:
+    for aside, above in views:
         axes = _axes(heading - aside, above)
         seen = (triangles.vertices - middle) @ axes.T
         pixels = seen[:, :2] / radius * side / 2 + (side / 2, height / 2)

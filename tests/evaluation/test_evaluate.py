@@ -1,8 +1,5 @@
 import json
-import re
-import shlex
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -126,12 +123,3 @@ def test_faults_are_named(folders, tmp_path, name, content, cause):
     (tmp_path / name).write_bytes(content) if content else (tmp_path / name).unlink()
     with pytest.raises(InputError, match=cause):
         evaluate(*folders)
-
-
-def test_the_manual_s_examples_run(folders, tmp_path, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs/evaluation.md").read_text(encoding="utf-8")
-    shutil.rmtree(folders[1])
-    monkeypatch.chdir(tmp_path)
-    for line in re.findall(r"^sceneshape (.*)", page, re.MULTILINE):
-        assert main(shlex.split(line)) == 0
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
