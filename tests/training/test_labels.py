@@ -11,6 +11,7 @@ from sceneshape.perception.percept import ROOFS, Region
 from sceneshape.training.examples import ANYTHING, EXAMPLE_SUFFIX, FACES, Example, any_of
 from sceneshape.training.marks import read_marks
 from sceneshape.training.mosaics import mosaics
+from sceneshape.training.pasting import pasted
 from sceneshape.training.rendered import rendered_example
 from sceneshape.training.sources import as_rectified, read_folder
 from sceneshape.training.views import random_view
@@ -62,7 +63,7 @@ def test_marks_spread_to_the_photos_edges_and_round_what_hides_a_wall(marks, mon
     example = Example("a.jpg", colours[truth], NONE, NONE, (), np.full(truth.shape, ANYTHING, "u2"))
     example = with_marked_boxes(example, marks)
     assert example.objects.boxes[0].tolist() == [60, 120, 80, 152]
-    assert (example.labelled, example.crowds.classes.tolist()) == (("window",), ["window"])
+    assert (example.labelled, example.crowds.classes.tolist()) == (("window",), ["window", "door"])
 
     def outline(points):
         xs, ys = (points[:, 0] * (400, 300)).astype(int).T
@@ -140,3 +141,17 @@ def test_a_mosaic_is_a_row_of_buildings_with_their_windows():
         numbers = mosaic.faces[ys, xs] // FACES
         assert (np.diff(numbers[np.argsort(xs)].astype(int)) >= 0).all()
         assert 1 == numbers.min() < numbers.max() < len(mosaic.buildings)
+
+
+def test_a_pasted_car_stands_on_the_ground_in_its_box():
+    pixels, regions = np.zeros((240, 320, 3), np.uint8), np.full((240, 320), 1, np.uint16)
+    regions[120:] = any_of(Region.GROUND)
+    pixels[130:170, 20:100], regions[130:170, 20:100] = 255, any_of(Region.CAR)
+    car = Detections.from_boxes(["car"], [20, 130, 100, 170])
+    street = Example("a", pixels, car, NONE, ("car", "person"), regions, faces=0 * regions)
+    (more,) = pasted([street], 5)
+    assert len(more.objects) > 2
+    for x0, y0, x1, y1 in more.objects.boxes.astype(int):
+        assert y1 >= 120
+        assert more.pixels[y0:y1, x0:x1].min() == 255
+        assert (more.regions[y0:y1, x0:x1] == any_of(Region.CAR)).all()

@@ -31,6 +31,7 @@ from sceneshape.training.network import (
     load_weights,
     save_network,
 )
+from sceneshape.training.pasting import pasted
 from sceneshape.training.rendered import rendered_examples
 from sceneshape.training.sources import as_rectified, read_folder, with_labels, with_shops
 from sceneshape.training.views import View, random_view
@@ -45,7 +46,8 @@ VIEW_USES = 5  # how often a run sees each cached view, on average
 BOXES_POWER = 0.25  # a folder counts for more by this power of its boxes a photo
 RECTIFIED_WEIGHT = 2.0
 MOSAICS = 3  # for each rectified facade
-MADE_WEIGHT = 1.5  # of the mosaics, and of the rendered streets
+PASTED = 250  # photos
+MADE_WEIGHT = 1.5  # of the mosaics, of the pasted photos and of the rendered streets
 FEATURE_STEP = FEATURE_LIMIT / 128
 
 
@@ -148,7 +150,8 @@ def _read_sources(
         weights.append(RECTIFIED_WEIGHT if folder in rectified else max(boxes, 1) ** BOXES_POWER)
         progress(f"{folder}: {len(examples)} training photos")
     facades = [example for own in sources for example in own if example.rectified]
-    if made := mosaics(facades, MOSAICS * len(facades)):
+    photos = [example for own in sources for example in own]
+    for made in filter(None, [mosaics(facades, MOSAICS * len(facades)), pasted(photos, PASTED)]):
         sources.append(made)
         weights.append(MADE_WEIGHT)
     if recipe.rendered:

@@ -34,7 +34,7 @@ FIRST_SEED = 200_000  # of the rendered streets
 TURNED_SHARE = 0.4
 SIZES = (0.3, 0.45, 0.6, 1.0)  # shares of the detector's patches: fewer are quicker
 LOOSENESS = 0.1  # the inverse of the penalty on the weights
-USUAL_ODDS = 2.0  # log odds added to "upright" and "outdoor", which nearly all photos are
+UPRIGHT_ODDS = 2.0  # log odds added to "upright", which nearly all photos are
 
 
 def pictures(
@@ -108,7 +108,8 @@ def _fit(table: Array, *answers: Array) -> Array:
     layers, units = [], table[:, :-1].std(axis=0) + 0.05
     for answer in answers:
         fit = LogisticRegression(C=LOOSENESS, max_iter=500).fit(table[:, :-1] / units, answer)
-        layers.append(np.c_[fit.coef_ / units, fit.intercept_ + USUAL_ODDS * (fit.classes_ == 0)])
+        layers.append(np.c_[fit.coef_ / units, fit.intercept_])
+    layers[0][0, -1] += UPRIGHT_ODDS
     return np.vstack(layers).astype(np.float16)
 
 
