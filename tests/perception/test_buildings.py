@@ -16,7 +16,7 @@ def test_the_embedding_or_a_border_parts_buildings_and_a_tree_does_not():
     labels[:10], labels[10:, 8:12] = Region.SKY, Region.VEGETATION
     embedding = np.random.default_rng(0).normal(0, 0.05, (40, 60, 8)).astype(np.float32)
     embedding[:, 20:, 0] += 2.5
-    embedding[:, 40:, 1] += 0.8  # too little without the border
+    embedding[:, 40:, 1] += 1.0  # too little without the border
     borders = np.zeros((80, 120, 3), np.float32)
     assert separate_buildings(percept_of(labels, embedding, borders)).max() == 2
     borders[:, 78:82, 0] = 0.95

@@ -49,7 +49,6 @@ def test_windows_come_with_their_corners_in_perspective(street, percept):
     assert error < 0.6 * abs(slopes(truth.parts)).mean()
 
 
-@pytest.mark.xfail(reason="these weights miss the parts by 0.101 of the width")
 def test_cars_come_with_their_boxes_in_space(street, percept):
     truth, found = matched(street, percept, "car")
     misses = np.linalg.norm(found.parts.mean(axis=1) - truth.parts.mean(axis=1), axis=1)

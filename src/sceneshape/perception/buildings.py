@@ -13,7 +13,7 @@ NEIGHBOURS = 3
 DISTANCE_COST = 0.04  # of each border cell between a cell and such a sample
 LINE_STEPS = 32  # places on the line between two samples at which a border is looked for
 BORDER_COST = 1.0  # of a certain border between two cells, in the embedding's units
-APART = 1.3  # the mean cost from which two groups of cells are two buildings
+APART = 1.6  # the mean cost from which two groups of cells are two buildings
 LEAST_SAMPLES = 2  # of a building
 
 
