@@ -69,6 +69,7 @@ def _look_again(detector: Model, photo: Photo, size: Array, percept: Percept) ->
         return found
     zoom = min(zoom, max(ENLARGED / np.median(small.sizes.prod(axis=1)) ** 0.5, ZOOMS[0]))
     most = min(len(spots) // SMALL_A_TILE, MOST_TILES)
+    spots = np.vstack([spots, _small(found, 0).centres])  # the faint ones need the look most
     low, high = np.percentile(spots, (2, 98), axis=0) + np.array([[-2], [2]]) * OVERLAP
     low, high = low.clip(0, size), high.clip(0, size)
     while zoom >= ZOOMS[0] and len(tiles := _tiles(low, high, size.prod() / zoom**2)) > most:
@@ -85,9 +86,9 @@ def _look_again(detector: Model, photo: Photo, size: Array, percept: Percept) ->
     return found[survivors(found.boxes, found.scores, found.classes)]
 
 
-def _small(found: Detections) -> Detections:
+def _small(found: Detections, score: float = SMALL_SCORE) -> Detections:
     is_small = (found.sizes.prod(axis=1) < SMALL**2) & ~np.isin(found.classes, ON_GROUND)
-    return found[is_small & (found.scores >= SMALL_SCORE)]
+    return found[is_small & (found.scores >= score)]
 
 
 def _glance(
