@@ -18,12 +18,14 @@ if TYPE_CHECKING:
     from sceneshape.pipeline import reconstruct
     from sceneshape.scene import Scene
     from sceneshape.shape.labelling import label_shape
+    from sceneshape.together.result import JointScene, reconstruct_together
 
 __all__ = [
     "Camera",
     "Detections",
     "Hints",
     "InputError",
+    "JointScene",
     "Options",
     "Scene",
     "SceneshapeError",
@@ -32,6 +34,7 @@ __all__ = [
     "label_shape",
     "panorama_views",
     "reconstruct",
+    "reconstruct_together",
     "run_survey",
 ]
 
@@ -40,6 +43,7 @@ _HOMES = {
     "Detections": "core.detections",
     "Hints": "hints",
     "InputError": "core.errors",
+    "JointScene": "together.result",
     "Options": "options",
     "Scene": "scene",
     "SceneshapeError": "core.errors",
@@ -48,6 +52,7 @@ _HOMES = {
     "label_shape": "shape.labelling",
     "panorama_views": "core.panorama",
     "reconstruct": "pipeline",
+    "reconstruct_together": "together.result",
     "run_survey": "batch.survey",
 }
 

@@ -25,6 +25,7 @@ class Job:
     arguments: Mapping[str, Any] = field(default_factory=dict)  # numbers, words and paths
     outputs: tuple[str, ...] = ()
     prepare: Callable[[], object] | None = None  # run once, before several local workers start
+    company: str = ""  # a key of the photos that are taken together, on which each result depends
 
 
 @dataclass(frozen=True, slots=True)

@@ -58,7 +58,7 @@ class Plan:
             outputs = tuple(dict.fromkeys([*old.outputs, *job.outputs]))
             self.items.append(item := Item(photo, folder, rows.get(photo.absolute), own, outputs))
             try:
-                item.key = self._files.key(photo, self._arguments(item))
+                item.key = self._files.key(photo, self._arguments(item)) + job.company
             except InputError as error:
                 item.outcome = Outcome("failed", str(error))
                 continue

@@ -14,6 +14,7 @@ from sceneshape.batch.jobs import Job, Outcome, Task
 from sceneshape.batch.listing import list_photos
 from sceneshape.batch.plan import Item, Plan
 from sceneshape.batch.publishing import publish_beside, unwritable, workspace
+from sceneshape.batch.records import digest
 from sceneshape.batch.tables import table_files
 from sceneshape.batch.workers import helpful_workers, run_here, run_in_workers
 from sceneshape.core.errors import InputError
@@ -31,6 +32,7 @@ class Run:
     scheduler: str | None = None
     metadata: Path | None = None
     footprints: Path | None = None
+    together: bool = False
     here: bool = False  # in this process, which a script without a main guard needs
 
 
@@ -54,6 +56,9 @@ def run_job(job: Job, run: Run, observer: Observer) -> Finished:
     photos = find_photos(run.inputs, but=side_files)
     check_side_files(job, photos, observer.note)
     rows = metadata_rows(run.metadata, photos, observer.note) if run.metadata else {}
+    if run.together:
+        job = _with_company(job, run, [photo.label for photo in photos])
+        from sceneshape.batch import together
     footprints = None
     if run.footprints:
         require_extra("gis", "--footprints")
@@ -64,6 +69,8 @@ def run_job(job: Job, run: Run, observer: Observer) -> Finished:
         job = replace(job, outputs=tuple(dict.fromkeys([*job.outputs, "sightings"])))
     with workspace(run.out) as space:
         plan = Plan(job, photos, run.out, rows)
+        if run.together:
+            together.redo_whole(plan)
         name_unused_hints(plan, observer.note)
         for item in plan.items:
             if item.outcome and item.outcome.status == "failed":
@@ -78,6 +85,7 @@ def run_job(job: Job, run: Run, observer: Observer) -> Finished:
             results = list_photos(plan, run.inputs)
             tables = table_files(results, run.out, job.command, job.outputs)
             files = publish_beside(tables, run.out, job.command)
+            files += together.site_paths(run.out) if run.together else []
             if not footprints:
                 return Finished(plan.items, files)
             join = join_results(results, footprints, run.out, observer.note)
@@ -87,9 +95,22 @@ def run_job(job: Job, run: Run, observer: Observer) -> Finished:
             raise unwritable(run.out, error) from error
 
 
+def _with_company(job: Job, run: Run, labels: list[str]) -> Job:
+    from sceneshape.together.result import check_together
+
+    check_together(len(labels), job.arguments)
+    if run.scheduler:
+        raise InputError("photos that are taken together are done in one process, not on a cluster")
+    return replace(job, company=digest(sorted(labels)))
+
+
 def _work(
     plan: Plan, space: Path, left: list[str], run: Run, observer: Observer
 ) -> Generator[tuple[Task, Outcome]]:
+    if run.together:
+        from sceneshape.batch.together import run_together
+
+        return run_together(plan, space, observer.note)
     tasks = plan.tasks(space)
     if run.scheduler:
         from sceneshape.batch.cluster import run_on_cluster

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sceneshape.batch.jobs import Task
 from sceneshape.batch.privacy import stored_arguments, way_to
@@ -21,6 +21,9 @@ from sceneshape.inputs.columns import with_row
 from sceneshape.inputs.hints import hints_beside
 from sceneshape.inputs.masks import fit_mask, read_mask
 
+if TYPE_CHECKING:
+    from sceneshape.derived.reconstruction import Reconstruction
+
 LENS = ("focal_px", "fov", "k1", "camera")  # a view's is known, whatever the run's photos have
 MASKS = ("ignore", "mask")
 IN_PIXELS = ("like", "reference", "detections", "depth", "normals")
@@ -32,19 +35,25 @@ def reconstruct_photo(task: Task, folder: Path) -> Views:
     record.source = way_to(task.photo, task.folder, out)
     record.arguments = stored_arguments(task.arguments, task.folder, out)
     for view, photo, arguments in photo_views(task.photo, task.arguments):
-        from sceneshape.app.thumbnail import thumbnail
         from sceneshape.inputs.arguments import read_options
         from sceneshape.pipeline import run
 
         scene = run(photo, read_options(photo, task.photo.with_name(photo.name), arguments))
-        given = "latitude" in task.arguments
-        index = "../" * len((task.folder / view).relative_to(out).parts) + INDEX
-        write_outputs(scene, folder / view, record.outputs, position=given, index=index)
-        record.doubtful[view] = [each.id for each in scene.buildings if not each.usable]
-        if "report" in record.outputs:
-            write_files({THUMBNAIL: thumbnail(photo)}, folder / view)
-        views[view] = list(scene.warnings)
+        views[view] = write_scene(task, scene, folder, view)
     return views
+
+
+def write_scene(task: Task, scene: Reconstruction, folder: Path, view: str) -> list[str]:
+    """Write the outputs of a photo, or of one view of a panorama, and return the warnings."""
+    from sceneshape.app.thumbnail import thumbnail
+
+    record, given = task.record, "latitude" in task.arguments
+    index = "../" * len((task.folder / view).relative_to(task.workspace.parent).parts) + INDEX
+    write_outputs(scene, folder / view, record.outputs, position=given, index=index)
+    record.doubtful[view] = [each.id for each in scene.buildings if not each.usable]
+    if "report" in record.outputs:
+        write_files({THUMBNAIL: thumbnail(scene.photo)}, folder / view)
+    return list(scene.warnings)
 
 
 def label_photo(task: Task, folder: Path) -> Views:

@@ -86,6 +86,9 @@ def reconstruct(
     labeler: Annotated[Path | None, file("A labeler from `sceneshape train labeler`.")] = None,
     projection: Projected = None,
     metadata: Metadata = None,
+    together: Annotated[
+        bool, typer.Option("--together", help="The photos show one place: make one site of them.")
+    ] = False,
     footprints: Annotated[Path | None, file("A map of buildings, for a row on each.")] = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -145,6 +148,7 @@ def _run(
 
     use_backbone(given.pop("backbone"))
     where = {name: given.pop(name) for name in ("inputs", "out", "jobs", "scheduler")}
+    where["together"] = given.pop("together", False)
     run = Run(**where, metadata=given.get("metadata"), footprints=given.get("footprints"))
     arguments = {
         name: value.absolute() if isinstance(value, Path) else value

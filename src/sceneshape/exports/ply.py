@@ -12,7 +12,11 @@ POINT = np.dtype([("place", "<f4", 3), ("normal", "<f4", 3), ("colour", "u1", 3)
 
 
 def ply_files(scene: Reconstruction) -> Files:
-    _, points = sample_points(scene, CLOUD_SIDE)
+    return {"scene.ply": ply(sample_points(scene, CLOUD_SIDE)[1])}
+
+
+def ply(points: Array) -> bytes:
+    """The file for records of the type `POINT`."""
     header = [
         "ply",
         "format binary_little_endian 1.0",
@@ -22,7 +26,7 @@ def ply_files(scene: Reconstruction) -> Files:
         *(f"property uchar {name}" for name in ("red", "green", "blue")),
         "end_header\n",
     ]
-    return {"scene.ply": "\n".join(header).encode() + points.tobytes()}
+    return "\n".join(header).encode() + points.tobytes()
 
 
 def sample_points(scene: Reconstruction, long_side: int) -> tuple[Array, Array]:

@@ -76,7 +76,7 @@ def scene_record(scene: Reconstruction) -> Record:
     record = {
         "format": FORMAT,
         "image": {"width": width, "height": height, **_record(scene.photo, without=("pixels",))},
-        **_record(scene.view, without=("photo", "pose", "id", "percept", "lines", "turns")),
+        **_record(scene.view, without=("photo", "pose", "percept", "lines", "turns")),
         **_record(scene.site, without=("free_surfaces",)),
         "surfaces": plain(scene.surfaces),
         **_record(scene, without=("view", "site")),

@@ -2,7 +2,7 @@
 
 import re
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
@@ -61,7 +61,7 @@ def colmap_files(path: Path) -> Path | None:
 def colmap_camera(cameras: Path, name: str, size: tuple[int, int]) -> Camera:
     """The camera of the photo with this path or name, or else the model's only camera."""
     lenses, lens_ids = _model(cameras, cameras.stat().st_mtime_ns)
-    ids = _matches(lens_ids, name) or set(lenses)
+    ids = {lens_ids[image] for image in best_named(lens_ids, name)} or set(lenses)
     if missing := ids - set(lenses):
         raise InputError(f"the images use camera {min(missing)}, which the model lacks")
     found = {lenses[each] for each in ids}
@@ -79,18 +79,18 @@ def colmap_camera(cameras: Path, name: str, size: tuple[int, int]) -> Camera:
     return camera
 
 
-def _matches(lens_ids: dict[str, int], name: str) -> set[int]:
-    """The cameras of the images whose paths end most like `name`, whatever their extensions."""
+def best_named(images: Iterable[str], name: str) -> set[str]:
+    """The images whose paths end most like `name`, whatever their extensions."""
 
     def backward(text: str) -> list[str]:
         path = PurePosixPath(text.replace("\\", "/").replace(" ", "_"))
         return [path.name if path.suffix[1:].isdigit() else path.stem, *reversed(path.parent.parts)]
 
     wanted, shared = backward(name), {}
-    for image in lens_ids:
+    for image in images:
         if (parts := backward(image))[0] == wanted[0]:
             shared[image] = sum(a == b for a, b in zip(parts, wanted, strict=False))
-    return {lens_ids[image] for image, count in shared.items() if count == max(shared.values())}
+    return {image for image, count in shared.items() if count == max(shared.values())}
 
 
 def _camera(lens: _Lens) -> Camera:

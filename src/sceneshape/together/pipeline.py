@@ -1,0 +1,164 @@
+"""From photos that were each reconstructed alone to one site that they all show."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from sceneshape.core.camera import Camera, ScaleSource
+from sceneshape.core.photo import Photo
+from sceneshape.core.pose import Similarity
+from sceneshape.derived.reconstruction import Reconstruction
+from sceneshape.derived.world import to_world_frame
+from sceneshape.estimation.caveats import caveats
+from sceneshape.estimation.scale import with_given_scale, with_scale_sigma
+from sceneshape.estimation.turning import Turn
+from sceneshape.model.site import Site
+from sceneshape.model.view import OUTDOOR
+from sceneshape.options import KnownCamera, Options
+from sceneshape.pipeline import Draft, draft, finish, observe
+from sceneshape.scene import Scene
+from sceneshape.together.bundles import Bundle, find_bundles, read_bundle
+from sceneshape.together.details import one_site
+from sceneshape.together.lenses import shared_lenses
+from sceneshape.together.links import Group, linked
+from sceneshape.together.matching import find_features, match_all
+from sceneshape.together.planes import find_stretches
+from sceneshape.together.proposals import propose_blocks
+from sceneshape.together.sightings import Sighting, metres_per_unit
+from sceneshape.together.solids import shared_buildings, shared_ground
+
+log = logging.getLogger(__name__)
+
+UNEDITED = "The editor's edits refer to this photo's own scene, and are not applied to the site."
+
+
+@dataclass(frozen=True, eq=False)
+class Single:
+    """A photo that was reconstructed alone."""
+
+    name: str  # its path, by which a COLMAP model knows it
+    options: Options
+    drafted: Draft
+    scene: Scene
+
+    @classmethod
+    def of(cls, name: str, photo: Photo, options: Options) -> Single:
+        options.hints.check(*photo.size)
+        drafted = draft(observe(photo, options.model), options)
+        return cls(name, options, drafted, finish(drafted, options))
+
+    @property
+    def turn(self) -> Turn:
+        return Turn(self.drafted.sketch.view.turns, self.drafted.photo.size)
+
+    @property
+    def upright_options(self) -> Options:
+        return self.turn.options(self.options, self.drafted.photo)
+
+    def through(self, camera: Camera) -> Draft:
+        """The upright photo, fitted again with a camera that is known."""
+        known = KnownCamera(camera)
+        options = replace(self.upright_options, focal_px=None, fov=None, k1=None, camera=known)
+        return draft(replace(self.drafted.sketch.view, turns=0), options)
+
+
+def join_photos(singles: Sequence[Single], model: Path | None = None) -> dict[int, Scene]:
+    """The largest set of photos that connect, by their numbers, as views of one site.
+
+    `model` is a COLMAP model's folder, whose poses and points are then used.
+    """
+    numbers = [n for n, own in enumerate(singles) if own.scene.view.kind == OUTDOOR]
+    singles = [singles[number] for number in numbers]
+    if len(singles) < 2:
+        return {}
+    sketches, drafts = [own.drafted.sketch for own in singles], [own.drafted for own in singles]
+
+    def sighted(bundle: Bundle) -> Group:
+        for number, station in bundle.items():
+            drafts[number] = singles[number].through(station.camera)
+        group = {n: Sighting.at(station, drafts[n].sketch) for n, station in bundle.items()}
+        metres = Similarity(scale=metres_per_unit([*group.values()])[0])
+        return {number: own.moved(metres) for number, own in group.items()}
+
+    if model:
+        names, turns = [own.name for own in singles], [own.turn.count for own in singles]
+        bundles = [read_bundle(model, names, sketches, turns)]
+    else:
+        features = [find_features(sketch) for sketch in sketches]
+        matches = match_all(features)
+        bundles = find_bundles(sketches, shared_lenses(sketches), features, matches)
+    bundles = _disjoint(bundles)
+    log.debug("bundles: %s", [sorted(bundle) for bundle in bundles])
+    cameras = {n: station.camera for bundle in bundles for n, station in bundle.items()}
+    groups = [sighted(bundle) for bundle in bundles]
+    if not model:
+        rest = (number for number in range(len(singles)) if number not in cameras)
+        groups += [{n: Sighting(sketches[n], np.zeros((0, 3)), Similarity())} for n in rest]
+        groups = [linked(groups, features, matches)]
+    if not groups or len(groups[0]) < 2:
+        return {}
+
+    members = sorted(groups[0])
+    sightings = [groups[0][number] for number in members]
+    site, sigma, source = _solids(sightings)
+    scenes = []
+    for number, sighting in zip(members, sightings, strict=True):
+        camera = cameras.get(number, sighting.scene.camera)
+        camera = replace(camera, scale_sigma=sigma, scale_source=source)
+        scenes.append(_furnished(drafts[number], sighting, site, camera))
+    scenes = _in_world(scenes, [singles[number] for number in members])
+    return {numbers[n]: Scene.of(own) for n, own in zip(members, one_site(scenes), strict=True)}
+
+
+def _disjoint(bundles: list[Bundle]) -> list[Bundle]:
+    """Each photo stays in the largest of its bundles."""
+    kept: list[Bundle] = []
+    for bundle in sorted(bundles, key=len, reverse=True):
+        own = {n: station for n, station in bundle.items() if not any(n in b for b in kept)}
+        kept += [own] * bool(own)
+    return kept
+
+
+def _solids(sightings: Sequence[Sighting]) -> tuple[Site, float, ScaleSource]:
+    """The shared ground and bare buildings, the error of their scale, and its source."""
+    _, sigma, by_gps = metres_per_unit(sightings)
+    ruled = any(own.scene.camera.scale_source == "objects" for own in sightings)
+    ground, stretches = shared_ground(sightings), find_stretches(sightings)
+    proposals = [p for n, own in enumerate(sightings) for p in propose_blocks(n, own, stretches[n])]
+    site = Site(shared_buildings(proposals, sightings, ground, sigma), ground)
+    return site, sigma, "gps" if by_gps else "objects" if ruled else "assumed"
+
+
+def _furnished(drafted: Draft, sighting: Sighting, site: Site, camera: Camera) -> Reconstruction:
+    """The shared solids with what one photo shows on and before them, found in its level frame."""
+    to_world = replace(sighting.frame, scale=1.0)
+    back = Similarity(-to_world.turn)
+    level = site.moved(replace(back, shift=-back.points(to_world.shift)))
+    sketch = drafted.sketch.updated(camera=camera, buildings=level.buildings, ground=level.ground)
+    return drafted.furnish(sketch).moved(to_world)
+
+
+def _in_world(scenes: list[Reconstruction], singles: list[Single]) -> list[Reconstruction]:
+    """At the scale that the user gave, in the first photo's world frame, in the stored pixels."""
+    given = []
+    for scene, single in zip(scenes, singles, strict=True):
+        scaled = with_given_scale(scene, single.upright_options)
+        if scaled is not scene and scaled.site.ground and scene.site.ground:
+            factor = scaled.site.ground.reach / scene.site.ground.reach
+            given.append((np.log(factor), scaled.camera.scale_sigma))
+    if given:
+        logs, sigmas = np.array(given).T
+        metres = Similarity(scale=float(np.exp(np.average(logs, weights=sigmas**-2))))
+        scenes = [with_scale_sigma(s.moved(metres), "given", float(sigmas.min())) for s in scenes]
+    frame, finished = to_world_frame(scenes[0]), []
+    for scene, single in zip(scenes, singles, strict=True):
+        scene, hints = scene.updated(turns=single.turn.count).moved(frame), single.options.hints
+        notes = *scene.photo.warnings, *caveats(scene), *[UNEDITED] * bool(hints.edits)
+        scene = replace(scene, warnings=(*notes, *scene.warnings))
+        finished.append(single.turn.undone(scene, single.drafted.photo, hints))
+    return finished

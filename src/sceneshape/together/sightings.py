@@ -1,0 +1,105 @@
+"""A photo's own solids in a frame that it shares with others, with the points that it sees."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import utm
+
+from sceneshape.core.arrays import Array
+from sceneshape.core.map_frame import utm_epsg
+from sceneshape.core.pose import Similarity
+from sceneshape.derived.rays import Hits, cast
+from sceneshape.derived.reconstruction import Reconstruction
+from sceneshape.perception.percept import Region
+from sceneshape.together.bundles import Station
+from sceneshape.together.lenses import weighted_median
+
+GPS_SIGMA = 4.0  # metres
+SHARED_ERROR = 0.7  # the share of a single view's scale error that the others have too
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    scene: Reconstruction  # bare, as fitted to this photo alone
+    points: Array  # (N, 3) in the world
+    frame: Similarity  # from the level frame in which it was fitted
+
+    @classmethod
+    def at(cls, station: Station, sketch: Reconstruction) -> Sighting:
+        """A sketch in its level frame, moved to its station and scaled to the points there."""
+        x, y, _ = station.pose.rotation @ sketch.pose.rotation[0]
+        frame = Similarity(float(np.arctan2(y, x)), station.pose.position)
+        unscaled = cls(sketch.moved(frame), station.points, frame)
+        ratios = unscaled.scene.pose.to_camera(station.points)[:, 2] / unscaled.hits.depths
+        walls = ratios[unscaled.on(Region.WALL) & np.isfinite(ratios)]
+        usable = walls if len(walls) else ratios[np.isfinite(ratios)]
+        frame = replace(frame, scale=float(np.median(usable)) if len(usable) else 1.0)
+        return cls(sketch.moved(frame), station.points, frame)
+
+    @property
+    def eye(self) -> Array:
+        return self.scene.pose.position
+
+    @cached_property
+    def pixels(self) -> Array:
+        return self.scene.camera.sight(self.scene.pose.to_camera(self.points))
+
+    @cached_property
+    def hits(self) -> Hits:
+        """What the photo's own solids put at each point's pixel."""
+        return cast(self.scene.surfaces, self.scene.camera, self.pixels)
+
+    def on(self, region: Region) -> Array:
+        """Which points the network saw in a region."""
+        assert self.scene.view.percept
+        odds = self.scene.view.percept.regions[..., region]
+        grid = np.array(odds.shape[::-1])
+        x, y = (self.pixels * grid / self.scene.photo.size).astype(int).clip(0, grid - 1).T
+        return np.asarray(odds[y, x] > 0.5)
+
+    def on_wall(self, id: int) -> Array:
+        """The points (M, 3) that the photo shows in one of its walls."""
+        return np.asarray(self.points[(self.hits.surfaces == id) & self.on(Region.WALL)])
+
+    def moved(self, move: Similarity) -> Sighting:
+        frame = Similarity(
+            self.frame.turn + move.turn,
+            move.points(self.frame.shift),
+            self.frame.scale * move.scale,
+        )
+        return Sighting(self.scene.moved(move), move.points(self.points), frame)
+
+
+def metres_per_unit(sightings: Sequence[Sighting]) -> tuple[float, float, bool]:
+    """The frame's unit, its relative error, and whether the photos' GPS tells most about it."""
+    sigmas = np.array([max(own.scene.camera.scale_sigma, 0.01) for own in sightings])
+    logs = -np.log([own.frame.scale for own in sightings])
+    value = weighted_median(logs, sigmas**-2)
+    sigma = max(float((sigmas**-2).sum() ** -0.5), SHARED_ERROR * float(sigmas.min()))
+    if (gps := _gps_scale(sightings)) is None or abs(gps[0] - value) > 4 * np.hypot(gps[1], sigma):
+        return float(np.exp(value)), sigma, False
+    weights = np.array([sigma, gps[1]]) ** -2.0
+    value = float(np.average([value, gps[0]], weights=weights))
+    return float(np.exp(value)), float(weights.sum() ** -0.5), gps[1] < sigma
+
+
+def _gps_scale(sightings: Sequence[Sighting]) -> tuple[float, float] | None:
+    """The log of the scale that takes the cameras to their positions on a map, and its error."""
+    places = [(own.eye, own.scene.photo.place) for own in sightings]
+    rows = [(*e[:2], p.latitude, p.longitude) for e, p in places if p.latitude and p.longitude]
+    if len(rows) < 2 or not all(utm_epsg(*row[2:]) for row in rows):
+        return None
+    x, y, latitudes, longitudes = np.array(rows).T
+    zone = utm.latlon_to_zone_number(latitudes[0], longitudes[0])
+    east, north = utm.from_latlon(latitudes, longitudes, zone, force_northern=True)[:2]
+    ours, mapped = (own - own.mean() for own in (x + 1j * y, east + 1j * north))
+    factor = np.vdot(ours, mapped) / max(np.vdot(ours, ours).real, 1e-12)
+    spread = abs(factor) * np.linalg.norm(ours)
+    misfit = np.linalg.norm(mapped - factor * ours) / np.sqrt(max(2 * len(rows) - 4, 1))
+    if spread < 3 * (noise := max(GPS_SIGMA, float(misfit))):
+        return None
+    return float(np.log(abs(factor))), float(noise / spread)

@@ -1,0 +1,189 @@
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import trimesh
+import utm
+from PIL import Image
+from scipy.spatial.transform import Rotation
+
+from sceneshape import Hints, InputError, JointScene, Options, Scene, reconstruct_together
+from sceneshape.cli import main
+from sceneshape.core.detections import box_overlaps
+from sceneshape.core.photo import Photo, Place
+from sceneshape.core.pose import Pose, Similarity
+from sceneshape.perception.percept import Region
+
+pytest.importorskip("pycolmap")
+
+from sceneshape.together import pipeline
+from sceneshape.together.sightings import Sighting, metres_per_unit
+
+
+def wall_points(street):
+    """Some pixels of the walls, and their true points in the world."""
+    y, x = np.argwhere((street.regions == Region.WALL) & (street.depth < 40))[::97].T
+    pixels = np.c_[x, y] + 0.5
+    return pixels, true_pose(street).to_world(street.camera.rays(pixels) * street.depth[y, x, None])
+
+
+def true_pose(street):
+    return Pose(street.world_from_camera[:3, :3], street.world_from_camera[:3, 3])
+
+
+def placed(scene, pixels):
+    x, y = pixels.astype(int).T
+    return scene.pose.to_world(scene.camera.rays(pixels) * scene.depth[y, x, None])
+
+
+def gaps(streets, scenes):
+    """Between the places that two photos give one true wall point, as shares of its distance."""
+    pixels, points = wall_points(streets[0])
+    points = true_pose(streets[1]).to_camera(points)
+    there = streets[1].camera.project(points)
+    x, y = there.clip(0, (639, 479)).astype(int).T
+    both = (abs(streets[1].depth[y, x] - points[:, 2]) < 0.1) & (x % 639 > 0) & (y % 479 > 0)
+    first, second = placed(scenes[0], pixels[both]), placed(scenes[1], there[both])
+    distances = np.linalg.norm(first - scenes[0].pose.position, axis=1)
+    return np.nan_to_num(np.linalg.norm(first - second, axis=1) / distances, nan=1)
+
+
+@pytest.fixture(scope="module")
+def singles(walk, elsewhere):
+    """The first photo has a known length, and the third lies on its side."""
+    pixels, points = wall_points(walk[0])
+    ends = [np.linalg.norm(pixels - at, axis=1).argmin() for at in ((200, 300), (440, 300))]
+    length = pixels[ends].tolist(), float(np.linalg.norm(np.subtract(*points[ends])))
+    photos = [street.pixels for street in (*walk, elsewhere)]
+    photos[2] = np.rot90(photos[2]).copy()
+    options = [Options(hints=Hints(lengths=[length])), *[Options()] * 4]
+    return [pipeline.Single.of(f"{n}.jpg", Photo(photos[n]), own) for n, own in enumerate(options)]
+
+
+@pytest.fixture(scope="module")
+def joint(singles):
+    return JointScene.of(singles)
+
+
+def test_another_place_is_left_out(joint, singles):
+    assert joint.left_out == (4,) and "does not connect" in joint.scenes[4].warnings[0]
+    assert joint.scenes[4].site is singles[4].scene.site
+    assert all(scene.site is joint.site for scene in joint.scenes[:4])
+
+
+def test_the_photos_share_a_lens_and_one_length_scales_them_all(joint, walk):
+    assert [scene.camera.focal for scene in joint.joined] == pytest.approx([480] * 4, rel=0.03)
+    assert {scene.camera.scale_source for scene in joint.joined} == {"given"}
+    found = np.array([scene.pose.position for scene in joint.joined])
+    true = np.array([true_pose(street).position for street in walk])
+    steps = [np.linalg.norm(own[1:] - own[0], axis=1) for own in (found, true)]
+    assert steps[0] == pytest.approx(steps[1], rel=0.03)
+    assert [scene.camera.pitch_deg for scene in joint.joined] == pytest.approx([12] * 4, abs=1)
+    assert joint.scenes[2].camera.up[0] < -0.9
+
+
+def test_a_wall_point_lands_in_one_place(joint, walk):
+    assert np.percentile(gaps(walk[::3], joint.joined[::3]), 80) < 0.02
+    depth, walls = joint.scenes[1].depth, walk[1].regions == Region.WALL
+    assert np.nanmedian(abs(depth / walk[1].depth - 1)[walls]) < 0.03
+
+
+def test_each_window_and_each_house_is_there_once(joint, singles):
+    walls = [wall for building in joint.site.buildings for wall in building.walls]
+    for boxes in (np.array([o.box for o in wall.openings]) for wall in walls if wall.openings):
+        assert (np.triu(box_overlaps(boxes, boxes), 1) < 0.2).all()
+    ids = [opening.id for wall in walls for opening in wall.openings]
+    alone = [sum(len(b.openings) for b in own.scene.buildings) for own in singles[:4]]
+    assert 0.9 * max(alone) < len(set(ids)) == len(ids) < 0.5 * sum(alone)
+    footprints = [building.footprint for building in joint.site.buildings]
+    for number, own in enumerate(footprints):
+        assert all((own & other).area < 0.3 * own.area for other in footprints[:number])
+
+
+def test_the_site_and_its_views_are_saved(joint, tmp_path):
+    names = {path.name for path in joint.save(tmp_path, "glb,ply,dxf,cityjson,maps")}
+    assert names == {"site.glb", "site.ply", "elevations.dxf", "site.city.json"}
+    nodes = set(trimesh.load(tmp_path / "site.glb").graph.nodes)
+    assert {f"building-{building.id}" for building in joint.site.buildings} <= nodes
+    joint.scenes[3].save(tmp_path / "one")
+    assert (Scene.load(tmp_path / "one").layout == joint.scenes[3].layout).mean() > 0.999
+
+
+def test_a_shared_facade_joins_photos_that_have_no_bundle(singles, walk, monkeypatch):
+    monkeypatch.setattr(pipeline, "find_bundles", lambda *_: [])
+    joint = JointScene.of([singles[4], singles[0], singles[3]])
+    assert joint.left_out == (0,)
+    assert np.median(gaps(walk[::3], joint.joined)) < 0.02
+
+
+def test_a_colmap_model_gives_the_poses(singles, walk, tmp_path, monkeypatch):
+    monkeypatch.delattr(pipeline, "find_features")
+    streets, askew = walk[::3], Rotation.from_rotvec([1, 2, 0.5])  # its frame is any frame
+    images, points = [], []
+    for id, (street, name) in enumerate(zip(streets, ("0.jpg", "3.jpg"), strict=True), start=1):
+        pose, (pixels, seen) = true_pose(street), wall_points(street)
+        turn = (askew * Rotation.from_matrix(pose.rotation)).inv()
+        shift = -turn.apply(askew.apply(pose.position) / 7)
+        images.append([id, *np.roll(turn.as_quat(), 1), *shift, 1, name])
+        images.append([v for n, at in enumerate(pixels) for v in (*at, len(points) + n + 1)])
+        first = len(points) + 1
+        points += [
+            [first + n, *at, 0, 0, 0, 0, id, n] for n, at in enumerate(askew.apply(seen) / 7)
+        ]
+    lens = [[1, "SIMPLE_PINHOLE", 640, 480, 480, 320, 240]]
+    for name, rows in (("cameras", lens), ("images", images), ("points3D", points)):
+        (tmp_path / f"{name}.txt").write_text("".join(" ".join(map(str, r)) + "\n" for r in rows))
+    for street, name in zip(streets, ("0.jpg", "3.jpg"), strict=True):
+        Image.fromarray(street.pixels).save(tmp_path / name, quality=95)
+    joint = reconstruct_together(sorted(tmp_path.glob("*.jpg")), camera=tmp_path, camera_height=1.6)
+    assert np.percentile(gaps(streets, joint.joined), 80) < 0.01
+    assert [scene.camera.pitch_deg for scene in joint.joined] == pytest.approx([12, 12], abs=1)
+
+
+@pytest.mark.parametrize(("step", "metres"), [(60, 2), (0.5, 1)])
+def test_gps_scales_a_long_walk_but_not_a_short_one(singles, step, metres):
+    sketch, sightings = singles[1].drafted.sketch, []
+    for number in range(4):
+        position = utm.to_latlon(500_000 + 2 * step * number, 5_500_000, 32, "U")
+        photo = replace(sketch.photo, place=Place(*position))
+        scene = sketch.updated(photo=photo, camera=replace(sketch.camera, scale_sigma=0.4))
+        own = Sighting(scene, np.zeros((0, 3)), Similarity())
+        sightings.append(own.moved(Similarity(shift=np.array([0, step * number, 0]))))
+    unit, _, by_gps = metres_per_unit(sightings)
+    assert (unit, by_gps) == (pytest.approx(metres, rel=0.01), metres == 2)
+
+
+def test_the_command(walk, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("walk").mkdir()
+    for name, street in zip("ab", walk[::2], strict=True):
+        Image.fromarray(street.pixels).save(f"walk/{name}.jpg", quality=95)
+    command = ["reconstruct", "walk", "--together", "--outputs", "obj,report"]
+    assert main(command) == 0 and Path("out/site.obj").exists()
+    first, second = (json.loads(Path(f"out/{name}/scene.json").read_bytes()) for name in "ab")
+    assert first["buildings"] == second["buildings"] != []
+    assert main(command) == 0 and "2 skipped" in capsys.readouterr().err
+
+    shutil.move("walk/b.jpg", ".")
+    Image.new("RGB", (320, 240), "grey").save("walk/blank.png")
+    Path("walk/broken.jpg").write_bytes(Path("b.jpg").read_bytes()[:900])
+    assert main([*command[:4], "maps"]) == 1 and not Path("out/site.obj").exists()
+    said = capsys.readouterr().err
+    assert "no two of the photos connect" in said and "2 done" in said and "broken.jpg" in said
+
+
+@pytest.mark.parametrize(
+    ("photos", "arguments", "cause"),
+    [
+        (["a.jpg"], {}, "from 2 to 50"),
+        (["a.jpg"] * 51, {}, "from 2 to 50"),
+        ("walk", {}, "a list of photos"),
+        (["a.jpg", "b.jpg"], {"reference": (0, 0, 9, 9, 1)}, "refers to one photo"),
+    ],
+)
+def test_wrong_requests_are_refused_at_once(photos, arguments, cause):
+    with pytest.raises(InputError, match=cause):
+        reconstruct_together(photos, **arguments)
