@@ -70,7 +70,7 @@ def find_bundles(
         found = {}
         for image in (model.images[id] for id in model.reg_image_ids()):
             lens = lenses[image.camera_id - 1].camera
-            focal, _, _, k1 = image.camera.params.tolist()
+            focal, _, _, k1 = model.cameras[image.camera_id].params.tolist()
             if not np.isclose(focal := focal / _scale(lens), lens.focal):
                 lens = replace(lens, focal=focal, k1=k1, focal_source="estimated")
                 lens = replace(lens, focal_sigma=MATCHED_FOCAL_SIGMA)

@@ -40,9 +40,9 @@ def linked(groups: Sequence[Group], features: Sequence[Features], matches: Match
     """The largest group that can be made by joining groups."""
     groups, done = sorted(groups, key=len, reverse=True), []
     while groups:
-        main, fresh = groups.pop(0), None
-        while fresh != {}:
-            tried, fresh = fresh or main, {}
+        main = fresh = groups.pop(0)
+        while fresh:
+            tried, fresh = fresh, {}
             for other in list(groups):
                 links = _links(tried, other, features, matches)
                 if link := max(links, key=lambda link: len(link.points), default=None):

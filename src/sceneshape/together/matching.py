@@ -106,4 +106,4 @@ def _nearest(a: Array, b: Array) -> Array:
     mutual = best >= likeness.max(axis=0)[columns]
     likeness[rows, columns] = 0
     clear = 1 - best < RATIO**2 * (1 - likeness.max(axis=1))
-    return np.column_stack([rows, columns])[mutual & clear]
+    return np.asarray(np.column_stack([rows, columns])[mutual & clear])

@@ -34,7 +34,7 @@ def outline(
     for wall in walls:
         near = [front for front in shared if _lies_in(front, wall, REACH)]
         best = max(near, key=lambda front: front.plane.support if front.plane else 0, default=None)
-        edges.append((wall, best and best.plane))
+        edges.append((wall, best.plane if best else None))
     ring = _corners(_without_chamfers(edges))
     mended = [Wall(-1, a, b) for a, b in pairwise([*ring, *ring[:1]]) if np.hypot(*(b - a)) > 0.01]
     sound = len(mended) > 2 and is_simple(tuple(mended))

@@ -132,7 +132,7 @@ def _snapped(
     for wall, own in sides:
         if own:
             seen = wall.at(wall.locate(spans[wall.id]).clip(0, wall.length))
-            start, end, *seen = (onto(own.plane, point) for point in (wall.start, wall.end, *seen))
+            start, end, *shown = (onto(own.plane, point) for point in (wall.start, wall.end, *seen))
             lines = wall.lines.reshape(-1, 3).copy()
             lines[:, :2] = np.reshape([onto(own.plane, point[:2]) for point in lines], (-1, 2))
             wall = replace(
@@ -144,7 +144,7 @@ def _snapped(
                 distance_sigma=2 * RANGE_ERROR,
                 lines=np.vstack([lines.reshape(-1, 2, 3), _extent(own)]),
             )
-            fronts.append(Front(wall, np.array(seen), own.plane, own.points))
+            fronts.append(Front(wall, np.array(shown), own.plane, own.points))
         elif wall.id in spans:
             index = next(i for i, side in enumerate(sides) if side[0] is wall)
             before, after = sides[index - 1][1], sides[(index + 1) % len(sides)][1]

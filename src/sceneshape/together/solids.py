@@ -180,7 +180,7 @@ def _add(
 def _explained(own: Proposal, taken: shapely.Geometry) -> bool:
     """Whether other photos' blocks stand where a proposal's walls are seen."""
     fronts = [front for front in own.fronts if front.plane or not own.support]
-    points = np.vstack([np.linspace(*front.seen, SAMPLES) for front in fronts])
+    points = np.vstack([np.linspace(front.seen[0], front.seen[1], SAMPLES) for front in fronts])
     lengths = np.repeat([np.hypot(*np.subtract(*front.seen)) + 1e-6 for front in fronts], SAMPLES)
     if own.support:
         hit = shapely.dwithin(shapely.points(points), taken, NEAR)
@@ -227,7 +227,7 @@ def _building(
     outlines = [_outline(solid, shared) for solid in solids]
     main = max(outlines[0], key=lambda wall: len(wall.lines))
     foot, ids = float(ground.height(main.at(main.length / 2))), count(IDS_EACH * (id + 1))
-    blocks = []
+    blocks: list[Block] = []
     for solid, walls in zip(solids, outlines, strict=True):
         if sum(len(block.walls) + 1 for block in blocks) + len(walls) >= IDS_EACH and blocks:
             break
