@@ -19,6 +19,7 @@ from sceneshape.model.face import Face
 NEAR = 1e-3  # of a face's distance: what is nearer to the image plane is cut off
 SAME_DEPTH = 1e-7  # as a share
 ALL_RAYS = np.array([[-99.0, -99, 1], [99, -99, 1], [99, 99, 1], [-99, 99, 1]])
+GRID = 1e-10  # to which rays are rounded: without it, overlays fail on edges that nearly coincide
 LEAST_PIXELS = 0.5  # of a piece of outline
 
 
@@ -65,11 +66,11 @@ def _uncovered(shapes: Array, planes: Array, camera: Camera) -> Array:
         for front, behind, sign in ((one, other, 1), (other, one, -1)):
             if (sign * leads).max() <= 0:
                 continue
-            if (sign * leads).min() >= 0:
-                seen[behind] = _areal(seen[behind] - shapes[front])
-            else:
+            cover = shapes[front]
+            if (sign * leads).min() < 0:
                 half = shapely.Polygon(clip_convex(ALL_RAYS, sign * ALL_RAYS @ lead)[:, :2])
-                seen[behind] = _areal(seen[behind] - _areal(shapes[front] & half))
+                cover = _areal(shapely.intersection(cover, half, grid_size=GRID))
+            seen[behind] = _areal(shapely.difference(seen[behind], cover, grid_size=GRID))
     return seen
 
 
