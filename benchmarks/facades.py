@@ -1,13 +1,10 @@
 """How right the facade measurements are: ``python -m benchmarks.facades DATA``.
 
-Three tests: rendered streets, with exact truth; perspective warps of the validation photos of
-``boxes/cmp_facade``; and the real facades in ``storeys.csv``. That file gives a point on each, as
-shares of the photo's width and height, and the storeys in view. Those counts are model-labelled:
-they were made by looking at the photos alone.
+Two tests: rendered streets, with exact truth, and perspective warps of the validation photos of
+``boxes/cmp_facade``. A facade that is missed, or has no ratio, counts as a blank wall.
 """
 
 import argparse
-import csv
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,6 +17,7 @@ from scipy.spatial.transform import Rotation
 import sceneshape
 from sceneshape.core.arrays import Array, unit
 from sceneshape.core.camera import Camera
+from sceneshape.core.detections import box_overlaps
 from sceneshape.core.photo import read_photo
 from sceneshape.derived.facades.measure import Facade
 from sceneshape.scene import Scene
@@ -29,6 +27,7 @@ from sceneshape.synthetic.truth import RenderedStreet, TrueFacade
 FIRST_SEED = 900_000  # far from the seeds that anything is trained or tuned on
 STREET_SIZE = (1024, 768)
 WARPS = ((-35, 10), (20, 15))  # yaw and pitch in degrees
+IDENTICAL, AGREE, DIFFERENT = 0.025, 0.03, (0.12, 0.35)  # logs of the ratios of two sizes
 MARGIN_GREY = (128, 128, 128)
 
 
@@ -72,6 +71,30 @@ def street_rows(street: RenderedStreet, scene: Scene) -> Iterator[dict[str, floa
         }
 
 
+def size_rows(scene: Scene, boxes: Array, sizes: Array) -> Iterator[dict[str, float]]:
+    """For each true window that is found: how its size compares with the others' on its facade.
+
+    `boxes` (N, 4) are the true ones in the photo, and `sizes` (N, 2) their true sizes.
+    """
+    for facade in scene.facades:
+        windows = [window for window in facade.windows if not window.cut]
+        found = np.reshape([scene.objects[window.object].box for window in windows], (-1, 4))
+        if len(windows) < 3 or not len(boxes):
+            continue
+        overlaps = box_overlaps(boxes, found)
+        hit = overlaps.max(axis=1) > 0.5
+        measured = np.log([(w.width_m, w.height_m) for w in windows])[overlaps.argmax(axis=1)[hit]]
+        for size, own in zip(np.log(sizes[hit]), measured, strict=True):
+            apart = abs(np.log(sizes[hit]) - size).max(axis=1)
+            twins, others = apart < IDENTICAL, (DIFFERENT[0] < apart) & (apart < DIFFERENT[1])
+            if twins.sum() > 2:
+                yield {
+                    "agrees with its twins": abs(own - np.median(measured[twins], 0)).max() < AGREE
+                }
+            for other in measured[others]:
+                yield {"a different one is kept apart": abs(own - other).max() > AGREE}
+
+
 def warped(pixels: Array, yaw_deg: float, pitch_deg: float) -> tuple[Array, Array]:
     """A frontal picture as a turned camera sees all of it, and the (3, 3) homography to that."""
     height, width = pixels.shape[:2]
@@ -92,13 +115,19 @@ def warp_rows(folder: Path, names: list[str]) -> Iterator[dict[str, float]]:
     window = next(kind["id"] for kind in coco["categories"] if kind["name"] == "window")
     for image in (image for image in coco["images"] if image["file_name"] in names):
         marks = [m for m in coco["annotations"] if m["image_id"] == image["id"]]
-        x, y, w, h = np.array([m["bbox"] for m in marks if m["category_id"] == window]).T
+        marks = [m for m in marks if m["category_id"] == window]
+        x, y, w, h = np.array([m["bbox"] for m in marks]).T
+        single = np.array([not m.get("iscrowd") for m in marks])
         glazing = shapely.union_all(shapely.box(x, y, x + w, y + h))  # shops are among them
         frame = shapely.box(0, 0, image["width"], image["height"])
         for yaw, pitch in WARPS:
             pixels, homography = warped(read_photo(folder / image["file_name"]).pixels, yaw, pitch)
-            facades = sceneshape.reconstruct(pixels).facades
-            found = max(facades, key=lambda facade: facade.outline.area, default=None)
+            scene = sceneshape.reconstruct(pixels)
+            corners = np.stack([[x, y], [x + w, y], [x + w, y + h], [x, y + h]]).transpose(2, 0, 1)
+            corners = cv2.perspectiveTransform(corners[single].astype(float), homography)
+            boxes = np.column_stack([corners.min(axis=1), corners.max(axis=1)])
+            yield from size_rows(scene, boxes, np.column_stack([w, h])[single])
+            found = max(scene.facades, key=lambda facade: facade.outline.area, default=None)
             wall = (frontal(found, homography) if found else frame) & frame
             error = ((found and found.window_to_wall) or 0) - (glazing & wall).area / max(
                 wall.area, 1
@@ -116,43 +145,31 @@ def frontal(facade: Facade, homography: Array) -> shapely.Geometry:
     return shapely.make_valid(shapely.transform(facade.counted, unwarp))
 
 
-def storey_rows(data: Path) -> Iterator[dict[str, float]]:
-    with Path(__file__).with_name("storeys.csv").open(encoding="utf-8") as file:
-        for row in csv.DictReader(file):
-            scene = sceneshape.reconstruct(data / row["photo"])
-            point = np.array([[row["x"], row["y"]]], float) * scene.photo.size
-            found = facade_at(scene, point)
-            error = abs(((found and found.storeys) or 0) - int(row["storeys"]))
-            yield {
-                "equal": error == 0,
-                "within one": error <= 1,
-                "usable": bool(found and found.usable),
-            }
-
-
 def show(title: str, rows: list[dict[str, float]]) -> None:
-    means = ", ".join(f"{name} {np.mean([row[name] for row in rows]):.3f}" for name in rows[0])
-    print(f"{title} ({len(rows)} facades): {means}", flush=True)
+    print(title)
+    for name in dict.fromkeys(name for row in rows for name in row):
+        values = [row[name] for row in rows if name in row]
+        print(f"  {name}: {np.mean(values):.3f} of {len(values)}", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data", type=Path, help="the folder that holds streets/ and boxes/")
+    parser.add_argument("data", type=Path, help="the folder that holds boxes/")
     parser.add_argument("--streets", type=int, default=60, help="how many to render")
     arguments = parser.parse_args()
 
-    exact, whole = [], []
+    rows = []
     for seed in range(FIRST_SEED, FIRST_SEED + arguments.streets):
         street = render_street(seed, STREET_SIZE)
         if any(countable(street)):
-            exact += street_rows(street, street.sheets)
-            whole += street_rows(street, sceneshape.reconstruct(street.pixels))
-    show("rendered streets, from the true scene", exact)
-    show("rendered streets, from the picture", whole)
+            scene, truth = sceneshape.reconstruct(street.pixels), street.objects
+            clear = (truth.detections.classes == "window") & (truth.visible > 0.9)
+            rows += street_rows(street, scene)
+            rows += size_rows(scene, truth.detections.boxes[clear], truth.sizes[clear])
+    show("rendered streets", rows)
     folder = arguments.data / "boxes" / "cmp_facade"
     names = (folder / "validation.txt").read_text(encoding="utf-8").split()
     show("warped cmp_facade", list(warp_rows(folder, names)))
-    show("real storeys, model-labelled", list(storey_rows(arguments.data)))
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ from sceneshape.model.view import View
 from sceneshape.options import Options
 from sceneshape.perception.detector import load_model as load_detector
 from sceneshape.scene import Scene
-from sceneshape.textures.labeler import label_textures
+from sceneshape.textures.labeler import first_labels, label_textures
 from sceneshape.textures.model import Model, load_model
 from sceneshape.textures.proposals import propose
 
@@ -53,7 +53,12 @@ class Variant:
             return label_textures(*arguments[:4], self.model, self.order)
 
         proposer = propose if self.proposes else lambda *_: Detections.empty()
-        with patch.multiple(pipeline, label_textures=label, propose=proposer):
+        first = partial(first_labels, model=self.model)
+        stages = {"label_textures": label, "propose": proposer}
+        stages["first_labels"] = lambda *a: (
+            first(*a[:3]) if self.passes > 1 else label(*a[:3], None)
+        )
+        with patch.multiple(pipeline, **stages):
             return pipeline.interpret(view, Options(), self.passes)
 
 

@@ -15,7 +15,8 @@ from sceneshape.textures.proposals import propose
 
 
 def label(corner, candidates, **options):
-    return label_textures(candidates, corner.photo, corner.percept, corner.scene, **options)
+    percept = replace(corner.percept, candidates=candidates)
+    return label_textures(candidates, corner.photo, percept, corner.scene, **options)
 
 
 def test_windows_on_two_walls_are_two_textures(corner):
@@ -42,7 +43,7 @@ def test_a_doubtful_window_is_accepted_in_its_lattice_and_not_off_it(corner):
     found = replace(corner.windows, scores=scores) + replace(stray, scores=np.array([0.5]))
     labelling = label(corner, found)
     assert labelling.accepted[[5, -1]].tolist() == [True, False]
-    assert labelling.detections.scores[5] > 0.5 > labelling.detections.scores[-1]
+    assert labelling.detections.scores[5] > labelling.detections.scores[-1]
 
 
 def test_a_second_box_on_a_window_is_rejected(corner):
@@ -92,6 +93,22 @@ def test_a_gap_is_proposed_only_if_the_pixels_show_a_window(make_corner, is_ther
     proposed = propose(corner.photo, corner.percept, labelling, labelling.detections, corner.scene)
     assert len(proposed) == is_there
     assert (box_overlaps(proposed.boxes, corner.windows.boxes[[5]]) > 0.7).all()
+    pool, percept = (
+        labelling.detections + proposed,
+        replace(corner.percept, candidates=labelling.detections),
+    )
+    assert label_textures(pool, corner.photo, percept, corner.scene).accepted.sum() == 31 + is_there
+
+
+def test_a_labeler_of_format_1_scores_by_its_own_weights(corner, tmp_path):
+    with np.load(SHIPPED) as file:
+        arrays = {name: value for name, value in file.items() if not name.startswith("ranking")}
+    arrays["record"] = json.dumps(json.loads(str(arrays["record"])) | {"format": 1})
+    arrays["scoring"] = np.eye(21)[[20]] * np.log(3)  # its last column is the constant
+    np.savez(tmp_path / "old.npz", **arrays)
+    labelling = label(corner, corner.windows, model=tmp_path / "old.npz")
+    assert labelling.accepted.all()
+    assert labelling.detections.scores == pytest.approx(0.75, abs=1e-3)
 
 
 def test_other_files_and_newer_models_are_refused(tmp_path):

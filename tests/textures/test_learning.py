@@ -12,6 +12,7 @@ from sceneshape.textures.model import Model, load_model
 from sceneshape.textures.sequence import State
 from sceneshape.textures.trees import Trees
 from sceneshape.training import searn
+from sceneshape.training.ranking import learn_ranking
 from sceneshape.training.texture_truth import Teacher, Truth, derive_links
 
 
@@ -87,3 +88,12 @@ def test_searn_learns_what_scores_do_not_tell(make_corner, tmp_path):
     found = with_clutter(corner, 99)
     labelling = label_textures(found, corner.photo, corner.percept, corner.scene, load_model(path))
     assert (labelling.accepted == (np.arange(len(found)) < len(corner.windows))).mean() > 0.95
+
+
+def test_the_ranking_corrects_the_detector_where_the_context_knows_better():
+    rng = np.random.default_rng(0)
+    table = rng.normal(size=(4000, 4))
+    hits = rng.random(4000) < 1 / (1 + np.exp(-table[:, 0] - 1.5 * np.sign(table[:, 2])))
+    ranking = learn_ranking(table, hits, np.ones(4000))
+    low, high = ranking(np.array([[0, 0, -1.0, 0], [0, 0, 1.0, 0]]))
+    assert low < -0.8 and high > 0.8

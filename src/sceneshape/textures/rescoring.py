@@ -14,8 +14,9 @@ OWN = ("y", "ground_beneath", "region_car", "region_person", "best_column")
 OWN_WEIGHT = 0.1  # of a candidate's own score among its twins'
 SIBLING = 0.1  # affinity
 SURE = 0.5  # the score from which a candidate counts for what is usual in its photo
+# Nothing that tells one kind of photo from another: the trees would learn each source's habits.
 TRAITS = (
-    *("aspect", "scale", "cut", "x", "on_wall", "siblings", "behind_best"),
+    *("cut", "on_wall"),
     *(f"region_{name}" for name in ("sky", "ground", "wall", "roof", "vegetation")),
     *(f"best_{name}" for name in POOLED[:4]),
     *(f"scene_{name}" for name in POOLED),
@@ -61,16 +62,14 @@ def traits(
     """(N, T) what the ranking trees read beside the `evidence`. Proposals are not `detected`."""
     relations, sizes = descriptors.relations, np.maximum(found.sizes, 1)
     scores, boxes = relations["score"], found.boxes
-    unusual, clarity = np.zeros((len(found), 2)), np.full(len(found), SURE)
+    unusual = np.zeros((len(found), 2))
     for name in np.unique(found.classes[found.scores > SURE]):
         rows = found.classes == name
         sure = rows & (found.scores > SURE)
         unusual[rows] = np.log(sizes[rows] / np.median(sizes[sure], axis=0))
-        clarity[rows] = found.scores[sure].mean()
     columns = [
         *(state.column(name) for name in TRAITS),
         *unusual.T,
-        clarity,
         detected,
         boxes[:, 1] / sizes[:, 1],
         np.minimum(boxes[:, 0], size[0] - boxes[:, 2]) / sizes[:, 0],

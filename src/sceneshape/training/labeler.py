@@ -47,6 +47,7 @@ FEWEST_TO_TUNE = 1500  # the same, in last passes over photos. Fewer would spoil
 NEARLY, LIKELY = 0.35, 0.25  # overlap and score from which a box is worth moving onto a true one
 OUTLIER = 0.1  # a shift's error from which it counts linearly
 RIDGE = 1.0
+FEW = 3.0  # objects in a photo
 
 
 def train_labeler(
@@ -149,13 +150,14 @@ def tuned(model: Model, lessons: Sequence[Lesson]) -> Model:
         found = lesson.pool.found
         boxes, table = snapped(lesson.pool, model, labelled(lesson.pool, model))
         teacher = Teacher.of(replace(found, boxes=boxes), lesson.truth)
-        columns.append(
-            [c[teacher.judged] for c in (table, teacher.hits(found.scores), found.classes)]
-        )
-    table, hits, classes = (np.concatenate(column) for column in zip(*columns, strict=True))
+        # Each photo weighs about the same, so that those with many windows do not rule.
+        weights = 1 / (FEW + (found.classes[:, None] == found.classes) @ found.scores)
+        own = table, teacher.hits(found.scores), weights, found.classes
+        columns.append([column[teacher.judged] for column in own])
+    *examples, classes = (np.concatenate(column) for column in zip(*columns, strict=True))
     tunings = {
-        name: replace(own, ranking=learn_ranking(table[classes == name], hits[classes == name]))
-        for name, own in model.tunings.items()
+        name: replace(tuning, ranking=learn_ranking(*(x[classes == name] for x in examples)))
+        for name, tuning in model.tunings.items()
     }
     return replace(model, tunings=tunings)
 

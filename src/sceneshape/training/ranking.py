@@ -10,20 +10,21 @@ from sceneshape.core.arrays import Array
 from sceneshape.textures.trees import Trees
 from sceneshape.training.searn import exported
 
-TREES, DEPTH, RATE = 80, 3, 0.1
+TREES, DEPTH, RATE = 40, 3, 0.1
 LEAST_LEAF = 40  # examples
 COLUMN_SHARE = 0.3  # that each split may choose from
 DAMPING = 10.0  # added to a leaf's curvature
 SAMPLING = 5.0  # an example is drawn with this many times its curvature as its probability
 
 
-def learn_ranking(table: Array, hits: Array) -> Trees:
+def learn_ranking(table: Array, hits: Array, weights: Array) -> Trees:
     """Newton boosting of the logistic loss, from the log odds in the first column of `table`."""
+    weights = weights / weights.mean()
     table, rng = table.astype(np.float32), np.random.default_rng(0)
     odds, parts = table[:, 0].astype(float), []
     for number in range(TREES):
         chances = expit(odds)
-        slopes, curvatures = hits - chances, chances * (1 - chances) + 1e-4
+        slopes, curvatures = weights * (hits - chances), weights * (chances * (1 - chances) + 1e-4)
         shares = np.minimum(SAMPLING * np.maximum(curvatures, abs(slopes) / 4), 0.6)
         drawn = rng.random(len(hits)) < shares
         learner = DecisionTreeRegressor(

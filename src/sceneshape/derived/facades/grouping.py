@@ -16,6 +16,7 @@ def leader_groups(likeness: Array, weights: Array) -> Array:
     weighted likeness leads the first group, and so on. Each item joins the leader most like it.
     """
     likeness = np.maximum(likeness, 0)
+    weights = weights.astype(likeness.dtype)
     support, free = likeness @ weights, np.ones(len(weights), bool)
     leaders: list[int] = []
     while free.any():
@@ -31,7 +32,8 @@ def leader_groups(likeness: Array, weights: Array) -> Array:
 
 def group_spans(lows: Array, highs: Array) -> list[Array]:
     """The indices of the spans (N,) that line up, group by group in rising order."""
-    lengths = highs - lows
+    lows, highs = lows.astype(np.float32), highs.astype(np.float32)
+    lengths = np.maximum(highs - lows, 1e-6)
     shared = np.minimum(highs[:, None], highs) - np.maximum(lows[:, None], lows)
     shorter = np.minimum(lengths[:, None], lengths)
     # Scaled so that spans of a typical length lead, and a long one does not join two groups.

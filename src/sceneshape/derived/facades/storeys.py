@@ -18,9 +18,9 @@ from sceneshape.derived.facades.grouping import group_spans
 
 PITCHES = np.geomspace(1.1, 5.0, 24)  # that are tried, in heights of the typical opening
 BANDS, STATIONS = 24, 8  # in which a wall's visibility is sampled, up and along
-MOST_ROWS = 120
+MOST_ROWS, MOST_STRAY = 120, 5  # in all, and one after another
 LINTEL = (0.72, 0.88)  # the least and the most pitches from a floor up to its lintels
-SURE = 0.75  # the probability from which a count is usable
+SURE = 0.7  # the probability from which a count is usable
 UNSURE = "its storeys cannot be counted for sure"
 
 
@@ -38,24 +38,26 @@ class Spread:
 
 @dataclass(frozen=True)
 class Weights:
-    """The model's terms, as log odds. Lengths are in pitches."""
+    """The model's terms, as log odds, fitted to model-labelled counts. Lengths are in pitches."""
 
-    opening: Spread = Spread(-0.75, 0.22)  # log height of the typical opening
-    eye: Spread = Spread(-0.5, 0.45)  # log height of the camera
+    opening: Spread = Spread(-0.68, 0.22)  # log height of the typical opening
+    eye: Spread = Spread(-0.62, 0.35)  # log height of the camera
     gap: Spread = Spread(0.0, 0.1)  # between two rows, beyond a whole number of storeys
     first_gap: Spread = Spread(0.05, 0.15)  # the same above the ground floor
     foot: Spread = Spread(0.88, 0.2)  # from the ground to the ground floor's lintels
-    hidden_foot: Spread = Spread(0.88, 0.3)
-    head: Spread = Spread(0.3, 0.22)  # from the top storey's lintels to the eaves
+    hidden_foot: Spread = Spread(1.02, 0.24)  # what a hedge hides is often a plinth
+    head: Spread = Spread(0.3, 0.27)  # from the top storey's lintels to the eaves
     hidden_head: Spread = Spread(0.3, 0.4)
     row: float = 2.5  # that a full row is a storey
     row_count: float = 0.5  # times the log of its number of openings
-    row_fill: float = 1.0  # times the log of that number over what its stretch of wall would hold
+    row_fill: float = 0.6  # times the log of that number over what its stretch of wall would hold
     row_low: float = 1.5  # times the log of its height over the typical one, if that is negative
+    row_above: float = -1.5  # if it is above the eaves, where a gable explains it
     blank: float = -2.5  # that a storey in plain sight shows no opening
     blank_ground: float = -1.0  # the same for the ground floor
     unseen: float = -0.4  # for any storey without a row
-    network: float = 0.6  # times the log of the network's probability
+    trust: float = 0.8  # times the sum of those, which do not err independently
+    network: float = 1.2  # times the log of the network's probability
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +112,7 @@ def count_storeys(
     if rows.eaves <= 0 or (not len(rows.lintels) and guess is None):
         return Storeys()
     chain = _Chain(rows, weights) if len(rows.lintels) else None
-    odds = chain.odds if chain else _blind_odds(rows, weights)
+    odds = weights.trust * (chain.odds if chain else _blind_odds(rows, weights))
     if guess is not None:
         shares = guess[np.minimum(np.arange(len(odds)), len(guess) - 1)]
         odds = odds + weights.network * np.log(shares + 0.01)
@@ -136,71 +138,74 @@ class _Chain:
     """The Viterbi table: ``best[r, p, s]`` has row r as storey s (from 0) at the pitch p."""
 
     def __init__(self, rows: Rows, weights: Weights) -> None:
-        typical = float(np.median(np.repeat(rows.heights, rows.counts)))
-        self.pitches, self.lintels = typical * PITCHES, rows.lintels
-        pitch, count = self.pitches[:, None], len(rows.lintels)
-        most = int(min(max(rows.eaves, rows.lintels[-1]) / pitch.min(), 2 * MOST_ROWS)) + 2
-        storey = np.arange(most)
-        filled = np.r_[0, np.cumsum(1 - np.exp(-rows.room / 2))]
-        edges = np.arange(BANDS + 1) * 2 * rows.bands[0]
+        self.rows, self.weights = rows, weights
+        self.typical = float(np.median(np.repeat(rows.heights, rows.counts)))
+        self.lintel, self.pitch = rows.lintels[:, None, None], self.typical * PITCHES[:, None]
+        most = max(rows.eaves, rows.lintels[-1]) / self.pitch.min()
+        self.storey = np.arange(int(min(most, 2 * MOST_ROWS)) + 2)
+        kept = self._row_odds()
+        self.best = self._as_first() + kept[:, None, None]
+        self.before = np.full((*self.best.shape, 2), -1)  # the row before, and its storey
+        for row in range(1, len(kept)):
+            self._advance(row, kept[row])
+        self.above, self.ends = self._as_last()
+        self.odds = self.ends.max(axis=(0, 1, 2))  # of 1, 2, ... storeys
 
-        def blank(low: Array, high: Array) -> Array:
-            """How plainly the wall is seen between two heights, from 0 to 1."""
-            bands = np.maximum(high - low, 1e-9) / edges[1]
-            return np.asarray(
-                (np.interp(high, edges, filled) - np.interp(low, edges, filled)) / bands
-            ).clip(0, 1)
-
+    def _row_odds(self) -> Array:
+        """(R,) that each row is a storey, and not stray."""
+        rows, weights = self.rows, self.weights
         room = np.interp(rows.lintels - rows.heights / 2, rows.bands, rows.room)
         room = np.maximum(np.maximum(room, rows.room.max() / 2), rows.counts)
-        kept = weights.row + weights.row_count * np.log(rows.counts)
-        kept += weights.row_fill * np.log(rows.counts / room)
-        kept += weights.row_low * np.minimum(np.log(rows.heights / typical), 0)
+        odds = weights.row + weights.row_count * np.log(rows.counts)
+        odds += weights.row_above * (rows.lintels - rows.heights / 2 > rows.eaves)
+        odds += weights.row_fill * np.log(rows.counts / room)
+        return np.asarray(odds + weights.row_low * np.log(rows.heights / self.typical).clip(max=0))
 
-        lintel = rows.lintels[:, None, None]
-        foot = weights.foot if rows.foot_clear else weights.hidden_foot
-        below = blank(0 * lintel, lintel - pitch)
-        self.best = foot(lintel / pitch - storey) + storey * weights.unseen + kept[:, None, None]
-        self.best += below * (
-            weights.blank * (storey - 1).clip(0) + weights.blank_ground * (storey > 0)
-        )
-        self.best += weights.opening(np.log(typical / pitch))
-        self.best += weights.eye(np.log(max(rows.eye, 1e-3) / pitch))
+    def _in_sight(self, low: Array | float, high: Array | float) -> Array:
+        """How plainly the wall is seen between two heights, from 0 to 1."""
+        band = 2 * self.rows.bands[0]
+        sums = np.arange(BANDS + 1) * band, np.r_[0, np.cumsum(1 - np.exp(-self.rows.room / 2))]
+        seen = band * (np.interp(high, *sums) - np.interp(low, *sums))
+        return np.asarray(seen / np.maximum(high - low, 1e-9)).clip(0, 1)
 
-        # From each earlier row, a step of the gap's whole pitches, or of one more.
-        self.before = np.full((*self.best.shape, 2), -1)  # that row, and its storey
-        for row in range(1, count):
-            first = max(row - 6, 0)
-            gaps = (lintel[row] - lintel[first:row]) / pitch
-            steps = np.maximum(np.floor(gaps).astype(int) + np.arange(2)[:, None, None, None], 1)
-            empty = weights.unseen + weights.blank * blank(lintel[first:row], lintel[row] - pitch)
-            earlier = storey - steps
-            odds = np.take_along_axis(self.best[None, first:row], earlier.clip(0), axis=-1)
-            odds += np.where(
-                earlier == 0, weights.first_gap(gaps - steps), weights.gap(gaps - steps)
-            )
-            odds = np.where(earlier < 0, -np.inf, odds + (steps - 1) * empty + kept[row])
-            odds, earlier = (x.reshape(-1, *self.best.shape[1:]) for x in (odds, earlier))
-            choice = odds.argmax(axis=0)[None]
-            odds, earlier = (np.take_along_axis(x, choice, axis=0)[0] for x in (odds, earlier))
-            better = odds > self.best[row]
-            self.best[row][better] = odds[better]
-            self.before[row][better] = np.stack([first + choice[0] % (row - first), earlier], -1)[
-                better
-            ]
+    def _as_first(self) -> Array:
+        """(R, P, S) with no row below: the terms of the foot, and those of the pitch itself."""
+        weights, pitch, storey = self.weights, self.pitch, self.storey
+        foot = weights.foot if self.rows.foot_clear else weights.hidden_foot
+        blanks = weights.blank * (storey - 1).clip(0) + weights.blank_ground * (storey > 0)
+        odds = foot(self.lintel / pitch - storey) + storey * weights.unseen
+        odds += blanks * self._in_sight(0.0, self.lintel - pitch)
+        odds += weights.opening(np.log(self.typical / pitch))
+        return np.asarray(odds + weights.eye(np.log(max(self.rows.eye, 1e-3) / pitch)))
 
-        # And from the last row to the eaves, over `above` storeys without one.
-        head = weights.head if rows.top_seen else weights.hidden_head
-        spare = (rows.eaves - lintel) / pitch
-        self.above = np.maximum(
-            np.floor(spare).astype(int) + np.arange(-1, 2)[:, None, None, None], 0
-        )
-        empty = weights.unseen + weights.blank * blank(lintel, rows.eaves + 0 * lintel)
-        last = storey - self.above
-        self.ends = np.take_along_axis(self.best[None], last.clip(0), axis=-1)
-        self.ends += head(spare - self.above) + self.above * empty
-        self.ends[last < 0] = -np.inf
-        self.odds = self.ends.max(axis=(0, 1, 2))  # of 1, 2, ... storeys
+    def _advance(self, row: int, kept: float) -> None:
+        """Reach a row from each earlier one, by the whole pitches in their gap or by one more."""
+        weights, first = self.weights, max(row - MOST_STRAY - 1, 0)
+        low, high = self.lintel[first:row], self.lintel[row]
+        gaps = (high - low) / self.pitch
+        steps = (np.floor(gaps).astype(int) + np.reshape([0, 1], (2, 1, 1, 1))).clip(1)
+        empty = weights.unseen + weights.blank * self._in_sight(low, high - self.pitch)
+        earlier = self.storey - steps
+        odds = np.take_along_axis(self.best[None, first:row], earlier.clip(0), axis=-1)
+        odds += np.where(earlier == 0, weights.first_gap(gaps - steps), weights.gap(gaps - steps))
+        odds = np.where(earlier < 0, -np.inf, odds + (steps - 1) * empty + kept)
+        odds, earlier = (x.reshape(-1, *self.best.shape[1:]) for x in (odds, earlier))
+        choice = odds.argmax(axis=0)[None]
+        odds, earlier = (np.take_along_axis(x, choice, axis=0)[0] for x in (odds, earlier))
+        better, links = odds > self.best[row], (first + choice[0] % (row - first), earlier)
+        self.best[row][better] = odds[better]
+        self.before[row][better] = np.stack(links, axis=-1)[better]
+
+    def _as_last(self) -> tuple[Array, Array]:
+        """With no row above: three counts of storeys to the eaves, and their odds (3, R, P, S)."""
+        weights, eaves = self.weights, self.rows.eaves
+        head = weights.head if self.rows.top_seen else weights.hidden_head
+        spare = (eaves - self.lintel) / self.pitch
+        above = (np.floor(spare).astype(int) + np.reshape([-1, 0, 1], (3, 1, 1, 1))).clip(0)
+        empty = weights.unseen + weights.blank * self._in_sight(self.lintel, eaves)
+        last = self.storey - above
+        odds = np.take_along_axis(self.best[None], last.clip(0), axis=-1)
+        return above, np.where(last < 0, -np.inf, odds + head(spare - above) + above * empty)
 
     def storey_rows(self, count: int) -> tuple[Array, Array, float]:
         """For so many storeys: the number and the lintel of each that has a row, and the pitch."""
@@ -210,6 +215,6 @@ class _Chain:
         numbers, lintels = [], []
         while row >= 0:
             numbers.append(storey)
-            lintels.append(float(self.lintels[row]))
+            lintels.append(float(self.rows.lintels[row]))
             row, storey = self.before[row, pitch, storey].tolist()
-        return np.flip(numbers), np.flip(lintels), float(self.pitches[pitch])
+        return np.flip(numbers), np.flip(lintels), float(self.pitch[pitch, 0])

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import shapely
 
 from sceneshape.core.arrays import Array
 from sceneshape.derived.facades.elevation import Elevation, stacked_boxes
@@ -60,15 +61,14 @@ def _apart(wall: Elevation) -> tuple[Opening, ...]:
     """Its openings, without those whose place a surer one takes."""
     boxes = wall.boxes
     scores = np.array([wall.scene.objects[opening.id].score for opening in wall.openings])
-    sides = np.minimum(boxes[:, None, 2:], boxes[:, 2:]) - np.maximum(
-        boxes[:, None, :2], boxes[:, :2]
-    )
-    areas = (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
-    clash = sides.clip(0).prod(axis=2) > SAME_PLACE * np.minimum(areas[:, None], areas)
-    beaten = clash & (scores[:, None] < scores)
+    shapes = shapely.box(*boxes.T)
+    worse, better = shapely.STRtree(shapes).query(shapes)
+    worse, better = (rows[scores[worse] < scores[better]] for rows in (worse, better))
+    shared = shapely.area(shapely.intersection(shapes[worse], shapes[better]))
+    clash = shared > SAME_PLACE * np.minimum(*shapely.area(shapes[np.array([worse, better])]))
     kept = np.ones(len(boxes), bool)
-    for row in sorted(np.flatnonzero(beaten.any(axis=1)), key=lambda row: -scores[row]):
-        kept[row] = not (beaten[row] & kept).any()
+    for pair in sorted(np.flatnonzero(clash), key=lambda pair: -scores[worse[pair]]):
+        kept[worse[pair]] &= not kept[better[pair]]
     return tuple(opening for opening, keep in zip(wall.openings, kept, strict=True) if keep)
 
 

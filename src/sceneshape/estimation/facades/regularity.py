@@ -49,6 +49,7 @@ def regularised(boxes: Array, noise: Array, walls: Array, doors: Array) -> tuple
 
 def _misfit(values: Array, variances: Array) -> Array:
     """(N, N) the chi-square of each pair's being equal."""
+    values, variances = values.astype(np.float32), variances.astype(np.float32)
     return np.asarray((values[:, None] - values) ** 2 / (variances[:, None] + variances))
 
 
