@@ -7,6 +7,7 @@ from sceneshape.app.drawing import image_address
 from sceneshape.app.layers import photo_layers
 from sceneshape.app.state import scene_state
 from sceneshape.derived.reconstruction import Reconstruction
+from sceneshape.exports import Files
 from sceneshape.exports.images import jpeg
 from sceneshape.exports.scene_json import plain
 
@@ -37,3 +38,7 @@ def render_report(scene: Reconstruction, index: str | None = None) -> str:
 def render_editor(name: str, data: dict[str, Any]) -> str:
     """`data` is as for the report, with the editor's ``session`` and without ``layers``."""
     return document("page", name, data, (*VIEWING, *EDITING, "start"), served=True)
+
+
+def report_files(scene: Reconstruction, index: str | None = None) -> Files:
+    return {"report.html": render_report(scene, index).encode("utf-8", "replace")}

@@ -28,6 +28,7 @@ SUPPORT_MARGIN = 0.01  # of the photo's width, round the lines that measured a w
 ROOF_SIGMA_DEG, ROOF_DISTANCE_SIGMA = 10.0, 0.08
 
 
+@lru_cache(maxsize=4)
 def solid_surfaces(
     buildings: tuple[Building, ...],
     ground: Ground | None,

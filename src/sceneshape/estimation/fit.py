@@ -25,6 +25,7 @@ GUESS_SIGMA = 0.35  # radians: of the azimuth that the partition gave a wall
 LEAST_TURN = np.radians(10)  # along a wall: less than this is the lens, or settling
 # Weak evidence for a focal length is mostly the model's own error. At this sigma it counts half.
 HALF_TRUSTED_FOCAL = 0.2
+CONVERGED = 0.01  # chi squared: the scale is so loose that 0.3 would leave it 8% short
 LENS_SIGNIFICANT, CURVE_SIGNIFICANT = 1.5, 3.5  # standard deviations
 
 
@@ -57,7 +58,7 @@ def fit_structure(seen: Observations, calibration: Calibration, partition: Parti
         neighbours.suppose_corner(unknowns, corner)
     neighbours.suppose_same_sizes(unknowns, lattice)
     problem.hold_insignificant(unknowns.slopes[2], CURVE_SIGNIFICANT, unknowns.optics.log_focal)
-    problem.solve(8)
+    problem.solve(12, CONVERGED)
     joined = tuple(corner for corner in partition.corners if neighbours.meet(unknowns, corner))
 
     grounded = (

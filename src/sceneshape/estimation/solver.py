@@ -27,7 +27,7 @@ Variables = Mapping[str, Variable[Any]]
 
 DIFFERENCE = 1e-6
 LARGEST_STEP = 0.5  # unknowns are angles in radians and logarithms, so one limit suits all
-SETTLED = 0.3  # a step that lowers the cost (chi squared) by less than this ends the search
+SETTLED = 0.3  # chi squared
 SURE = 0.85
 GAUSSIAN = 1e6  # a tail so far out that the loss is quadratic
 
@@ -112,8 +112,11 @@ class Problem:
         """A variable as now estimated."""
         return variable.build(*(self._values[slot] for slot in variable.slots))
 
-    def solve(self, steps: int) -> None:
-        """Take up to `steps` reweighted Gauss-Newton steps, and update the covariance."""
+    def solve(self, steps: int, settled: float = SETTLED) -> None:
+        """Take up to `steps` reweighted Gauss-Newton steps, and update the covariance.
+
+        A step that lowers the cost by less than `settled` is the last.
+        """
         self.cost, last = np.inf, np.zeros_like(self._values)
         for taken in range(steps + 1):
             cost, gradient, hessian = self._linearise()
@@ -125,10 +128,12 @@ class Problem:
             self._covariance = _invert(hessian, self._sigmas > 0)
             pinned = (self._held & (self._sigmas > 0)).any()
             self._step = -(_invert(hessian, ~self._held) if pinned else self._covariance) @ gradient
-            if taken == steps or -self._step @ gradient < SETTLED:
+            if taken == steps:
                 return
             last = self._step * min(1.0, LARGEST_STEP / abs(self._step).max())
             self._values += last
+            if -self._step @ gradient < settled:
+                break
         self._step = np.zeros_like(self._values)
 
     def suppose(self, relation: Relation, /, **variables: Variable[Any]) -> bool:

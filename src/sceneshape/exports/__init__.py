@@ -30,7 +30,7 @@ EXACT_PHOTO = "scene-photo.png"
 
 @dataclass(frozen=True)
 class Output:
-    encoder: str  # "module:function" from a scene to `Files`, imported at first use
+    encoder: str  # "package.module:function" from a scene to `Files`, imported at first use
     files: tuple[str, ...]  # glob patterns of all that it can write
     uses_position: bool = False  # without such an output, the photo's position is stored nowhere
     of_project: bool = False  # the encoder takes a `Project`, which may come from several photos
@@ -39,34 +39,36 @@ class Output:
 
 OUTPUTS = {
     "maps": Output(
-        "maps:maps_files",
+        "exports.maps:maps_files",
         ("normals.png", "depth.tiff", "layout.png", "evidence.png", "buildings.png"),
     ),
-    "glb": Output("gltf:glb_files", ("scene.glb", "backplate.jpg", "camera.txt")),
-    "report": Output("page:report_files", ("report.html",)),
+    "glb": Output("exports.gltf:glb_files", ("scene.glb", "backplate.jpg", "camera.txt")),
+    "report": Output("app.page:report_files", ("report.html",)),
     "obj": Output(
-        "obj:obj_files",
+        "exports.obj:obj_files",
         ("scene.obj", "scene.mtl", "scene-texture.jpg", "backplate.jpg", "camera.txt"),
     ),
-    "ply": Output("ply:ply_files", ("scene.ply",)),
-    "fspy": Output("fspy:fspy_files", ("scene.fspy",)),
+    "ply": Output("exports.ply:ply_files", ("scene.ply",)),
+    "fspy": Output("exports.fspy:fspy_files", ("scene.fspy",)),
     "colmap": Output(
-        "colmap:colmap_files",
+        "exports.colmap:colmap_files",
         ("colmap/cameras.txt", "colmap/images.txt", "colmap/points3D.txt", "colmap/images/*.jpg"),
     ),
-    "coco": Output("coco:coco_files", ("coco.json",)),
+    "coco": Output("exports.coco:coco_files", ("coco.json",)),
     "facades": Output(
-        "facades:facades_files",
+        "exports.facades:facades_files",
         (FACADES_FILE, "facade-[0-9][0-9]*.jpg", "facade-[0-9][0-9]*-mask.png"),
         uses_position=True,
     ),
-    "dxf": Output("dxf:dxf_files", ("elevations.dxf",), of_project=True),
-    "svg": Output("svg:svg_files", ("elevation-[0-9][0-9]*.svg", "plan.svg"), of_project=True),
-    "ifc": Output("ifc:ifc_files", ("scene.ifc",), of_project=True, extra="ifc"),
-    "cityjson": Output(
-        "cityjson:cityjson_files", ("scene.city.json",), uses_position=True, of_project=True
+    "dxf": Output("exports.dxf:dxf_files", ("elevations.dxf",), of_project=True),
+    "svg": Output(
+        "exports.svg:svg_files", ("elevation-[0-9][0-9]*.svg", "plan.svg"), of_project=True
     ),
-    "sightings": Output("sightings:sightings_files", (SIGHTINGS_FILE,), uses_position=True),
+    "ifc": Output("exports.ifc:ifc_files", ("scene.ifc",), of_project=True, extra="ifc"),
+    "cityjson": Output(
+        "exports.cityjson:cityjson_files", ("scene.city.json",), uses_position=True, of_project=True
+    ),
+    "sightings": Output("exports.sightings:sightings_files", (SIGHTINGS_FILE,), uses_position=True),
 }
 DEFAULT_OUTPUTS = ("maps", "glb", "report")
 ALWAYS_WRITTEN = (SCENE_FILE, COMPACT_PHOTO, EXACT_PHOTO)  # with one of the two photos
@@ -114,7 +116,7 @@ def output_files(scene: Reconstruction, name: str, index: str | None = None) -> 
     from sceneshape.derived.project import project_of
 
     output = OUTPUTS[check_outputs([name])[0]]
-    encode: Callable[..., Files] = resolve_name(f"{__name__}.{output.encoder}")
+    encode: Callable[..., Files] = resolve_name(f"sceneshape.{output.encoder}")
     if name == "report":
         return encode(scene, index)
     return encode(project_of(scene) if output.of_project else scene)

@@ -34,7 +34,7 @@ from sceneshape.model.wall import Wall
 log = logging.getLogger(__name__)
 
 IDS_EACH = 100  # building N has the surface ids from 100 (N + 1), so that they survive a refit
-STEP_COST = 5.0  # log odds of a step in a block's height
+STEP_COST = 8.0  # log odds of a step in a block's height
 MOST_STEPS = 2  # times that a front is halved
 PERCH = 0.05  # metres by which a cross gable reaches below the eaves
 NARROWEST = 2.0  # metres

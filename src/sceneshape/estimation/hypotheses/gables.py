@@ -24,7 +24,7 @@ HALF_WIDTHS, PITCHES = (
     (28, 37, 45, 54),
 )  # metres and degrees that are tried
 PLACES = 40  # along a wall, at most
-COST = 3.0  # log odds
+COST = 4.0  # log odds
 MOST_ON_A_WALL = 3
 PROUD = 0.02  # metres that a gable stands before its wall, so that their faces do not coincide
 DEPTH = 4.5  # metres that it reaches back, at most

@@ -10,7 +10,7 @@ from sceneshape.estimation.hypotheses.columns import Columns
 from sceneshape.estimation.hypotheses.instances import Instances
 from sceneshape.estimation.hypotheses.wall_search import best_path
 
-CHANGE_COST = 0.3  # of a change of building, as a share of the cost of a turn, in columns
+CHANGE_COST = 0.2  # of a change of building, as a share of the cost of a turn, in columns
 LEAST_SHARE = 0.2  # of a column's building cells, for the lowest building in it to own it
 LEAST_ABOVE, NARROWEST = 0.04, 5  # share of the photo's height, and columns, of a building above
 

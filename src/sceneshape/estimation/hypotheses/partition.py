@@ -23,8 +23,8 @@ from sceneshape.perception.percept import Region
 
 log = logging.getLogger(__name__)
 
-TURN, CORNER_DISCOUNT = 7.0, 4.0  # log odds that a new wall costs, and less at a clear corner
-PERCEIVED_DISCOUNT, LEAST_TURN = 3.0, 1.0  # less again where the network sees one; and the least
+TURN, CORNER_DISCOUNT = 10.0, 3.0  # log odds that a new wall costs, and less at a clear corner
+PERCEIVED_DISCOUNT, LEAST_TURN = 7.0, 1.0  # less again where the network sees one; and the least
 # The probability that two walls meet where they touch in the photo. Of one building: at a corner,
 # at a step and elsewhere. Of two buildings: in one direction, and in two.
 MEET_AT_A_CORNER, MEET_AT_A_STEP, MEET_IN_ONE = 0.97, 0.5, 0.6
