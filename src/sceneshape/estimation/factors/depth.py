@@ -23,7 +23,7 @@ from sceneshape.perception.percept import Region
 
 SAMPLES = 16  # for each wall, and for the ground
 GRID = 128  # cells along the long side, in which a user's map is aligned
-LEARNED_SIGMA = 0.1  # beside the network's own
+LEARNED_SIGMA = 0.05  # beside the network's own
 LEARNED_BIAS_SIGMA = 0.3  # it reads its metres from the same windows and cars as the rulers do
 GIVEN_SIGMA, SPARSE_SIGMA = 0.06, 0.01  # of a network's map, and of measured points
 

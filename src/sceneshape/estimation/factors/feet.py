@@ -20,6 +20,7 @@ MOST_SAMPLES = 20  # of one kind, for each wall
 CELLS_EACH, MOST_WEIGHT = 8.0, 4.0  # neighbouring cells err together: so many count as one
 FOOT_STEP = 0.07  # camera heights: kerbs and doorsteps raise a wall's foot
 FOOT_CELLS = 0.8  # the error of a region's border
+SHIFT_TAIL = 4.0  # standard deviations: with a heavier tail, the scale jumps between feet
 STEEP = 0.14  # a slope beyond which streets soon become rare
 EXACT, ABOVE, BELOW = 0, 1, -1
 
@@ -75,7 +76,9 @@ def observe_feet(unknowns: Unknowns, feet: Feet, cells: Cells) -> None:
         return np.where(misses * feet.sides > 0, 0, misses)
 
     # Shade, steps or a row of bicycles shift the whole of one wall's foot.
-    shifts = unknowns.problem.add("shifts of feet", np.zeros(len(unknowns.azimuths)), 1.0, tail=1.5)
+    shifts = unknowns.problem.add(
+        "shifts of feet", np.zeros(len(unknowns.azimuths)), 1.0, tail=SHIFT_TAIL
+    )
     unknowns.problem.observe(
         "feet",
         residuals,

@@ -35,7 +35,7 @@ SLOPE_SIGMAS, SLOPE_TAIL = (0.012, 0.008, 0.006), 1.5  # along, across and curve
 HAND_HELD_RANGE = (0.7, 3.0)  # metres
 USUAL_DISTANCE = 20.0  # metres to a wall of which nothing is known
 RULED_SIGMA, FOOT_SIGMA = 0.3, 0.008  # a share of the range from a wall's rulers; radians
-AZIMUTH_SIGMA, BEND_SIGMA, DISTANCE_SIGMA, SCALE_SIGMA = 2.0, 3.0, 1.5, 1.0  # about the start
+AZIMUTH_SIGMA, BEND_SIGMA, DISTANCE_SIGMA, SCALE_SIGMA = 2.0, 3.0, 4.0, 1.0  # about the start
 
 
 def initial_unknowns(
