@@ -130,7 +130,7 @@ class Problem:
             self._step = -(_invert(hessian, ~self._held) if pinned else self._covariance) @ gradient
             if taken == steps:
                 return
-            last = self._step * min(1.0, LARGEST_STEP / abs(self._step).max())
+            last = self._step / max(1.0, abs(self._step).max() / LARGEST_STEP)
             self._values += last
             if -self._step @ gradient < settled:
                 break
