@@ -195,5 +195,8 @@ def test_a_balcony_stands_before_its_wall():
     found = Detections.from_boxes(
         ["balcony"], bounds(np.array([parts(front), parts(front, 1.2)])), 0.8
     )
+    found += Detections.from_boxes(
+        ["balcony"], found.boxes + np.array([0, 0, -20, 0]), 0.5
+    )  # a part of it
     [balcony] = fitted(house(grid()), found).buildings[0].walls[0].installations
     np.testing.assert_allclose([*balcony.box, balcony.offset], [*front, 1.2], atol=0.25)

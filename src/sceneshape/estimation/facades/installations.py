@@ -11,12 +11,13 @@ import shapely
 from sceneshape.core.arrays import Array
 from sceneshape.core.detections import Detections
 from sceneshape.derived.facades.elevation import Elevation
+from sceneshape.estimation.facades.openings import unrivalled
 from sceneshape.model.opening import Box, Installation, Opening
 from sceneshape.model.surface import Surface
 from sceneshape.model.view import SceneObject
 
 # In heights of a storey.
-BALCONY_DEPTHS = np.array([0.4, 0.25, 0.12, 0.06])  # the first that its box has room for is taken
+BALCONY_DEPTHS = np.array([0.4, 0.25, 0.12, 0.06])
 RAILING = (0.28, 0.42)  # the least and the greatest height of a balcony
 DORMER_FRAME = 0.06  # round a window in a roof
 DORMER_HEIGHT = 1.2  # at most
@@ -30,24 +31,23 @@ def balconies(
     found = found[shapely.contains_xy(wall.surface.outline, found.centres)]
     if not len(found):
         return []
-    backs, placed = wall.rectangles(found.parts, found.boxes), []
-    for back in backs:
-        fronts = np.array([_in_front(wall, back, depth) for depth in BALCONY_DEPTHS * pitch])
-        boxes = np.column_stack([np.maximum(fronts, back)[:, :2], np.minimum(fronts, back)[:, 2:]])
-        sizes = boxes[:, 2:] - boxes[:, :2]
-        roomy = (sizes >= [(back[2] - back[0]) / 2, RAILING[0] * pitch]).all(axis=1)
-        best = int(roomy.argmax()) if roomy.any() else -1
-        left, bottom, right, top = boxes[best].tolist()
-        box = (
-            max(left, wall.span[0]),
-            bottom,
-            min(right, wall.span[1]),
-            min(top, bottom + RAILING[1] * pitch),
-        )
-        if box[0] < box[2] and 0 < box[1] < min(box[3], wall.eaves):
-            placed.append(
-                Installation(next(ids), "balcony", box, float(BALCONY_DEPTHS[best] * pitch))
-            )
+    backs = wall.rectangles(found.parts, found.boxes)
+    backs = backs[unrivalled(backs, found.scores)][:, None]
+    depths = BALCONY_DEPTHS * pitch
+    fronts = np.array([[_in_front(wall, back[0], depth) for depth in depths] for back in backs])
+    lows, highs = np.maximum(fronts, backs)[..., :2], np.minimum(fronts, backs)[..., 2:]
+    roomy = (highs - lows)[..., 0] >= (backs[..., 2] - backs[..., 0]) / 2
+    roomy &= (highs - lows)[..., 1] >= RAILING[0] * pitch
+    # Those of one wall share a depth: the greatest for which half of them have room.
+    best = int(np.r_[roomy.mean(axis=0)[:-1] >= 0.5, True].argmax())
+    placed = []
+    for (left, bottom), (right, top) in zip(
+        lows[:, best].tolist(), highs[:, best].tolist(), strict=True
+    ):
+        top = bottom + float(np.clip(top - bottom, *np.multiply(RAILING, pitch)))
+        box = max(left, wall.span[0]), bottom, min(right, wall.span[1]), top
+        if box[0] < box[2] and 0 < bottom < wall.eaves:
+            placed.append(Installation(next(ids), "balcony", box, float(depths[best])))
     return placed
 
 
@@ -63,6 +63,7 @@ def dormers(
 
     `found` are the detected dormers. An upright window in the roof that is in none gets its own.
     """
+    found = found[unrivalled(found.boxes, found.scores)]
     boxes = found.boxes[shapely.intersects(roof.outline, shapely.box(*found.boxes.T))]
     left = dict(windows)
     for box in boxes:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import shapely
@@ -58,9 +59,12 @@ def fitted_openings(walls: Sequence[Elevation]) -> list[Elevation]:
 
 
 def _apart(wall: Elevation) -> tuple[Opening, ...]:
-    """Its openings, without those whose place a surer one takes."""
-    boxes = wall.boxes
     scores = np.array([wall.scene.objects[opening.id].score for opening in wall.openings])
+    return tuple(compress(wall.openings, unrivalled(wall.boxes, scores)))
+
+
+def unrivalled(boxes: Array, scores: Array) -> Array:
+    """(N,) which boxes (N, 4) have a place that no surer one takes."""
     shapes = shapely.box(*boxes.T)
     worse, better = shapely.STRtree(shapes).query(shapes)
     worse, better = (rows[scores[worse] < scores[better]] for rows in (worse, better))
@@ -69,7 +73,7 @@ def _apart(wall: Elevation) -> tuple[Opening, ...]:
     kept = np.ones(len(boxes), bool)
     for pair in sorted(np.flatnonzero(clash), key=lambda pair: -scores[worse[pair]]):
         kept[worse[pair]] &= not kept[better[pair]]
-    return tuple(opening for opening, keep in zip(wall.openings, kept, strict=True) if keep)
+    return kept
 
 
 def moved_objects(
