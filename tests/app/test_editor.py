@@ -241,6 +241,8 @@ def test_two_tabs_a_dropped_photo_the_doubts_and_a_download(editing, visit, phot
     page.wait_for_url("**/1/")
     assert (tmp_path / "out/dropped/my street.png").read_bytes() == photo.read_bytes()
 
+    unseen = {"edit": "building", "id": 70, "plans": [[-30, 5], [-25, 5]]}  # so a doubtful one
+    assert user.served.change("add", "edits", unseen)[0] == 200
     first, second = (
         [each["id"] for each in user.served.state(number)["scene"]["buildings"] if each["doubt"]]
         for number in (0, 1)
