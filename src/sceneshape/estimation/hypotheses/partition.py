@@ -127,12 +127,8 @@ def partition_walls(seen: Observations, camera: Camera, directions: Array) -> Pa
     lower = lower_owners(columns, seen.instances, turns)
     divide = tops_before_others(columns, seen.instances, lower)
     divide = np.minimum(divide, divides.min(axis=0) if len(divides) else columns.roofs_between())
-    upper = upper_owners(columns, seen.instances, turns, divide)
-    spans = _spans(np.where(empty, -1, lower), borders) + _spans(
-        np.where(np.isfinite(divide), upper, -1), borders
-    )
     votes = columns.votes(edges, seen.percept.facing, lattice.elements)
-    search = WallSearch(columns, directions, votes, np.reshape(spans, (-1, 2)))
+    search = WallSearch(columns, directions, votes)
     # One wall is above another over a roof, over another building or as the user drew it, and
     # elsewhere if the edges say so.
     tiers = search.stacked(turns)
@@ -172,12 +168,6 @@ def partition_walls(seen: Observations, camera: Camera, directions: Array) -> Pa
     divide = np.array([columns.bearings, tiers.divide])[:, ~under]
     corners = _corners(sectors, columns, under, perceived)
     return Partition(camera, tuple(sectors), divide, corners, columns.middle)
-
-
-def _spans(owners: Array, borders: Array) -> list[Array]:
-    """The bearings at the ends of each run of columns that one building, not -1, owns."""
-    found = [run for run in runs(_changes(owners)) if owners[run[0]] >= 0 and run[1] - run[0] > 5]
-    return [borders[list(run)] for run in found]
 
 
 def _changes(values: Array) -> Array:

@@ -25,7 +25,6 @@ from sceneshape.estimation.hypotheses.columns import (
 # Costs, in log odds.
 NEW_DIRECTION = 6.0  # of a wall that is neither along nor square to a main direction
 CURVE, STACK = 12.0, 16.0
-CYLINDER = 8.0  # of an arc that is edge-on at both ends of its building, and so has no freedom
 STACKED_COLUMN = 0.3  # two walls explain more stray edges than one
 FORESHORTENING = 0.05  # per column: a wall seen edge-on fills few columns
 IMPOSSIBLE = 1e3
@@ -46,11 +45,8 @@ class Tiers:
 class WallSearch:
     """The log odds of every state in every column."""
 
-    def __init__(self, columns: Columns, directions: Array, votes: Votes, spans: Array) -> None:
-        """`spans` (n, 2) are the bearings between which buildings, or their towers, are seen."""
+    def __init__(self, columns: Columns, directions: Array, votes: Votes) -> None:
         self._columns, self._votes = columns, votes
-        middles, halves = spans.mean(axis=1), np.diff(spans)[:, 0] / 2
-        self._cylinders = np.column_stack([-middles, 1 / np.sin(halves) - 1, middles])
         cosines = np.cos(AZIMUTHS[:, None] + columns.bearings)
         seen = FORESHORTENING * np.log(np.maximum(cosines, GRAZING)) * (columns.wall > 0)
         self._visible = np.where(cosines > GRAZING, seen, -IMPOSSIBLE / 10).astype(np.float32)
@@ -103,7 +99,6 @@ class WallSearch:
         lined, guessed = (odds * self._temper for odds in self._votes.odds(inside))
         flat = (lined + guessed + self._visible).astype(np.float32)
         arcs = _arcs(lined + self._visible, bearings)  # a guess varies smoothly, curve or not
-        arcs = np.vstack([self._cylinders, arcs])
         azimuth, bend, anchor = arcs.T[..., None]
         sines = Arc(azimuth, bend, anchor).incidence_sine(bearings)
         local = nearest_azimuth(np.arcsin(np.clip(sines, -0.99, 0.99)) - bearings)
@@ -112,7 +107,6 @@ class WallSearch:
         curved[abs(sines) > 1.03 + abs(bend) * (bearings[1] - bearings[0])] = -IMPOSSIBLE
         costs = np.full(len(flat) + len(arcs), CURVE)
         costs[: len(flat)], costs[self._usual] = NEW_DIRECTION, 0
-        costs[len(flat) : len(flat) + len(self._cylinders)] = CYLINDER
         planes = np.column_stack([AZIMUTHS, np.zeros((len(AZIMUTHS), 2))])
         return np.vstack([planes, arcs]), np.vstack([flat, curved]), costs
 
