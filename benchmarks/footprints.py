@@ -7,7 +7,6 @@ python -m benchmarks.footprints city FOLDER [--photos 1000] [--footprints 100000
 import argparse
 import csv
 import json
-import resource
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -150,7 +149,6 @@ def city(folder: Path, photos: int, footprints: int, **_) -> None:
         write_files(survey_files(join), folder)
         seconds = f"join {joined - began:.1f} s, files {time.process_time() - joined:.1f} s of CPU"
         print(f"{label}: {len(jobs)} photos, {len(join.buildings)} buildings: {seconds}")
-    print(f"peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")
 
 
 if __name__ == "__main__":
