@@ -73,7 +73,7 @@ def main() -> None:
             both.append(set_figures(rows))
         joined = [path for number, path in enumerate(paths) if number not in joint.left_out]
         apart = gaps(joint.joined, joined)
-        agreement = [np.median(apart), (apart < 0.02).mean()] if len(apart) else ["", ""]
+        agreement = [f"{np.median(apart):.2%}", (apart < 0.02).mean()] if len(apart) else ["", ""]
         row(name, f"{len(joined)} of {len(paths)}", *compared(*both), *agreement, round(seconds))
     row("all", "", *compared(*map(set_figures, results.values())), "", "", "")
 
