@@ -84,7 +84,9 @@ def run_survey(
     )
     table = Path(metadata) if metadata else None
     here = jobs is None and scheduler is None
-    run = Run(inputs, Path(out), jobs, scheduler, table, Path(footprints), here)
+    run = Run(
+        inputs, Path(out), jobs, scheduler, metadata=table, footprints=Path(footprints), here=here
+    )
     join = run_job(job, run, _Logged()).join
     assert join, "a run with footprints has a join"
     shapes, crs = join.footprints.shapes[list(join.buildings)], join.footprints.file.crs
