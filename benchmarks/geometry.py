@@ -5,6 +5,7 @@ Rendered streets have fresh seeds and go through the real detector. The real pho
 missed counts against its neighbour. A reported wall is compared with all that it covers.
 """
 
+import io
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -113,6 +114,7 @@ def real(path: Path) -> Samples:
     if truth["metric"]:
         yield from scale_coverage(name, scene, depth, focal)
 
+    yield from saved_again(scene, regions > 0)
     mirrored = sceneshape.reconstruct(pixels[:, ::-1].copy()).normals[:, ::-1] * (-1, 1, 1)
     yield "mirrored photo, degrees", np.median(degrees(mirrored, scene.normals)[regions > 0])
     if not walls:
@@ -133,6 +135,24 @@ def real(path: Path) -> Samples:
             error = turned(scene.normals[middle], free.normals, walls[0][middle])
             yield "crop, focal length estimated, degrees", error
     yield from lengths(seen, given, truth, np.where(walls[0], depth, 0))
+
+
+def saved_again(scene: Scene, known: Array) -> Samples:
+    """Whether a copy at JPEG quality 80 changes the result, where there is truth."""
+    Image.fromarray(scene.photo.pixels).save(stream := io.BytesIO(), "JPEG", quality=80)
+    again = sceneshape.reconstruct(Image.open(stream))
+    angles = degrees(again.normals, scene.normals)[known]
+    yield "saved again: normals move 2 degrees, by their mean", angles.mean() > 2
+    yield "saved again: normals move 2 degrees, by their median", np.median(angles) > 2
+    yield (
+        "saved again: depth moves 5%",
+        np.nanmedian(abs(again.depth / scene.depth - 1)[known]) > 0.05,
+    )
+    counts = []
+    for each in (scene, again):
+        number = np.bincount(each.building_numbers(each.maps)[known], minlength=2)[1:].argmax()
+        counts.append([building.storeys for building in each.buildings if building.id == number])
+    yield "saved again: storeys change", counts[0] != counts[1]
 
 
 def turned(a: Array, b: Array, wall: Array) -> float:
