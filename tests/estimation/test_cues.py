@@ -109,13 +109,18 @@ def test_windows_give_metres_where_no_ground_is_seen(stage):
     scene = stage.fit(stage.view(stage.box(-12, 12, 34, 11, storeys=STOREYS), feet=False))
     assert scene.camera.scale_source == "objects"
     assert stage.errors(scene) == pytest.approx(1, abs=0.05)
-    assert scene.camera.scale_sigma > 0.15  # only windows speak
+    assert 0.15 < scene.camera.scale_sigma < 0.35  # only windows speak
 
 
 def test_like_windows_on_two_walls_have_one_size(stage):
     near = stage.box(-9, -1, 17, 10, storeys=(2.6, 5.5, 8.4))
     far = stage.box(-1, 11, 22, 12, storeys=(2.6, 6.4, 10.2))  # its storeys say that it is nearer
     assert spread(stage.errors(stage.fit(stage.view([near, far], feet=False)))) < 0.03
+
+
+def test_neighbours_that_touch_probably_meet(stage):
+    houses = stage.box(-3, 3, 20, 9), stage.box(3, 11, 20, 9)
+    assert spread(stage.errors(stage.fit(stage.view(*houses, feet=False)))) < 0.03
 
 
 def test_rows_that_step_show_a_setback(stage):
@@ -128,6 +133,7 @@ def test_people_give_the_height_of_a_camera_on_a_balcony(stage):
     crowd = people(stage, [(-3, 12), (2, 14), (5, 18), (-6, 20), (0, 22)], eye=6)
     scene = stage.fit(stage.view(stage.box(-12, 12, 30, 9), things=crowd, eye=6))
     assert -scene.site.ground.origin[2] == pytest.approx(6, rel=0.08)
+    assert scene.camera.scale_sigma < 0.2
 
 
 def test_cars_tell_a_wide_lens_from_the_usual_one(stage):
@@ -159,7 +165,7 @@ def test_lines_on_the_road_give_its_gradient(stage):
     )
     ground = stage.fit(view).site.ground
     assert ground.gradient_percent == pytest.approx(8, abs=0.5)
-    assert ground.normal_sigma_deg < 1.2
+    assert ground.evidence == Evidence.MEASURED
 
 
 def test_a_wall_over_a_roof_stands_behind_that_roof(stage):
