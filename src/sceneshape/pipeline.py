@@ -39,7 +39,6 @@ from sceneshape.textures.labeler import first_labels, label_textures
 from sceneshape.textures.proposals import propose
 
 MOST_PASSES = 3
-PROMISING = 0.3  # the score of a proposal that is worth another pass
 FEWEST_REPEATS, SURE = 3, 0.6
 
 
@@ -126,12 +125,14 @@ def draft(view: View, options: Options, passes: int = MOST_PASSES) -> Draft:
     builder = SceneBuilder(view, percept, options, focal)
 
     labelling, sketch = first_labels(pool, photo, percept, options.labeler), None  # step 2
+    known_before = len(pool)
     for _ in range(passes - 1):  # step 4
         before, sketch = sketch, builder.sketch(labelling)  # step 3
-        new = permitted(propose(photo, percept, labelling, pool, sketch)) if own else pool[:0]
-        if before is sketch and not (new.scores > PROMISING).any():
-            break  # the same scene and candidates would give the same labels
-        pool += new
+        if before is sketch and not labelling.accepted[known_before:].any():
+            break  # the same scene, with no new object in it, would give the same labels
+        known_before = len(pool)
+        if own:
+            pool += permitted(propose(photo, percept, labelling, pool, sketch))
         labelling = label_textures(pool, photo, percept, sketch, options.labeler)
 
     if own and not len(unknown) and not _repeats(labelling):

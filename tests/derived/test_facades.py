@@ -8,7 +8,7 @@ import pytest
 import shapely
 
 from sceneshape.core.camera import Camera
-from sceneshape.core.detections import FLAT_PARTS
+from sceneshape.core.detections import FLAT_PARTS, Detections
 from sceneshape.core.evidence import Evidence
 from sceneshape.core.forms import Plane
 from sceneshape.core.outlines import fill, polygons
@@ -16,6 +16,7 @@ from sceneshape.core.photo import Photo, Place
 from sceneshape.derived.world import from_surfaces
 from sceneshape.exports import write_files
 from sceneshape.exports.facade_table import facade_table_files
+from sceneshape.hints import Hints
 from sceneshape.model.surface import Surface
 from sceneshape.model.view import SceneObject
 from sceneshape.scene import Scene
@@ -227,6 +228,17 @@ def test_longitudes_wrap_at_180_degrees(tmp_path):
     [row] = json.loads((tmp_path / "facades.json").read_bytes())["facades"]
     for longitude in (row["facade_longitude"], *(point[0] for point in row["map_line"])):
         assert -180 < longitude < -179.999
+
+
+def test_glass_that_is_no_window_counts_in_the_ratio_unless_the_user_removed_it():
+    plain, [shop] = house(grid(sills=(4, 7))), house([(1, 0.3, 7, 2.8)]).objects
+    found = replace(Detections.from_boxes(["window"], shop.box, 0.4), parts=shop.parts[None])
+    scene = plain.updated(candidates=found)
+    [before], [after] = plain.facades, scene.facades
+    assert after.window_to_wall - before.window_to_wall == pytest.approx(15 / 114, abs=0.002)
+    assert len(after.windows) == len(before.windows)
+    [removed] = scene.updated(hints=Hints(remove=(tuple(found.centres[0]),))).facades
+    assert removed.window_to_wall == before.window_to_wall
 
 
 def test_dormers_are_no_storey():

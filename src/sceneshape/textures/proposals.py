@@ -21,7 +21,7 @@ KNOWN = 0.55  # overlap with a candidate, or with another place, that makes a pl
 LEAST_SIDE = 2.0  # pixels
 MOST_PLACES = 1500
 LEAST_LIKENESS = 0.15  # with the windows that predict a place
-LEAST_SCORE, BEST_SCORE = 0.03, 0.8
+LEAST_SCORE, BEST_SCORE, A_VOTE = 0.03, 0.8, 0.005
 OPEN_SPACE = 0.5  # probability of sky or ground from which no window is sought
 HIDDEN = 0.5  # probability that something stands before a place
 
@@ -32,43 +32,39 @@ def propose(
     """Candidates that the `pool` lacks, scored by how much they look like their neighbours."""
     members = labelling.detections[labelling.accepted & (labelling.detections.classes == "window")]
     known = pool[pool.classes == "window"]
-    found = [np.zeros((0, 8, 2))], [np.zeros((0, 2), int)]
+    expected = [np.zeros((0, 8, 2))], [np.zeros((0, 2), int)]
     for surface in (surface for surface in scene.surfaces if surface.kind == "wall"):
         if len(rows := np.flatnonzero(shapely.contains_xy(surface.outline, members.centres))) > 1:
             wall = Elevation.of(scene, surface)
             places, models = _expected(wall.between(members.parts[rows]))
             parts = wall.parts(places)
             inside = shapely.contains_xy(surface.outline, parts.mean(axis=1))
-            found[0].append(parts[inside])
-            found[1].append(rows[models[inside]])
-    parts, models = (np.concatenate(column) for column in found)
+            expected[0].append(parts[inside])
+            expected[1].append(rows[models[inside]])
+    parts, models = (np.concatenate(column) for column in expected)
     whole = np.column_stack([parts.min(axis=1), parts.max(axis=1)])
     boxes, centres = whole.clip(0, photo.size * 2), parts.mean(axis=1)
     regions = cells_at(percept.regions, centres, photo.size)
     new = (boxes[:, 2:] - boxes[:, :2] > LEAST_SIDE).all(axis=1)
     new &= regions[:, Region.SKY] + regions[:, Region.GROUND] < OPEN_SPACE
-    new[new] = box_overlaps(boxes[new], members.boxes).max(axis=1, initial=0) < KNOWN
+    for others in (members, known):  # most places are members, which are few
+        new[new] = box_overlaps(boxes[new], others.boxes).max(axis=1, initial=0) < KNOWN
     rows = np.flatnonzero(new)[:: new.sum() // MOST_PLACES + 1]
     if not len(rows):
         return Detections.empty()
 
     pictures = thumbnails(photo.pixels, np.vstack([members.boxes, whole[rows]]))
     likeness = concordance(pictures[len(members) :, None], pictures[models[rows]]).max(axis=1)
+    hidden = regions[rows, Region.VEGETATION :].sum(axis=1) > HIDDEN
+    rows, likeness = (x[(likeness > LEAST_LIKENESS) | hidden] for x in (rows, likeness))
     # Several neighbours may predict one place. The best look stands for it.
     places = leader_groups(box_overlaps(boxes[rows], boxes[rows]) - KNOWN, np.ones(len(rows)))
     order = np.argsort(-likeness, kind="stable")
     _, firsts, votes = np.unique(places[order], return_index=True, return_counts=True)
     rows, likeness = rows[order[firsts]], likeness[order[firsts]]
-    hidden = regions[rows, Region.VEGETATION :].sum(axis=1) > HIDDEN
-    scores = (
-        LEAST_SCORE + BEST_SCORE * likeness.clip(0) ** 2 * (votes / (votes + 1)) + 0.005 * votes
-    )
-    kept = (likeness > LEAST_LIKENESS) | (hidden & (votes > 1))
-    kept &= box_overlaps(boxes[rows], known.boxes).max(axis=1, initial=0) < KNOWN
-    rows = rows[kept]
-    return Detections(
-        np.full(len(rows), "window"), boxes[rows], scores[kept], 0 * rows, parts[rows]
-    )
+    scores = LEAST_SCORE + BEST_SCORE * likeness.clip(0) ** 2 * votes / (votes + 1) + A_VOTE * votes
+    found = Detections(np.full(len(rows), "window"), boxes[rows], scores, 0 * rows, parts[rows])
+    return found[(likeness > LEAST_LIKENESS) | (votes > 1)]
 
 
 def _expected(boxes: Array) -> tuple[Array, Array]:

@@ -14,7 +14,7 @@ from sceneshape.core.arrays import Array, unit
 from sceneshape.core.evidence import Evidence
 from sceneshape.core.outlines import polygons
 from sceneshape.core.sizes import STOREY
-from sceneshape.derived.facades.elevation import Elevation, at_frame
+from sceneshape.derived.facades.elevation import Elevation, accepted_openings, at_frame
 from sceneshape.derived.facades.grouping import group_spans
 from sceneshape.derived.facades.storeys import SURE, UNSURE, count_storeys, read_rows
 from sceneshape.derived.lengths import Measurement, length_between
@@ -26,6 +26,7 @@ from sceneshape.model.view import unfit_reason
 LEAST_PHOTO_SHARE = 0.003  # a smaller wall without windows is not listed
 OUTLINE_SIGMA = 0.005  # of a wall's edge, as a share of the photo's long side
 BOX_SIGMA = 0.05  # of a window's width or height, as a share: all of one kind err alike
+DOUBTFUL = 0.3  # the detector's score from which a box that is no opening counts as glazing
 MISSED_GLAZING = 0.02  # share of a wall that may be glass which was not found
 
 # A facade is usable within these limits.
@@ -276,11 +277,32 @@ def _window_to_wall(
     cut = ~shapely.covers(visible, panes)
     panes[cut] = shapely.intersection(panes[cut], visible)
     shares = shapely.area(panes) / visible.area
-    ratio = shapely.union_all(panes).area / visible.area
+    glazing = shapely.union_all(panes)
+    doubtful = ((_other_glazing(wall) & visible) - glazing).area / visible.area
+    ratio = glazing.area / visible.area + doubtful
     indices = [_object(wall, opening) for opening in wall.openings if opening.kind == "window"]
     scores = np.clip([1 if i is None else wall.scene.objects[i].score for i in indices], 0, 1)
     edges = ratio * np.sqrt(2) * np.r_[edge_shares, BOX_SIGMA, BOX_SIGMA]
-    return ratio, math.hypot(*edges, *(shares * np.sqrt(scores * (1 - scores))), MISSED_GLAZING)
+    return ratio, math.hypot(
+        *edges, *(shares * np.sqrt(scores * (1 - scores))), doubtful / 2, MISSED_GLAZING
+    )
+
+
+def _other_glazing(wall: Elevation) -> shapely.Geometry:
+    """Glass that the detector sees but cannot part into windows: shop fronts, ribbons and bays."""
+    scene, found = wall.scene, wall.scene.candidates
+    found = found[(found.classes == "window") & (found.scores >= DOUBTFUL)]
+    found = found[shapely.contains_xy(wall.surface.outline, found.centres)]
+    found = found[
+        ~shapely.intersects(shapely.box(*found.boxes.T), shapely.MultiPoint(scene.hints.remove))
+    ]
+    # What was accepted counts through its opening alone, which the user may have changed.
+    taken = [thing.parts for thing in accepted_openings(scene).get(wall.surface.id, {}).values()]
+    seen, known = (
+        shapely.union_all(shapely.box(*wall.between(parts).T)) if len(parts) else MultiPolygon()
+        for parts in (found.parts, np.array(taken))
+    )
+    return seen - known
 
 
 def _ground_line(wall: Elevation, left: float, right: float) -> Array:
