@@ -25,7 +25,7 @@ from sceneshape.evaluation.shape import LABELS, shape_figures, true_labels
 from sceneshape.inputs.normals import read_normals
 from sceneshape.shape.crf import Crf
 from sceneshape.shape.labelling import label_shape
-from sceneshape.shape.model import ShapeModel, head_scores, label_probabilities
+from sceneshape.shape.model import ODDS, ShapeModel, head_scores, label_probabilities
 from sceneshape.shape.result import likeliest
 from sceneshape.shape.superpixels import Segmentation
 from sceneshape.training.shape_crf import fit_crf, labelled_graph
@@ -33,6 +33,7 @@ from sceneshape.training.shape_data import find_examples
 
 POSTER_STIFFNESS, POSTER_PAIR_STIFFNESS = 0.01, 0.1  # the best on held-out training scenes
 CLUTTER = "middlebury_piano.jpg"  # a validation photo, put behind the objects that stand alone
+TRAINED = ("middlebury", "ycbv")  # the sources that the shipped model learned from
 Labeller = Callable[[Path], Array]
 
 
@@ -51,12 +52,12 @@ def figures(truths: dict[Path, Array], label: Labeller) -> list[str]:
     return [*(f"{scores[name]:.3f}" for name in names), f"{np.median(seconds):.2f}"]
 
 
-def with_crf(crf: Crf, session: Any = None) -> Labeller:
+def with_crf(crf: Crf, session: Any = None, odds: Array = ODDS) -> Labeller:
     def label(path: Path) -> Array:
         photo = read_photo(path)
         parts = Segmentation.of(photo, "slic")
         graph = parts.graph(session and head_scores(session, photo))
-        return likeliest(label_probabilities(crf, graph))[parts.segments]
+        return likeliest(label_probabilities(crf, graph, odds))[parts.segments]
 
     return label
 
@@ -85,7 +86,7 @@ def main() -> None:
     rows: dict[str, Labeller] = {
         "poster's features, no pairwise term": with_crf(fit_crf(graphs, stiffness, None)),
         "poster's features": with_crf(fit_crf(graphs, stiffness, POSTER_PAIR_STIFFNESS)),
-        "default, no pairwise term": with_crf(model.crf("unary"), model.session),
+        "default, no pairwise term": with_crf(model.crf("unary"), model.session, model.odds),
         "default": lambda path: label_shape(path, model=file).labels,
         "default, Normalized Cuts": lambda path: (
             label_shape(path, model=file, superpixels="ncuts").labels
@@ -97,6 +98,9 @@ def main() -> None:
     heading("Model", "Accuracy", *LABELS, "CPU s")
     for name, label in rows.items():
         row(name, *figures(truths, label))
+    others = [path for path in sorted(folder.glob("*.jpg")) if not path.name.startswith(TRAINED)]
+    unseen = {path: true_labels(Truth(path)) for path in others if path not in truths}
+    row("default, on the other unseen photos", *figures(unseen, rows["default"]))
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from sceneshape.options import Options
     from sceneshape.pipeline import reconstruct
     from sceneshape.scene import Scene
+    from sceneshape.shape.curvature import Shape
     from sceneshape.shape.labelling import label_shape
     from sceneshape.together.result import JointScene, reconstruct_together
 
@@ -29,6 +30,7 @@ __all__ = [
     "Options",
     "Scene",
     "SceneshapeError",
+    "Shape",
     "Survey",
     "evaluate",
     "label_shape",
@@ -49,6 +51,7 @@ _HOMES = {
     "SceneshapeError": "core.errors",
     "Survey": "batch.survey",
     "evaluate": "evaluation.scoring",
+    "Shape": "shape.curvature",
     "label_shape": "shape.labelling",
     "panorama_views": "core.panorama",
     "reconstruct": "pipeline",

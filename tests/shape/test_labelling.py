@@ -2,6 +2,7 @@
 
 import json
 
+import cv2
 import numpy as np
 import onnx
 import pytest
@@ -9,12 +10,14 @@ from PIL import Image
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
+import sceneshape
 from sceneshape.core.camera import Camera
 from sceneshape.core.errors import InputError
+from sceneshape.core.photo import Photo
 from sceneshape.exports.shape import SHAPE_COLOURS, write_shape
 from sceneshape.shape.curvature import NAMES, Shape
 from sceneshape.shape.labelling import label_shape
-from sceneshape.shape.model import SHIPPED
+from sceneshape.shape.model import SHIPPED, ShapeModel, head_scores
 from sceneshape.shape.result import likeliest
 from sceneshape.synthetic.solids import lathe
 from sceneshape.synthetic.still_life import photograph
@@ -38,7 +41,13 @@ def picture(profile, tilt_deg):
 )
 def test_simple_solids(profile, tilt_deg, shape):
     labels = label_shape(picture(profile, tilt_deg).pixels).labels
-    assert np.bincount(labels[90:140, 90:150].ravel()).argmax() == shape
+    assert np.bincount(labels[90:140, 90:150].ravel()).argmax() == sceneshape.Shape[shape.name]
+
+
+def test_the_scores_of_a_mirror_image_are_mirrored():
+    pixels, session = cv2.resize(picture(BOWL, 55).pixels, (448, 112)), ShapeModel.load().session
+    scores, mirrored = (head_scores(session, Photo(p.copy())) for p in (pixels, pixels[:, ::-1]))
+    assert scores == pytest.approx(mirrored[:, ::-1], abs=1e-4)
 
 
 def test_files_agree_with_each_other_and_with_the_mask(tmp_path):

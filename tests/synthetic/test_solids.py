@@ -4,7 +4,8 @@ import pytest
 from sceneshape.core.arrays import unit
 from sceneshape.core.camera import Camera
 from sceneshape.shape.measured import grid_rays
-from sceneshape.synthetic.solids import level_surface, plane
+from sceneshape.synthetic.clay import level_surface
+from sceneshape.synthetic.solids import plane
 from sceneshape.synthetic.still_life import GENERATORS, photograph, render_still_life
 from sceneshape.synthetic.zbuffer import interpolate, rasterize
 

@@ -65,6 +65,8 @@ def test_a_trained_model_labels_photos(folder, monkeypatch):
     out = folder / "model.onnx"
     shape.train_shape([folder], out, renders=2, steps=3, cache=folder / "cache")
     assert ShapeModel.load(out).about["data"] == {"photos": 2, "meshes": 1, "renders": 2}
+    flat, _, pit, *_ = ShapeModel.load(out).about["odds"]
+    assert pit > flat == 1
     result = label_shape(folder / "bare.jpg", model=out)
     assert result.probabilities.sum(axis=1) == pytest.approx(1, abs=1e-4)
 

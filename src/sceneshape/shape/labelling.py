@@ -72,7 +72,7 @@ def label_shape(
         trained = ShapeModel.load(given.get("model"))
         parts = Segmentation.of(photo, superpixels, inside)
         graph = parts.graph(head_scores(trained.session, photo))
-        probabilities = label_probabilities(trained.crf(), graph)
+        probabilities = label_probabilities(trained.crf(), graph, trained.odds)
         segments = parts.segments
         labels = likeliest(probabilities)[segments] * (segments >= 0)
         result = ShapeMap(photo, "photo", labels, segments, probabilities)

@@ -1,4 +1,4 @@
-"""Generated solids: figures, vessels, boxes, rings and sheets, as smooth triangle meshes."""
+"""Generated solids: vessels, boxes, rings and sheets, as smooth triangle meshes."""
 
 from __future__ import annotations
 
@@ -7,11 +7,10 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 from numpy.random import Generator
-from scipy import ndimage
+from scipy import interpolate, ndimage
 
 from sceneshape.core.arrays import Array, unit
 
-FIELD_CELLS = 52  # along each side of the grid on which a figure is modelled
 RINGS = 48  # vertices around a solid of revolution
 
 
@@ -39,7 +38,7 @@ class Solid:
         index = np.arange(points.size // 3).reshape(points.shape[:2])
         index = np.hstack([index, index[:, :1]]) if closed else index
         quads = np.stack([index[:-1, :-1], index[:-1, 1:], index[1:, 1:], index[1:, :-1]], axis=-1)
-        return cls.smooth(points.reshape(-1, 3), _triangles(quads))
+        return cls.smooth(points.reshape(-1, 3), triangles(quads))
 
     def moved(self, matrix: Array, shift: Array | float = 0.0) -> Solid:
         """The mesh under the affine map ``matrix @ vertex + shift``."""
@@ -53,74 +52,13 @@ class Solid:
         return self.moved(np.eye(3) * scale, -(low + high) / 2 * scale)
 
 
-def _triangles(quads: Array) -> Array:
+def triangles(quads: Array) -> Array:
     return quads[..., [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
 
 
 def noise(rng: Generator, cells: tuple[int, int], size: int) -> Array:
     """Smooth (size, size) noise of about unit deviation, with (rows, columns) independent cells."""
     return cv2.resize(rng.standard_normal(cells, "f4"), (size, size), interpolation=cv2.INTER_CUBIC)
-
-
-def level_surface(field: Array) -> Solid:
-    """The surface where a (n, n, n) field, positive at its sides, is zero, in units of cells."""
-    inside, quads = field < 0, []
-    for axis, (u, v) in enumerate(np.eye(3, dtype=int)[[[1, 2], [2, 0], [0, 1]]]):
-        crossings = np.argwhere(np.diff(inside, axis=axis))
-        quads.append(crossings[:, None] - [0 * u, u, u + v, v])
-    corners = np.ravel_multi_index(tuple(np.concatenate(quads).reshape(-1, 3).T), field.shape)
-    cells, faces = np.unique(corners, return_inverse=True)
-    points = np.array(np.unravel_index(cells, field.shape)) + 0.5
-    gradient = np.gradient(field)
-    for _ in range(2):  # Newton steps from the cells' centres onto the surface
-        value, *slope = (ndimage.map_coordinates(f, points, order=1) for f in (field, *gradient))
-        points -= np.clip(value * slope / (np.square(slope).sum(axis=0) + 1e-12), -0.6, 0.6)
-    return Solid(points.T, _triangles(faces.reshape(-1, 4)), unit(np.transpose(slope)))
-
-
-def figure(rng: Generator) -> Solid:
-    """Blobs and limbs that melt into each other, with dents: a toy, an animal, a root."""
-    line = np.linspace(-1, 1, FIELD_CELLS, dtype=np.float32)
-    x, y, z = np.meshgrid(
-        abs(line) if rng.random() < 0.6 else line, line, line, indexing="ij", sparse=True
-    )
-
-    def limb(start: Array, reach: Array, radius: float, taper: float) -> Array:
-        (a, b, c), (u, v, w) = start.tolist(), reach.tolist()
-        along = np.clip(((x - a) * u + (y - b) * v + (z - c) * w) / float(reach @ reach), 0, 1)
-        squares = (x - a - along * u) ** 2 + (y - b - along * v) ** 2 + (z - c - along * w) ** 2
-        return np.asarray(np.sqrt(squares) - radius * (1 - taper * along))
-
-    def union(one: Array, other: Array, blend: float) -> Array:
-        overlap = np.maximum(blend - abs(one - other), 0)
-        return np.asarray(np.minimum(one, other) - overlap * overlap / (4 * blend))
-
-    joints = [(rng.uniform(-1, 1, 3) * [0.05, 0.25, 0.1], rng.uniform(0.28, 0.45))]
-    field = limb(joints[0][0], rng.normal(0, [0.03, 0.2, 0.12]), joints[0][1], rng.uniform(0, 0.4))
-    blend = rng.uniform(0.04, 0.25)
-    for _ in range(rng.integers(2, 12)):
-        centre, girth = joints[rng.integers(max(len(joints) // 2, 1))]
-        out = unit(rng.normal(0, [1, 1.2, 0.8]))
-        out[0] = abs(out[0]) * (rng.random() < 0.75)
-        radius = max(girth * rng.uniform(0.3, 0.85), 0.07)
-        start = np.clip(centre + out * girth * rng.uniform(0.7, 1.2), radius - 0.9, 0.9 - radius)
-        reach = unit(out + rng.normal(0, 0.7, 3)) * rng.choice([0.03, 0.2, 0.35, 0.5])
-        reach *= 1.0 if abs(start + reach).max() < 0.9 - radius else 0.1
-        part = limb(start, reach, radius, rng.uniform(0, 0.5))
-        if rng.random() < 0.15:
-            field = -union(-field, part, blend)
-        else:
-            field = union(field, part, blend * rng.uniform(0.4, 1))
-            joints.append((start + reach, radius))
-    for cells in (5, 10, 20):
-        stretch = cv2.resize(
-            np.eye(cells, dtype="f4"), (cells, FIELD_CELLS), interpolation=cv2.INTER_CUBIC
-        )
-        bumps: Array = rng.standard_normal((cells,) * 3, "f4")
-        for _ in range(3):
-            bumps = np.tensordot(bumps, stretch, (0, 1))
-        field = field + bumps * (0.2 / cells * rng.random() ** 2)
-    return level_surface(np.pad(field, 1, constant_values=0.1)).fitted()
 
 
 def lathe(profile: Array, squareness: float = 2.0) -> Solid:
@@ -186,9 +124,9 @@ def _sphere(angles: Array) -> Array:
 
 
 def sheet(rng: Generator, size: int = 72) -> Solid:
-    """Draped cloth, crumpled paper or a dented panel, standing in the XY plane."""
+    """Draped cloth, crumpled paper, a pouch or a dented panel, standing in the XY plane."""
     y, x = np.meshgrid(*[np.linspace(-1, 1, size)] * 2, indexing="ij")
-    relief, kind = np.zeros((size, size)), rng.integers(4)
+    relief, kind = np.zeros((size, size)), rng.integers(7)
     if kind == 0:  # folds that hang
         for cells in (7, 16):
             relief += (
@@ -197,12 +135,23 @@ def sheet(rng: Generator, size: int = 72) -> Solid:
     elif kind == 1:  # swellings and hollows
         for cells in (4, 8, 14):
             relief += noise(rng, (cells, cells), size) * rng.uniform(0, 0.45) / cells
+    elif kind in (2, 3):  # facets between points that are pushed in and out
+        points = rng.uniform(-1.4, 1.4, (rng.integers(20, 110), 2))
+        heights = rng.normal(0, rng.uniform(0.25, 0.7) / len(points) ** 0.5, len(points))
+        relief = interpolate.griddata(points, heights, (x, y), fill_value=0)
+        relief = ndimage.gaussian_filter(relief, rng.uniform(0.3, 1.5))
+    elif kind == 4:  # a filled middle, and wrinkles round it
+        filled = np.clip((1 - (1.2 * x) ** 2).clip(0) * (1 - (1.2 * y) ** 2), 0, None)
+        relief = rng.uniform(0.08, 0.35) * filled ** rng.uniform(0.7, 1.5)
+        for grid in ((3, 9), (9, 3), (6, 6)):
+            relief += abs(noise(rng, grid, size)) * rng.normal(0, 0.035) * (1.3 - filled)
     else:  # creases
         for _ in range(rng.integers(5, 28)):
             (a, b), angle = rng.uniform(-1, 1, 2), rng.uniform(0, np.pi)
             across = abs((x - a) * np.cos(angle) + (y - b) * np.sin(angle))
             tent = 1 - np.hypot(x - a, y - b) / rng.uniform(0.6, 2) - across / rng.uniform(0.2, 0.8)
             relief += np.maximum(tent, 0) * rng.normal(0, 0.11)
+    relief += rng.normal(0, 0.1) * x * x * (rng.random() < 0.4)
     return Solid.from_grid(np.dstack([x, y, relief]))
 
 

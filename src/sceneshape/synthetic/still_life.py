@@ -5,7 +5,7 @@ The world has +Y up and the floor at y = 0; the camera looks toward -Z.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -16,16 +16,24 @@ from scipy.spatial.transform import Rotation
 from sceneshape.core.arrays import Array, unit
 from sceneshape.core.camera import Camera
 from sceneshape.perception.heads import grid_centres
-from sceneshape.synthetic import solids
+from sceneshape.synthetic import clay, solids
 from sceneshape.synthetic.paint import pick
 from sceneshape.synthetic.patterns import backdrop, pattern
 from sceneshape.synthetic.solids import Solid
 from sceneshape.synthetic.zbuffer import interpolate, rasterize
 
-GENERATORS = (solids.figure, solids.vessel, solids.bowl, solids.ring, solids.box, solids.sheet)
-ALONE_SHARES = (0.55, 0.10, 0.11, 0.04, 0.05, 0.15)  # how often each generator is used
-GROUP_SHARES = (0.22, 0.16, 0.07, 0.05, 0.42, 0.08)
-SCANNED_SHARE = 0.22  # of the solids, where there are scans
+GENERATORS: dict[Callable[[Generator], Solid], tuple[float, float]] = {
+    # how often each is used alone, and in a group
+    clay.figurine: (0.52, 0.08),
+    clay.blob: (0.10, 0.16),
+    solids.vessel: (0.09, 0.19),
+    solids.bowl: (0.06, 0.10),
+    solids.ring: (0.02, 0.04),
+    solids.box: (0.03, 0.36),
+    solids.sheet: (0.18, 0.07),
+}
+ALONE = 0.72  # the share of pictures that show one solid
+SCANNED_SHARES = (0.1, 0.3)  # of the solids alone and in groups, where there are scans
 TEXTURE_SIDE = 256
 SHADOW_SIDE = 200
 NEAREST = 0.5  # faces nearer to the camera are dropped
@@ -44,39 +52,45 @@ class Measured:
 
 def render_still_life(rng: Generator, size: int, scans: Sequence[Solid] = ()) -> Measured:
     """A square picture of one solid, or of several in a room's corner, generated or scanned."""
-    alone = rng.random() < 0.55
+    alone = rng.random() < ALONE
     if alone:
-        things = [_standing(_choose(rng, scans, ALONE_SHARES), 1.0, 0.0, 0.0)]
-        target, reach = things[0].vertices.max(axis=0) * [0, 0.5, 0], rng.uniform(0.8, 1.25)
+        things = [_standing(_choose(rng, scans, False), 1.0, 0.0, 0.0)]
+        target = things[0].vertices.max(axis=0) * [0, 0.5, 0]
+        bulk = float(np.linalg.norm(things[0].vertices - target, axis=1).mean())
+        reach = rng.uniform(0.9, 1.3) * bulk**0.45
     else:
         places = rng.uniform([0.35, -2, -1.3], [1.25, 2, 1.2], (rng.integers(2, 10), 3))
-        things = [_standing(_choose(rng, scans, GROUP_SHARES), *place) for place in places]
+        things = [_standing(_choose(rng, scans, True), *place) for place in places]
         for number in np.flatnonzero(rng.random(len(things)) < 0.3):  # as if on a shelf or a pile
             things[number] = things[number].moved(np.eye(3), np.array([0, rng.uniform(0.5, 2), 0]))
         target, reach = np.array([0, rng.uniform(0.6, 1.4), 0]), rng.uniform(1.2, 2.2)
-    if not alone or rng.random() < 0.35:
+    if not alone or rng.random() < 0.2:
         things += _room(rng)
 
-    distance = reach * rng.uniform(3, 9 if alone else 5.5)
+    distance = reach * rng.uniform(3, 14 if alone else 5.5)
     camera = Camera.from_angles(size, size, size / 2 * distance / reach)
-    angles = [rng.normal(0, 15), rng.triangular(-3, 10, 50 if alone else 35), rng.normal(0, 4)]
+    angles = [rng.normal(0, 15), rng.triangular(-3, 10, 40 if alone else 35), rng.normal(0, 4)]
     turn = np.diag([1, -1, -1]) @ Rotation.from_euler("yxz", angles, degrees=True).as_matrix()
     shift = np.array([*rng.normal(0, 0.06 * reach, 2), distance]) - turn @ target
-    return photograph([_painted(rng, thing).moved(turn, shift) for thing in things], camera, rng)
+    things = [_painted(rng, thing).moved(turn, shift) for thing in things]
+    return photograph(things, camera, rng, OCCLUSION * (2 if alone else 1))
 
 
-def _choose(rng: Generator, scans: Sequence[Solid], shares: Sequence[float]) -> Solid:
+def _choose(rng: Generator, scans: Sequence[Solid], in_group: bool) -> Solid:
     """A solid of about unit radius, stretched and turned."""
-    if scans and rng.random() < SCANNED_SHARE:
+    if scans and rng.random() < SCANNED_SHARES[in_group]:
         solid, spread = pick(rng, scans).fitted(), [180, rng.choice([0, 90]), 0]
     else:
-        generator = GENERATORS[rng.choice(len(shares), p=shares)]
+        shares = [each[in_group] for each in GENERATORS.values()]
+        generator = list(GENERATORS)[rng.choice(len(shares), p=shares)]
         solid, tumble = generator(rng), rng.choice([0, 15, 80])
-        spread = {
-            solids.sheet: [35, 35, 180],
-            solids.figure: [80, 20, tumble],
+        spreads: dict[object, list[float]] = {
+            solids.sheet: [30, 30, pick(rng, (15, 15, 180))],
+            clay.figurine: [100, 15, tumble / 2],
+            clay.blob: [40, 30, 180],
             solids.box: [45, tumble / 4, tumble / 4],
-        }.get(generator, [180, 0, tumble])
+        }
+        spread = spreads.get(generator, [180, 0, tumble])
         if generator in (solids.bowl, solids.ring):
             solid = solid.moved(Rotation.from_euler("x", rng.uniform(0, 1.2)).as_matrix())
             spread = [30, 0, 20]
@@ -112,10 +126,12 @@ def _painted(rng: Generator, solid: Solid) -> Solid:
     right = unit(np.cross([0, 1, 0], ahead))
     zoom = rng.uniform(0.3, 0.7) * max(np.ptp(solid.vertices, axis=0).max() / 3, 1)
     uv = centred @ np.transpose([right, np.cross(right, ahead)]) * zoom + 0.5
-    return replace(solid, uv=uv, texture=pattern(rng, TEXTURE_SIDE, plain=0.4))
+    return replace(solid, uv=uv, texture=pattern(rng, TEXTURE_SIDE, plain=0.45))
 
 
-def photograph(things: Sequence[Solid], camera: Camera, rng: Generator) -> Measured:
+def photograph(
+    things: Sequence[Solid], camera: Camera, rng: Generator, occlusion: float = OCCLUSION
+) -> Measured:
     """Solids in the frame of a square camera, under random lights. Those without paint are grey."""
     size = camera.width
     vertices = np.concatenate([thing.vertices for thing in things])
@@ -150,14 +166,29 @@ def photograph(things: Sequence[Solid], camera: Camera, rng: Generator) -> Measu
 
     width = float(np.median(depth[seen])) * size / camera.focal if seen.any() else 1.0
     points = rays * depth[..., None]
-    radiance = _shade(rng, vertices, faces, points, normals, paint, width)
-    exposure = rng.uniform(0.45, 1.05) / max(float(np.quantile(radiance[::4, ::4], 0.99)), 1e-3)
+    radiance = _shade(rng, vertices, faces, points, _roughened(rng, normals), paint, width)
+    exposure = rng.triangular(0.1, 0.8, 1.15) / max(
+        float(np.quantile(radiance[::4, ::4], 0.99)), 1e-3
+    )
     pixels = (255 * np.clip(radiance * exposure, 0, 1) ** (1 / GAMMA)).astype(np.uint8)
-    behind = backdrop(rng, size) * np.uint8(rng.random() < 0.65)
+    behind = backdrop(rng, size) * np.uint8(rng.random() < 0.55)
     cv2.copyTo(behind, (~seen).view(np.uint8), pixels)
     steps = cv2.morphologyEx(depth, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-    normals *= (seen & (steps < OCCLUSION * width))[..., None]
+    normals *= (seen & (steps < occlusion * width))[..., None]
     return Measured(cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.55, 0.9)), normals, camera)
+
+
+def _roughened(rng: Generator, normals: Array) -> Array:
+    """Often, the normals with grain or engraved lines that are too fine to change any label."""
+    size, kind = len(normals), rng.integers(5)
+    if kind > 1:
+        return normals
+    rows, columns = rng.integers(25, 110, 2) if kind else rng.integers(5, 22, 2)
+    relief = solids.noise(rng, (int(rows), int(columns)), size)
+    relief = relief if kind else np.minimum(abs(relief), rng.uniform(0.1, 0.3))
+    relief *= np.clip(solids.noise(rng, (4, 4), size) + rng.random(), 0, 1)
+    down, across = np.gradient(relief * (rng.uniform(0.2, 0.9) * size / (rows + columns)))
+    return unit(normals + np.dstack([across, down, 0 * down]).astype(np.float32))
 
 
 def _shade(
@@ -177,15 +208,17 @@ def _shade(
         for span in (size // 24 | 1, size // 8 | 1, size // 4 | 1)
     )
     sky = unit(rng.normal([0, -1, -0.8], 0.4)).astype(np.float32)
-    ambient = rng.choice([0.02, 0.15, 0.5, 1.5]) * (0.6 + 0.4 * normals @ sky)
+    ambient = rng.choice([0.01, 0.04, 0.15, 0.5, 1.5]) * (0.6 + 0.4 * normals @ sky)
     diffuse = ambient * np.exp(-rng.uniform(0.5, 1.5) * np.asarray(hollow))
-    gloss, sharpness = rng.choice([0, 0, 0.1, 0.6]), np.exp(rng.uniform(2.5, 5.5))
+    gloss, sharpness = rng.choice([0, 0, 0.03, 0.1, 0.3, 1]), np.exp(rng.uniform(2, 5.5))
     shine = np.zeros_like(depth)
     for strength in (1.0, rng.uniform(0.1, 0.7))[: rng.integers(1, 3)]:
-        light = unit(rng.normal([0, -0.4, -1], [0.65, 0.45, 0.15])).astype(np.float32)
+        light = unit(rng.normal([0, -0.3, -1], [0.65, 0.45, 0.15])).astype(np.float32)
         lit = _unshadowed(vertices, faces, points + normals * (0.015 * width), light, width)
         lit = strength * cv2.GaussianBlur(lit, (0, 0), rng.uniform(0.003, 0.015) * size)
-        diffuse += lit * np.maximum(normals @ light, 0)
+        direct = lit * np.maximum(normals @ light, 0) * (depth > 0)
+        bounced = cv2.stackBlur(direct, (size // 6 | 1,) * 2) * (0.3 + np.asarray(hollow))
+        diffuse += direct + rng.uniform(0, 0.4) * bounced
         halfway = unit(light - np.array([0, 0, 1], np.float32))
         shine += lit * gloss * np.exp(sharpness * (normals @ halfway - 1))
     albedo = (np.linspace(0, 1, 256, dtype=np.float32) ** GAMMA)[paint]

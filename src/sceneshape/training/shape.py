@@ -22,13 +22,12 @@ from sceneshape.perception.backbone import PATCH
 from sceneshape.perception.runtime import open_session, thread_count
 from sceneshape.shape.crf import Crf
 from sceneshape.shape.head import LENGTH
-from sceneshape.shape.model import FORMAT
 from sceneshape.synthetic.solids import Solid
 from sceneshape.synthetic.still_life import render_still_life
 from sceneshape.training.shape_crf import fit_head_crf, labelled_graph
 from sceneshape.training.shape_data import Example, find_examples, find_scans, read_scan
 from sceneshape.training.shape_head import Head, fit_head, head_file
-from sceneshape.training.shape_views import SIDE, photo_view, rendered_view
+from sceneshape.training.shape_views import SIDE, VIEW, label_odds, photo_view, rendered_view
 
 Progress = Callable[[str], None]
 
@@ -36,20 +35,19 @@ MOST_VIEWS = 40  # of one scene
 VIEWS_PER_STEP = 0.24  # of all scenes together, as far as MOST_VIEWS allows
 HELD_OUT_EVERY = 3  # one scene in this many is kept from the head until the CRF is fitted
 STAGES = {  # each one's steps, as a share of `steps`, and its learning rate
-    "first": (0.35, 6e-3),  # without the held-out scenes
-    "all": (0.65, 4e-3),
-    "margins": (0.1, 1.5e-3),  # an extra pass that carries the labels out to the objects' edges
+    "first": (0.88, 8e-3),  # without the held-out scenes
+    "all": (0.12, 1.5e-3),
 }
 CRF_PHOTOS = 60  # at most
-CRF_RENDERS = 8  # fresh ones, which bring the CRF the hollows that photos lack
+CRF_RENDERS = 30  # fresh ones, which bring the CRF the figurines and hollows that photos lack
 
 
 def train_shape(
     folders: Sequence[Path],
     out: Path,
     *,
-    renders: int = 2800,
-    steps: int = 5000,
+    renders: int = 3000,
+    steps: int = 2600,
     seed: int = 0,
     cache: Path | None = None,
     progress: Progress = lambda message: None,
@@ -57,7 +55,7 @@ def train_shape(
     """Write a model trained on the folders' photos and on `renders` pictures of solids.
 
     The solids are generated, or are the folders' ``.glb`` meshes. A `cache` folder keeps the views
-    (1.5 MB each) and each stage's weights, so that an interrupted run goes on from there.
+    (1.3 MB each) and each stage's weights, so that an interrupted run goes on from there.
     """
     examples, scan_files = find_examples(folders), find_scans(folders)
     if not examples and not (scan_files and renders):
@@ -91,7 +89,7 @@ def train_shape(
             if path.exists():
                 head.load_state_dict(load(path.read_bytes()))
             else:
-                fit_head(head, views, round(steps * share), rate, stage == "margins", progress)
+                fit_head(head, views, round(steps * share), rate, progress)
                 write_atomically(
                     path, save({k: v.contiguous() for k, v in head.state_dict().items()})
                 )
@@ -110,9 +108,9 @@ def train_shape(
         }
 
         train("all", everything)
-        train("margins", everything)
+        odds = label_odds(everything).round(3).tolist()
     data = {"photos": len(examples), "meshes": len(scans), "renders": renders}
-    write_atomically(out, head_file(head, data=data, steps=steps, seed=seed, **crfs))
+    write_atomically(out, head_file(head, data=data, steps=steps, seed=seed, odds=odds, **crfs))
 
 
 def _record(crf: Crf) -> dict[str, list[list[float]]]:
@@ -121,7 +119,7 @@ def _record(crf: Crf) -> dict[str, list[list[float]]]:
 
 def _checksum(paths: Iterable[Path]) -> int:
     """Names a view by what it was made from, so that a cache never serves a stale one."""
-    total = FORMAT
+    total = VIEW.itemsize
     for path in paths:
         total = zlib.crc32(path.read_bytes(), total)
     return total

@@ -18,17 +18,17 @@ from sceneshape.shape.head import BLOCKS, CELLS, FEATURE_STEPS, LENGTH, shading
 from sceneshape.shape.model import FORMAT
 from sceneshape.training.network import has_fast_bfloat16
 from sceneshape.training.onnx_file import onnx_file
-from sceneshape.training.shape_views import out_to_edges
 
 COARSE, FINE, DETAIL = 96, 48, 24  # channels at 1, 2 and 4 cells to a patch
 BATCH = 8
-WARM_UP = 0.05  # of the steps
+WARM_UP = 60  # steps
+DECAY = 0.6  # the share of the steps over which the rate falls
 WEIGHT_DECAY = 0.1
 FEATURE_DROPOUT = 0.2
 BACKDROP_WEIGHT = 0.03  # of a cell, against one with measured geometry
 MARGIN_WEIGHT = 0.15  # likewise, of a cell along an edge
 TYPICAL_TURN = 6.0  # radians per photo length: larger curvatures are compressed in the loss
-NORMAL_LOSS, TURN_LOSS = 1.0, 3.0  # weights, against the labels' cross-entropy
+NORMAL_LOSS, TURN_LOSS = 2.0, 6.0  # weights, against the labels' cross-entropy
 
 
 def _layer(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Module:
@@ -88,24 +88,32 @@ def _loss(outputs: Tensor, labels: Tensor, guesses: Tensor, normals: Tensor) -> 
     return total * 4 / len(outputs)
 
 
+def _matrix(kernel: Tensor) -> Tensor:
+    """A view (outputs, rest) of a channels-last kernel."""
+    return kernel.permute(0, 2, 3, 1).view(len(kernel), -1)
+
+
 def fit_head(
     head: Head,
     views: Sequence[Path],
     steps: int,
     rate: float,
-    margins: bool,
     progress: Callable[[str], None],
 ) -> None:
     """Train on files of one `VIEW` each, with a rate that rises to `rate` and falls to nothing."""
-    optimizer = torch.optim.AdamW(head.parameters(), rate, weight_decay=WEIGHT_DECAY, fused=True)
     precision = torch.bfloat16 if has_fast_bfloat16() else torch.float32
     head.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    # Muon takes matrices: these share their memory with the hidden convolutions' kernels.
+    kernels = [p for p in head.parameters() if p.ndim == 4 and p is not head.out.weight]
+    matrices = [_matrix(kernel.detach()) for kernel in kernels]
+    others = [p for p in head.parameters() if all(p is not kernel for kernel in kernels)]
+    optimizers: tuple[torch.optim.Optimizer, ...] = (
+        torch.optim.Muon(matrices, rate, WEIGHT_DECAY, 0.9, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(others, rate, weight_decay=0, fused=True),
+    )
     order = torch.cat([torch.randperm(len(views)) for _ in range(steps * BATCH // len(views) + 1)])
     losses = []
     for step in range(steps):
-        optimizer.param_groups[0]["lr"] = rate * min(
-            (step + 1) / (WARM_UP * steps), 1 - step / steps
-        )
         batch = [np.load(views[i], mmap_mode="r") for i in order[step * BATCH :][:BATCH]]
 
         def stacked(arrays: list[Array]) -> Tensor:
@@ -116,15 +124,22 @@ def fit_head(
         features *= (kept / (1 - FEATURE_DROPOUT) / FEATURE_STEPS).to(precision)
         with torch.autocast("cpu", enabled=precision == torch.bfloat16):
             outputs = head(features, stacked([shading(view["pixels"]) for view in batch]))
-        labels = torch.from_numpy(np.stack([view["labels"] for view in batch]))
-        normals = stacked([view["normals"] for view in batch]).float().contiguous()
-        guesses = (
-            torch.from_numpy(np.stack([out_to_edges(v) for v in batch])) if margins else labels
+        labels, guesses = (
+            torch.from_numpy(np.stack([view[name] for view in batch]))
+            for name in ("labels", "guesses")
         )
+        normals = stacked([view["normals"] for view in batch]).float().contiguous()
         loss = _loss(outputs.float().contiguous(), labels, guesses, normals)
-        optimizer.zero_grad()
+        head.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
-        optimizer.step()
+        for matrix, kernel in zip(matrices, kernels, strict=True):
+            assert kernel.grad is not None
+            matrix.grad = _matrix(kernel.grad)
+        for optimizer in optimizers:
+            optimizer.param_groups[0]["lr"] = rate * min(
+                (step + 1) / WARM_UP, 1, (1 - step / steps) / DECAY
+            )
+            optimizer.step()
         losses.append(loss.item())
         if (step + 1) % 100 == 0:
             progress(f"head: step {step + 1} of {steps}, loss {np.mean(losses[-100:]):.3f}")

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from pathlib import Path
+
 import cv2
 import numpy as np
 from numpy.random import Generator
@@ -10,7 +13,7 @@ from scipy import ndimage
 from sceneshape.core.arrays import Array, unit
 from sceneshape.perception.backbone import PATCH, WIDTH
 from sceneshape.perception.heads import grid_centres
-from sceneshape.shape.curvature import Shape
+from sceneshape.shape.curvature import Shape, merge_saddles
 from sceneshape.shape.head import BLOCKS, CELLS, LENGTH, backbone_features
 from sceneshape.shape.measured import (
     SCALE,
@@ -24,17 +27,20 @@ from sceneshape.shape.measured import (
 from sceneshape.synthetic.patterns import backdrop, pattern
 from sceneshape.synthetic.still_life import Measured
 
-PATCHES = 26  # along a view's side; the whole photo would be LENGTH long
+PATCHES = 24  # along a view's side; the whole photo would be LENGTH long
 SIDE = PATCHES * PATCH
 GRID = PATCHES * CELLS
 DARK = 70  # where the unmeasured part of a photo is darker than this, it is a backdrop
 BACKDROP_CELLS = 6  # further than this from the object, a backdrop is taught as flat
+RECALL_WEIGHT = 0.25  # of each label's recall, against accuracy
+LEAST_SHARE = 0.02  # a rarer label is favoured no further
 
 VIEW = np.dtype(
     [
         ("pixels", np.uint8, (SIDE, SIDE, 3)),
         ("features", np.int8, (PATCHES, PATCHES, WIDTH * len(BLOCKS))),
         ("labels", np.uint8, (GRID, GRID)),
+        ("guesses", np.uint8, (GRID, GRID)),  # the labels, carried out to the edges
         ("normals", np.float16, (GRID, GRID, 3)),  # smoothed; zero where unknown or a backdrop
     ]
 )
@@ -81,9 +87,24 @@ def photo_view(photo: Measured, rng: Generator) -> Array:
     return _view(_develop(pixels.astype(np.uint8), rng), unit(normals), rays, alone)
 
 
-def out_to_edges(view: Array) -> Array:
-    """A view's labels, carried over the margins along its edges, where curvature is unreliable."""
-    labels, known = view["labels"], is_known(view["normals"].astype(np.float32))
+def label_odds(views: Sequence[Path]) -> Array:
+    """The weights (8,) under which the likeliest label does best by accuracy and recall together.
+
+    For accuracy + RECALL_WEIGHT * the sum of recalls, a label's is 1 + RECALL_WEIGHT / its share.
+    The three saddles count as one label.
+    """
+    counts = np.zeros(Shape.SADDLE_RIDGE + 1)
+    for path in views:
+        view = np.load(path, mmap_mode="r")
+        labels = merge_saddles(view["labels"][view["normals"][..., 2] != 0])
+        counts += np.bincount(labels, minlength=len(counts)) / max(int(np.count_nonzero(labels)), 1)
+    shares = counts[merge_saddles(np.arange(1, len(Shape)))] / max(float(counts[1:].sum()), 1)
+    odds = 1 + RECALL_WEIGHT / np.maximum(shares, LEAST_SHARE)
+    return np.asarray(odds / odds.min())
+
+
+def _out_to_edges(labels: Array, known: Array) -> Array:
+    """The labels, carried over the margins along the edges, where curvature is unreliable."""
     has_backdrop = labels[~known].any()
     beyond = has_backdrop & ~ndimage.binary_closing(known, iterations=2, border_value=True)
     return np.where(beyond, np.uint8(Shape.FLAT), extend_labels(labels * known, known))
@@ -106,4 +127,5 @@ def _view(pixels: Array, normals: Array, rays: Array, has_backdrop: bool) -> Arr
     if has_backdrop:
         labels[ndimage.distance_transform_edt(~is_known(normals)) > BACKDROP_CELLS] = Shape.FLAT
     smoothed = unit(smooth_within(normals, is_known(normals), SCALE * LENGTH * CELLS))
-    return np.array((pixels, backbone_features(pixels), labels, smoothed), VIEW)
+    guesses = _out_to_edges(labels, is_known(normals))
+    return np.array((pixels, backbone_features(pixels), labels, guesses, smoothed), VIEW)
