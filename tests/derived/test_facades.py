@@ -235,7 +235,7 @@ def test_glass_that_is_no_window_counts_in_the_ratio_unless_the_user_removed_it(
     found = replace(Detections.from_boxes(["window"], shop.box, 0.4), parts=shop.parts[None])
     scene = plain.updated(candidates=found)
     [before], [after] = plain.facades, scene.facades
-    assert after.window_to_wall - before.window_to_wall == pytest.approx(15 / 114, abs=0.002)
+    assert after.window_to_wall - before.window_to_wall == pytest.approx(7.5 / 114, abs=0.002)
     assert len(after.windows) == len(before.windows)
     [removed] = scene.updated(hints=Hints(remove=(tuple(found.centres[0]),))).facades
     assert removed.window_to_wall == before.window_to_wall

@@ -26,7 +26,7 @@ from sceneshape.model.view import unfit_reason
 LEAST_PHOTO_SHARE = 0.003  # a smaller wall without windows is not listed
 OUTLINE_SIGMA = 0.005  # of a wall's edge, as a share of the photo's long side
 BOX_SIGMA = 0.05  # of a window's width or height, as a share: all of one kind err alike
-DOUBTFUL = 0.3  # the detector's score from which a box that is no opening counts as glazing
+DOUBTFUL = 0.3  # the detector's score from which a box that is no opening may be glazing
 MISSED_GLAZING = 0.02  # share of a wall that may be glass which was not found
 
 # A facade is usable within these limits.
@@ -279,7 +279,7 @@ def _window_to_wall(
     shares = shapely.area(panes) / visible.area
     glazing = shapely.union_all(panes)
     doubtful = ((_other_glazing(wall) & visible) - glazing).area / visible.area
-    ratio = glazing.area / visible.area + doubtful
+    ratio = glazing.area / visible.area + doubtful / 2  # it is as likely as not
     indices = [_object(wall, opening) for opening in wall.openings if opening.kind == "window"]
     scores = np.clip([1 if i is None else wall.scene.objects[i].score for i in indices], 0, 1)
     edges = ratio * np.sqrt(2) * np.r_[edge_shares, BOX_SIGMA, BOX_SIGMA]
