@@ -1,6 +1,6 @@
 """Remake the README's picture from the demo's street: ``python -m docs.picture``.
 
-It shows the photo, the model from aside, and the elevation with the most windows. Needs Chromium.
+It shows the photo, the model from aside, and the elevation of a usable facade. Needs Chromium.
 """
 
 import shutil
@@ -28,7 +28,8 @@ def from_aside(scene: sceneshape.Scene) -> Image.Image:
 
 
 def elevation(scene: sceneshape.Scene) -> Image.Image:
-    facade = max(scene.facades, key=lambda facade: len(facade.windows))
+    usable = [facade for facade in scene.facades if facade.usable]
+    facade = max(usable, key=lambda facade: len(facade.windows) + len(facade.doors))
     sheet = output_files(scene, "svg")[f"elevation-{facade.id:02}.svg"].decode()
     with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))

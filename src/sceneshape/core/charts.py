@@ -16,7 +16,7 @@ from sceneshape.core.forms import FAR, Extrusion, Plane
 from sceneshape.core.outlines import clip_convex, polygons
 
 LYING = 0.9  # a plane lies, like the ground, when its normal's upward part exceeds this
-GRID = 1e-5  # metres to which unrolled outlines are rounded, so that their pieces join
+GRID = 1e-5  # metres or pixels to which outlines are rounded, so that their pieces join
 BENT_SEGMENTS = 24  # along the photo's long side, where the lens bends straight edges
 
 
@@ -134,7 +134,9 @@ def pixel_region(region: shapely.Geometry, camera: Camera, least_area: float) ->
     if camera.k1:
         region = region.segmentize(max(camera.width, camera.height) / camera.focal / BENT_SEGMENTS)
     pixels = shapely.transform(region, lambda xy: camera.project(homogeneous(xy)))
-    return polygons(shapely.make_valid(polygons(pixels), method="structure"), least_area)
+    # An overlay on a grid cannot fail on the needles that rounding leaves.
+    pieces = shapely.make_valid(shapely.get_parts(polygons(pixels)))
+    return polygons(shapely.union_all(pieces, grid_size=GRID), least_area)
 
 
 def homogeneous(xy: Array) -> Array:
