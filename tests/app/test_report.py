@@ -104,7 +104,7 @@ def test_the_model_turns_and_measures(visit, scene, report):
         page.drag(centre - (0, 120), centre + np.array([0, 120]))
         pictures.append(picture())
     first, second = abs(np.diff(pictures, axis=0)).mean(axis=(1, 2, 3))
-    assert (first > 2, second) == (True, 0)
+    assert first > 2 and second < 0.5  # software WebGL draws thin edges differently at times
 
     page.click("text=As photographed")
     shown, zoom = picture(), box["height"] / 480

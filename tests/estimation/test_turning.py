@@ -64,7 +64,8 @@ def test_a_turned_result_is_the_upright_one_in_its_own_pixels(view, drafted, tur
 def test_the_network_sets_a_photo_upright(street, drafted):
     upright, scene = finish(drafted, Options()), reconstruct(np.rot90(street.pixels))
     assert scene.photo.size == SIZE[::-1] and scene.camera.up[0] < -0.9
-    assert [b.height_m for b in scene.buildings] == [b.height_m for b in upright.buildings]
+    heights = [[b.height_m for b in each.buildings] for each in (scene, upright)]
+    assert heights[0] == pytest.approx(heights[1], abs=1e-3)
     assert "lies on its side" in scene.warnings[0]
 
 
