@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sceneshape.core.arrays import Array
+from sceneshape.core.rows import Rows
 
 CLASSES = ("window", "car", "tree", "person", "door")
 ON_WALLS = ("window", "door")
@@ -33,7 +34,7 @@ CAR_PARTS = np.array(
 
 
 @dataclass(frozen=True, eq=False)
-class Detections:
+class Detections(Rows):
     """Parallel arrays with one row an object, in the photo's pixels. Index it to filter it.
 
     A car's pose ``k`` says that it heads ``60 * k`` degrees clockwise (seen from above) from the
@@ -63,13 +64,6 @@ class Detections:
 
     def __len__(self) -> int:
         return len(self.boxes)
-
-    def __getitem__(self, rows: Array | np.bool | slice | list[int]) -> Detections:
-        return Detections(*(getattr(self, column.name)[rows] for column in fields(self)))
-
-    def __add__(self, other: Detections) -> Detections:
-        names = [column.name for column in fields(self)]
-        return Detections(*(np.concatenate([getattr(self, n), getattr(other, n)]) for n in names))
 
     @property
     def centres(self) -> Array:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from sceneshape.core.arrays import Array, unit
 from sceneshape.core.camera import Camera
+from sceneshape.core.rows import Rows
 from sceneshape.estimation.cells import Cells
 from sceneshape.estimation.lens import Lens
 from sceneshape.hints import Hints
@@ -30,7 +31,7 @@ INLIER = 3.0  # standard deviations
 
 
 @dataclass(frozen=True, eq=False)
-class Edges:
+class Edges(Rows):
     """Parallel arrays. The three weights say how much an edge counts in each of its roles."""
 
     ends: Array  # (N, 2, 2) pixels
@@ -56,13 +57,6 @@ class Edges:
 
     def __len__(self) -> int:
         return len(self.ends)
-
-    def __getitem__(self, rows: Array) -> Edges:
-        return Edges(*(getattr(self, column.name)[rows] for column in fields(self)))
-
-    def __add__(self, other: Edges) -> Edges:
-        names = [column.name for column in fields(self)]
-        return Edges(*(np.concatenate([getattr(self, n), getattr(other, n)]) for n in names))
 
     @property
     def middles(self) -> Array:
