@@ -112,8 +112,8 @@ def draft(view: View, options: Options, passes: int = MOST_PASSES) -> Draft:
     candidates = permitted(percept.candidates)
     if own and options.model is None:
         candidates = candidates[~np.isin(candidates.classes, BUILDING_PARTS)]
-    if own and view.kind in NO_STREET_OBJECTS:
-        candidates = candidates[~np.isin(candidates.classes, CLASSES)]
+    no_street = np.isin(candidates.classes, CLASSES) & (own and view.kind in NO_STREET_OBJECTS)
+    rejected, candidates = candidates[no_street], candidates[~no_street]
     candidates += added_objects(options.hints)
     known = np.isin(candidates.classes, CLASSES)
     pool, unknown = candidates[known], candidates[~known]
@@ -140,7 +140,7 @@ def draft(view: View, options: Options, passes: int = MOST_PASSES) -> Draft:
     unknown = aligned(photo, unknown)
 
     def furnish(sketch: Reconstruction) -> Reconstruction:
-        return builder.scene(labelling, unknown, sketch)
+        return builder.scene(labelling.with_rejected(rejected), unknown, sketch)
 
     sketch = builder.sketch(labelling)
     return Draft(sketch, furnish, furnish(sketch), stored)

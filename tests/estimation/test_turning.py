@@ -104,5 +104,7 @@ def test_other_pictures_have_nothing_usable_and_no_metres(view, drafted, kind, t
     assert not any(each.usable for each in (*scene.buildings, *scene.facades))
     assert (scene.camera.scale_source, kind in scene.warnings[0]) == ("assumed", True)
     assert scene.camera.scale_sigma >= 1
-    assert any(o.class_name == "window" for o in scene.objects) == (kind == "sweep")
+    windows = [o for o in scene.objects if o.class_name == "window"]
+    assert windows  # rejected ones keep their scores
+    assert any(o.accepted for o in windows) == (kind == "sweep")
     assert (scene.evidence == 1).any() <= (kind == "interior")

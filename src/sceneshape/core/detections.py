@@ -84,6 +84,12 @@ class Labelling:
     accepted: Array  # (N,) bool: part of the scene
     textures: Array  # (N,) int: the texture's number, or -1 for none
 
+    def with_rejected(self, others: Detections) -> Labelling:
+        """Followed by detections that are no part of the scene, with their own scores."""
+        added = (0, len(others))
+        textures = np.pad(self.textures, added, constant_values=-1)
+        return Labelling(self.detections + others, np.pad(self.accepted, added), textures)
+
 
 def class_name(name: object) -> str:
     """Our name for a class that we know, however it is typed, and any other as it is."""
