@@ -72,7 +72,9 @@ class Sighted:
     """Edges as one lens, or a batch of lenses, sees them."""
 
     def __init__(self, edges: Edges, lens: Lens) -> None:
-        (x0, y0), (x1, y1) = lens.flat(edges.ends[:, 0]), lens.flat(edges.ends[:, 1])
+        xs, ys = lens.flat(edges.ends.transpose(1, 0, 2).reshape(-1, 2))
+        count = len(edges)
+        x0, x1, y0, y1 = xs[..., :count], xs[..., count:], ys[..., :count], ys[..., count:]
         length = np.sqrt((x1 - x0) ** 2 + (y1 - y0) ** 2 + 1e-18)
         self.x, self.y = (x0 + x1) / 2, (y0 + y1) / 2
         self.dx, self.dy = (x1 - x0) / length, (y1 - y0) / length

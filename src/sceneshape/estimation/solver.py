@@ -1,15 +1,13 @@
 """Robust least squares over named variables and factors, with relations that may or may not hold.
 
-A factor is a function of a few variables, passed by keyword, for each of its ``n`` observations.
-Each number of a variable arrives as an array (batch, n) or (batch, 1), and the function returns
-residuals in standard deviations, as (batch, n) or (batch, m, n). The batch holds the finite
-differences, so one call gives the whole Jacobian.
+A factor gives residuals in standard deviations: see `linearisation` for its form. As in iSAM2
+(Kaess et al., 2012), it is linearised again only once its unknowns have moved. Until then a step
+costs a few matrix products.
 """
 
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -17,22 +15,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sceneshape.core.arrays import Array
-from sceneshape.estimation.variable import Variable, joint
+from sceneshape.estimation.linearisation import Function, Linearisation, Variables, linearise
+from sceneshape.estimation.variable import Variable
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
-Function = Callable[..., Array]
-Variables = Mapping[str, Variable[Any]]
 
-DIFFERENCE = 1e-6
-LARGEST_STEP = 0.5  # unknowns are angles in radians and logarithms, so one limit suits all
+# Unknowns are angles in radians and logarithms, so one limit suits all.
+LARGEST_STEP, LINEAR_WITHIN = 0.5, 0.01
 SETTLED = 0.3  # chi squared
 SURE = 0.85
 GAUSSIAN = 1e6  # a tail so far out that the loss is quadratic
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Factor:
     name: str
     residuals: Function
@@ -66,6 +63,7 @@ class Problem:
         self._means, self._sigmas, self._tails = np.zeros(0), np.zeros(0), np.zeros(0)
         self._held = np.zeros(0, bool)
         self._settled = np.zeros(0), np.zeros(0), np.zeros((0, 0))  # values, gradient, Hessian
+        self._linear: dict[Factor, Linearisation] = {}
         self._doubts: list[Array] = []
         self._step, self._covariance = np.zeros(0), np.zeros((0, 0))
 
@@ -119,7 +117,7 @@ class Problem:
         """
         self.cost, last = np.inf, np.zeros_like(self._values)
         for taken in range(steps + 1):
-            cost, gradient, hessian = self._linearise()
+            cost, gradient, hessian = self._quadratic()
             if not cost < self.cost:  # overshot: go half way back
                 last /= 2
                 self._values -= last
@@ -223,40 +221,21 @@ class Problem:
         explained = shift[known.slots[0]] ** 2 / own if known is not None and own else 0.0
         return max(float(slope @ shift - explained), 0.0)
 
-    def _differentiate(
-        self, function: Function, variables: Variables
-    ) -> tuple[Array, Array, Array]:
-        """A function's results (N,), the unknowns (K,) that they depend on, and the Jacobian."""
-        call = joint(
-            lambda *own: function(**dict(zip(variables, own, strict=True))), *variables.values()
-        )
-        free = [bool(self._sigmas[slot].any()) for slot in call.slots]
-        nudges = DIFFERENCE * (np.arange(sum(free) + 1) == (np.cumsum(free) * free)[:, None])
-        nudges[:, 0] = 0
-        numbers = (
-            self._values[slot] + nudge[:, None]
-            for slot, nudge in zip(call.slots, nudges, strict=True)
-        )
-        results = call.build(*numbers)
-        results = results.reshape(len(results), -1, results.shape[-1])
-        slots = [slot for slot, moves in zip(call.slots, free, strict=True) if moves]
-        used = np.zeros(len(self._values), bool)
-        for slot in slots:
-            used[slot] = True
-        columns, rows = used.cumsum() - 1, np.arange(results.shape[-1])
-        jacobian = np.zeros((*results.shape[1:], used.sum()))
-        for slot, slope in zip(slots, (results[1:] - results[0]) / DIFFERENCE, strict=True):
-            jacobian[:, rows if np.ndim(slot) else slice(None), columns[slot]] += slope
-        return results[0].ravel(), np.flatnonzero(used), jacobian.reshape(results[0].size, -1)
-
     def _dense(self, function: Function, variables: Variables) -> tuple[Array, Array]:
-        """The same with a column for every unknown."""
-        results, used, jacobian = self._differentiate(function, variables)
-        slopes = np.zeros((len(results), len(self._values)))
-        slopes[:, used] = jacobian
-        return results, slopes
+        """A function's results (N,), and their Jacobian with a column for every unknown."""
+        linear = linearise(function, variables, self._values, self._sigmas > 0)
+        return linear.results, linear.dense(len(self._values))
 
-    def _linearise(self) -> tuple[float, Array, Array]:
+    def _residuals(self, factor: Factor) -> tuple[Array, Linearisation]:
+        if linear := self._linear.get(factor):
+            moved = self._values[linear.used] - linear.about
+            if abs(moved).max(initial=0) < LINEAR_WITHIN:
+                return linear.results + linear.jacobian @ moved, linear
+        linear = linearise(factor.residuals, factor.variables, self._values, self._sigmas > 0)
+        self._linear[factor] = linear
+        return linear.results, linear
+
+    def _quadratic(self) -> tuple[float, Array, Array]:
         """The cost, and half of its gradient and of its Hessian."""
         scale = 1 / np.where(self._sigmas > 0, self._sigmas, 1)
         residuals = (self._values - self._means) * scale
@@ -272,13 +251,12 @@ class Problem:
         gradient, hessian = np.zeros(len(self._values)), np.zeros((len(self._values),) * 2)
         gradient[:count], hessian[:count, :count] = slope + curvature @ offset, curvature
         for factor in self.factors:
-            residuals, used, jacobian = self._differentiate(factor.residuals, factor.variables)
-            weights = np.tile(factor.weights, len(residuals) // np.size(factor.weights))
-            losses, trust = cauchy(residuals, factor.tail)
-            weighted = jacobian.T * (weights * trust)
-            cost += weights @ losses
-            gradient[used] += weighted @ residuals
-            hessian[used[:, None], used] += weighted @ jacobian
+            residuals, linear = self._residuals(factor)
+            losses, trust = cauchy(residuals.reshape(-1, np.size(factor.weights)), factor.tail)
+            weighted = linear.jacobian.T * (factor.weights * trust).ravel()
+            cost += (factor.weights * losses).sum()
+            gradient[linear.used] += weighted @ residuals
+            hessian[linear.used[:, None], linear.used] += weighted @ linear.jacobian
         return float(cost), gradient, hessian
 
 
@@ -289,9 +267,9 @@ def cauchy(residuals: Array, tail: Array | float) -> tuple[Array, Array]:
 
 
 def _invert(hessian: Array, free: Array) -> Array:
-    inverse = np.zeros_like(hessian)
-    inverse[np.ix_(free, free)] = np.linalg.inv(hessian[np.ix_(free, free)])
-    return inverse
+    """The inverse of its `free` rows and columns, and zero elsewhere."""
+    both = free[:, None] & free
+    return np.asarray(np.linalg.inv(hessian * both + np.diag(~free)) * both)
 
 
 def _density(value: float, variance: float) -> float:

@@ -11,7 +11,8 @@ from sceneshape.estimation.arcs import Arc
 from sceneshape.estimation.hypotheses.partition import Corner
 from sceneshape.estimation.lattice import BOTTOM, TOP, Lattice
 from sceneshape.estimation.lens import Lens
-from sceneshape.estimation.solver import Relation, Variables
+from sceneshape.estimation.linearisation import Variables
+from sceneshape.estimation.solver import Relation
 from sceneshape.estimation.unknowns import Unknowns, log_height, on_wall
 
 CORNER_SIGMA, CORNER_BEARING_SIGMA = 0.004, 0.003
