@@ -268,8 +268,9 @@ def cauchy(residuals: Array, tail: Array | float) -> tuple[Array, Array]:
 
 def _invert(hessian: Array, free: Array) -> Array:
     """The inverse of its `free` rows and columns, and zero elsewhere."""
-    both = free[:, None] & free
-    return np.asarray(np.linalg.inv(hessian * both + np.diag(~free)) * both)
+    inverse, rows = np.zeros_like(hessian), np.flatnonzero(free)
+    inverse[rows[:, None], rows] = np.linalg.inv(hessian[rows[:, None], rows])
+    return inverse
 
 
 def _density(value: float, variance: float) -> float:

@@ -94,13 +94,9 @@ def label_textures(
 def first_labels(
     candidates: Detections, photo: Photo, percept: Percept, model: Model | Path | None = None
 ) -> Labelling:
-    """The labels from which the first scene is built: of the likelier candidates, uncorrected."""
+    """The labels from which the first scene is built: of the likelier candidates alone."""
     likely = candidates[candidates.scores >= WORTH_A_LOOK]
-    if not len(likely):
-        return label_textures(likely, photo, percept, None)
-    model = model if isinstance(model, Model) else load_model(model)
-    textures = labelled(Pool.of(likely, photo, percept, None), model).textures
-    return Labelling(likely, textures >= 0, _numbered(textures))
+    return label_textures(likely, photo, percept, None, model)
 
 
 def labelled(pool: Pool, model: Model) -> State:
