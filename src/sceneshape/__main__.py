@@ -1,8 +1,6 @@
 """``python -m sceneshape``."""
 
-import sys
-
-from sceneshape.cli import main
+from sceneshape.cli import start
 
 if __name__ == "__main__":
-    sys.exit(main())
+    start()

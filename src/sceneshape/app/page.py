@@ -12,7 +12,7 @@ from sceneshape.exports.images import jpeg
 from sceneshape.exports.scene_json import plain
 
 # They keep the report under 5 MB even for a photo that is all fine detail.
-PHOTO_SIDE = 2048
+PHOTO_SIDE = 2000
 PHOTO_QUALITY = 80
 VIEWING = (
     *("state", "geometry", "stage", "photo", "plan", "renderer", "model"),

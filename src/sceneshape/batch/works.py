@@ -6,6 +6,7 @@ The stages are imported only once the photo has been read, so that a bad one is 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,10 +17,12 @@ from sceneshape.batch.tables import INDEX, THUMBNAIL
 from sceneshape.core.errors import InputError
 from sceneshape.core.panorama import Panorama, view_name
 from sceneshape.core.photo import Photo, read_picture
-from sceneshape.exports import write_files, write_outputs
+from sceneshape.exports import OUTPUTS, write_files, write_outputs
 from sceneshape.inputs.columns import with_row
 from sceneshape.inputs.hints import hints_beside
 from sceneshape.inputs.masks import fit_mask, read_mask
+from sceneshape.perception.backbone import BLOCKS, load_backbone
+from sceneshape.perception.detector import load_model
 
 if TYPE_CHECKING:
     from sceneshape.derived.reconstruction import Reconstruction
@@ -36,11 +39,23 @@ def reconstruct_photo(task: Task, folder: Path) -> Views:
     record.arguments = stored_arguments(task.arguments, task.folder, out)
     for view, photo, arguments in photo_views(task.photo, task.arguments):
         from sceneshape.inputs.arguments import read_options
-        from sceneshape.pipeline import run
 
-        scene = run(photo, read_options(photo, task.photo.with_name(photo.name), arguments))
+        options = read_options(photo, task.photo.with_name(photo.name), arguments)
+        with ThreadPoolExecutor(1) as beside:  # opening them takes as long as the imports
+            networks = beside.submit(_open_networks, options.model)
+            from sceneshape.pipeline import run
+
+            for name in record.outputs:
+                OUTPUTS[name].imported()
+        networks.result()
+        scene = run(photo, options)
         views[view] = write_scene(task, scene, folder, view)
     return views
+
+
+def _open_networks(model: Path | None) -> None:
+    load_model(model)
+    load_backbone(BLOCKS)
 
 
 def write_scene(task: Task, scene: Reconstruction, folder: Path, view: str) -> list[str]:

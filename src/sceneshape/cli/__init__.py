@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that help is instant."""
 
+import gc
+import sys
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -10,6 +12,7 @@ from sceneshape.cli.console import say
 from sceneshape.core.errors import InputError, SceneshapeError
 
 FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
+COLLECT_AFTER = 50_000  # new objects
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command()(photos.demo)
@@ -34,6 +37,14 @@ def _top(
     if context.invoked_subcommand is None:
         typer.echo(context.get_help(), err=True)
         raise typer.Exit(WRONG_USAGE)
+
+
+def start() -> None:
+    """The program: `main`, with fewer garbage collections, which cost a tenth of a short run."""
+    gc.set_threshold(COLLECT_AFTER)
+    status = main()
+    gc.freeze()  # what is left goes with the process
+    sys.exit(status)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -50,13 +50,24 @@ def fill(
     canvas: Array, outline: shapely.Geometry, value: int, scale: tuple[float, float] = (1.0, 1.0)
 ) -> None:
     """Set the cells of `canvas` that an outline, multiplied by `scale`, covers or touches."""
+    fill_rings(canvas, rings_of(outline), int(value), scale)
+
+
+def rings_of(outline: shapely.Geometry) -> list[Array]:
+    """The points (N, 2) of each outer and inner ring."""
     if outline.is_empty:
-        return
-    rings = [
-        np.rint((shapely.get_coordinates(ring) * scale - 0.5) * 2**SUBPIXEL_BITS).astype(np.int32)
-        for ring in shapely.get_rings(shapely.get_parts(outline))
-    ]
-    cv2.fillPoly(canvas, rings, int(value), shift=SUBPIXEL_BITS)
+        return []
+    return [shapely.get_coordinates(ring) for ring in shapely.get_parts(outline.boundary)]
+
+
+def fill_rings(
+    canvas: Array, rings: list[Array], value: float | list[float], scale: tuple[float, float]
+) -> None:
+    """As `fill`, for an outline's rings and a value for each of the canvas's channels."""
+    if rings:
+        factor, half = np.multiply(scale, 2**SUBPIXEL_BITS), 2 ** (SUBPIXEL_BITS - 1)
+        points = [np.rint(ring * factor - half).astype(np.int32) for ring in rings]
+        cv2.fillPoly(canvas, points, value, shift=SUBPIXEL_BITS)
 
 
 def clip_convex(polygon: Array, side: Array) -> Array:

@@ -2,26 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
+from typing import NamedTuple
 
 import cv2
 import numpy as np
+import shapely
 from numpy.typing import ArrayLike
 from shapely import MultiPolygon
 
 from sceneshape.core.arrays import Array
 from sceneshape.core.camera import Camera
 from sceneshape.core.evidence import Evidence
-from sceneshape.core.forms import FAR, Form
-from sceneshape.core.outlines import fill
+from sceneshape.core.forms import FAR, Form, Plane
+from sceneshape.core.outlines import fill_rings, rings_of
 
 FRONTAL_DEG = 30.0  # a wall is frontal while its normal's azimuth is within this of the view
-BAND_PIXELS = 1 << 16  # rays cast at once: few enough to stay in the processor's cache
+BAND_PIXELS = 1 << 19  # that are drawn at once: few enough to stay in the processor's cache
 EXACT_SIDE = 1000  # a map at least twice as long shares each ray among a square of pixels
-
-NormalCode = Callable[[Array], Array]
+RAY_STEP = 4  # rays between those that are undistorted exactly
 
 
 class Layout(IntEnum):
@@ -34,7 +36,7 @@ class Layout(IntEnum):
     SKY = 7
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Patch:
     """What the maps need to know of a surface or an object."""
 
@@ -43,6 +45,10 @@ class Patch:
     layout: Layout | None  # None: by the way it faces
     evidence: Evidence
     support: MultiPolygon
+
+    @cached_property
+    def rings(self) -> list[Array]:
+        return rings_of(self.outline)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,74 +71,134 @@ def facing(normals: Array, rightward: ArrayLike = (1, 0, 0)) -> Array:
     return np.asarray(Layout.FRONTAL + np.sign(x) * (abs(x) > limit), np.uint8)
 
 
-def draw_maps(
-    patches: Sequence[Patch], camera: Camera, width: int, height: int, code: NormalCode = np.asarray
-) -> Maps:
-    """Maps of the given size, with each patch covering those before it.
+class Raster:
+    """Patches on a grid of pixels, each covering those before it. Each map is drawn on request.
 
-    `code` turns float32 normals (h, w, 3) into what is stored: bytes take a quarter of the memory.
+    A large grid has one ray in each square of pixels. Between the rays, inverse depth is
+    interpolated, which is exact on a plane.
     """
-    scale = (width / camera.width, height / camera.height)
-    owner = np.full((height, width), -1, np.int16 if len(patches) < 2**15 else np.int32)
-    evidence = np.zeros((height, width), np.uint8)
-    for index, patch in enumerate(patches):
-        fill(owner, patch.outline, index, scale)
-        fill(evidence, patch.outline, max(patch.evidence, Evidence.INFERRED), scale)
-        if patch.evidence == Evidence.MEASURED:
-            fill(evidence, patch.support, Evidence.MEASURED, scale)
-    evidence[owner < 0] = Evidence.NONE
 
-    depth = np.full((height, width), np.nan, np.float32)
-    normals = np.tile(code(np.full((1, width, 3), np.nan, np.float32)), (height, 1, 1))
-    layout = np.full((height, width), Layout.SKY, np.uint8)
-    maps = Maps(owner, depth, normals, layout, evidence)
-    step = _step(maps)
-    for index, patch in enumerate(patches):
-        x0, y0, x1, y1 = np.clip(np.array(patch.outline.bounds) * (scale * 2), 0, None).astype(int)
-        columns = slice(max(x0 - 1, 0), x1 + 2)
-        rows = step * max(BAND_PIXELS // (x1 - x0 + 3), 1)
-        for top in range(max(y0 - 1, 0), min(y1 + 2, height), rows):
-            band = slice(top, min(top + rows, y1 + 2)), columns
-            own = (owner[band] == index).view(np.uint8)
-            x, y, w, h = cv2.boundingRect(own) if own.size else (0, 0, 0, 0)
-            if w:
-                corner = columns.start + x, top + y
-                _draw_block(maps, patch, camera, corner, own[y : y + h, x : x + w], code)
-    return maps
+    def __init__(self, patches: Sequence[Patch], camera: Camera, width: int, height: int) -> None:
+        self._patches, self._camera, self._shape = patches, camera, (height, width)
+        self._scale = width / camera.width, height / camera.height
+        self._step = max(max(width, height) // EXACT_SIDE, 1)
+        indices = np.arange(len(patches), dtype=np.min_scalar_type(-len(patches) - 1))
+        self.owner = self.painted(indices, -1)
+
+    def maps(self) -> Maps:
+        return Maps(self.owner, self.depth(), self.normals(), self.layout(), self.evidence())
+
+    def painted(self, values: Array, sky: ArrayLike) -> Array:
+        """(H, W) or (H, W, C): each patch's value, of `values` (N,) or (N, C), where it is seen."""
+        canvas = np.empty(self._shape + values.shape[1:], values.dtype)
+        canvas[:1] = sky
+        canvas[1:] = canvas[:1]
+        for patch, value in zip(self._patches, values.tolist(), strict=True):
+            fill_rings(canvas, patch.rings, value, self._scale)
+        return canvas
+
+    def evidence(self) -> Array:
+        canvas = np.full(self._shape, Evidence.NONE, np.uint8)
+        for patch in self._patches:
+            fill_rings(canvas, patch.rings, max(patch.evidence, Evidence.INFERRED), self._scale)
+            if patch.evidence == Evidence.MEASURED and not patch.support.is_empty:
+                fill_rings(canvas, rings_of(patch.support), Evidence.MEASURED, self._scale)
+        for rows in self._bands(0, len(canvas)):  # a support may spill over its outline
+            canvas[rows] *= self.owner[rows] >= 0
+        return canvas
+
+    def normals(self, code: Callable[[Array], Array] = np.asarray) -> Array:
+        """`code` turns float32 normals (h, w, 3) into what is stored, such as bytes."""
+        values = code(np.vstack([self._plane_normals, np.full((1, 3), np.nan, np.float32)])[None])
+        canvas = self.painted(values[0, :-1], values[0, -1])
+        for index, hits in self._curved():
+            self._copy(index, code(np.ascontiguousarray(hits.normals)), canvas)
+        return canvas
+
+    def layout(self) -> Array:
+        rightward, fixed = self._camera.rightward, [patch.layout or 0 for patch in self._patches]
+        values = np.where(fixed, fixed, facing(self._plane_normals, rightward))
+        canvas = self.painted(values.astype(np.uint8), Layout.SKY)
+        for index, hits in self._curved():
+            if not fixed[index]:
+                self._copy(index, facing(hits.normals, rightward), canvas)
+        return canvas
+
+    def depth(self, rows: slice = slice(None)) -> Array:
+        top, bottom, _ = rows.indices(self._shape[0])
+        canvas = np.full((bottom - top, self._shape[1]), np.nan, np.float32)
+        for index, hits in enumerate(self._hits):
+            self._copy(index, hits.depths, canvas, top, interpolated=True)
+        return canvas
+
+    def depth_bands(self) -> Iterator[Array]:
+        """The depth map from the top down, without the memory for all of it."""
+        return map(self.depth, self._bands(0, self._shape[0], 4))
+
+    def _bands(self, top: int, bottom: int, times: int = 1) -> Iterator[slice]:
+        rows = self._step * (times * BAND_PIXELS // (self._step * self._shape[1]) + 1)
+        return (slice(start, min(start + rows, bottom)) for start in range(top, bottom, rows))
+
+    @cached_property
+    def _plane_normals(self) -> Array:
+        """(N, 3) float32; zero for a curved patch."""
+        forms = [patch.geometry for patch in self._patches]
+        normals = [form.normal if isinstance(form, Plane) else (0, 0, 0) for form in forms]
+        return np.array(normals, np.float32).reshape(-1, 3)
+
+    def _curved(self) -> Iterator[tuple[int, _Hits]]:
+        for index, patch in enumerate(self._patches):
+            if not isinstance(patch.geometry, Plane):
+                yield index, self._hits[index]
+
+    @cached_property
+    def _hits(self) -> list[_Hits]:
+        rays, step, found = self._rays(), self._step, []
+        boxes = shapely.bounds([patch.outline for patch in self._patches]).reshape(-1, 2, 2)
+        squares = np.floor(np.nan_to_num(boxes) * self._scale / step) + np.array([[-1], [2]])
+        limits = np.ceil(np.divide(self._shape[::-1], step))
+        for patch, box in zip(self._patches, squares.clip(0, limits).astype(int), strict=True):
+            (left, top), (right, bottom) = box.tolist()
+            hits = patch.geometry.intersect(rays[top : bottom + 2, left : right + 2])
+            found.append(_Hits(left * step, top * step, right * step, bottom * step, *hits))
+        return found
+
+    def _rays(self) -> Array:
+        """Float32 rays through the centres of the squares, and of one more square all round."""
+        axes = (
+            ((np.arange(-1, side / self._step / RAY_STEP + 2) + 0.5) * RAY_STEP - 1) * self._step
+            for side in self._shape[::-1]
+        )
+        pixels = np.dstack(np.meshgrid(*axes)) / self._scale
+        sparse = self._camera.rays(pixels).astype(np.float32)
+        return cv2.resize(sparse, None, fx=RAY_STEP, fy=RAY_STEP)[RAY_STEP:, RAY_STEP:]
+
+    def _copy(
+        self, index: int, values: Array, canvas: Array, first: int = 0, interpolated: bool = False
+    ) -> None:
+        """Draw values at a patch's rays where it is seen, on the map's rows from `first` on."""
+        hits, step = self._hits[index], self._step
+        for rows in self._bands(max(hits.top, first), min(hits.bottom, first + len(canvas))):
+            own = (self.owner[rows, hits.left : hits.right] == index).view(np.uint8)
+            if not own.any():
+                continue
+            start = (rows.start - hits.top) // step
+            pixels = values[start : start - (-len(own) // step) + 2]
+            if step > 1 and interpolated:
+                pixels = cv2.resize(1 / pixels, None, fx=step, fy=step)
+                np.minimum(np.reciprocal(pixels, out=pixels), FAR, out=pixels)
+            elif step > 1:
+                pixels = cv2.resize(pixels, None, None, step, step, cv2.INTER_NEAREST)
+            place = canvas[rows.start - first : rows.stop - first, hits.left : hits.right]
+            cv2.copyTo(pixels[step:, step:][: len(own), : own.shape[1]], own, place)
 
 
-def _step(maps: Maps) -> int:
-    return max(max(maps.owner.shape) // EXACT_SIDE, 1)
+class _Hits(NamedTuple):
+    """A box of pixels round a patch, and its form at the rays in that box and next to it."""
 
-
-def _draw_block(
-    maps: Maps, patch: Patch, camera: Camera, corner: tuple[int, int], own: Array, code: NormalCode
-) -> None:
-    """Draw a patch into the pixels `own` of a block, from one ray in each square of pixels.
-
-    Between the rays, inverse depth is interpolated, which is exact on a plane.
-    """
-    (left, top), (height, width), (rows, columns) = corner, own.shape, maps.owner.shape
-    step = _step(maps)
-    margin = int(step > 1)  # cells around the block, to interpolate from
-
-    def centres(start: int, length: int, scale: float) -> Array:
-        cells = np.arange(-margin, -(-length // step) + margin, dtype=np.float32)
-        return np.asarray((start + (cells + 0.5) * step) * scale, np.float32)
-
-    def enlarged(cells: Array, how: int) -> Array:
-        pixels = cv2.resize(cells, None, fx=step, fy=step, interpolation=how) if margin else cells
-        return pixels[margin * step :, margin * step :][:height, :width]
-
-    xs, ys = (
-        centres(left, width, camera.width / columns),
-        centres(top, height, camera.height / rows),
-    )
-    depth, normals = patch.geometry.intersect(camera.rays(cv2.merge(np.meshgrid(xs, ys))))
-    layout = np.full(depth.shape, patch.layout or facing(normals, camera.rightward), np.uint8)
-    block = slice(top, top + height), slice(left, left + width)
-    depth = np.minimum(1 / enlarged(1 / depth, cv2.INTER_LINEAR), FAR) if margin else depth
-    cv2.copyTo(depth.astype(np.float32, copy=False), own, maps.depth[block])
-    cv2.copyTo(enlarged(layout, cv2.INTER_NEAREST), own, maps.layout[block])
-    coded = code(np.ascontiguousarray(normals, np.float32))
-    cv2.copyTo(enlarged(coded, cv2.INTER_NEAREST), own, maps.normals[block])
+    left: int
+    top: int
+    right: int
+    bottom: int
+    depths: Array
+    normals: Array

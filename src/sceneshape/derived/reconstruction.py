@@ -17,7 +17,7 @@ from sceneshape.core.evidence import Evidence
 from sceneshape.core.forms import Form
 from sceneshape.core.photo import Photo
 from sceneshape.core.pose import Pose, Similarity
-from sceneshape.derived.maps import Layout, Maps, NormalCode, Patch, draw_maps
+from sceneshape.derived.maps import Layout, Maps, Patch, Raster
 from sceneshape.derived.surfaces import solid_surfaces
 from sceneshape.hints import Hints
 from sceneshape.model.building import Building
@@ -102,15 +102,28 @@ class Reconstruction:
         """All maps at the photo's size."""
         return self.maps_at(*self.photo.size)
 
-    def maps_at(self, width: int, height: int, code: NormalCode = np.asarray) -> Maps:
-        """All maps at any size. ``owner`` indexes `parts`; `code` is that of `draw_maps`."""
-        return draw_maps([_patch(part) for part in self.parts], self.camera, width, height, code)
+    def maps_at(self, width: int, height: int) -> Maps:
+        """All maps at any size. ``owner`` indexes `parts`."""
+        return self.raster(width, height).maps()
+
+    def raster(self, width: int, height: int) -> Raster:
+        """For drawing only some of those maps."""
+        return Raster(self._patches, self.camera, width, height)
+
+    @cached_property
+    def _patches(self) -> list[Patch]:
+        return [_patch(part) for part in self.parts]
+
+    @cached_property
+    def part_numbers(self) -> Array:
+        """(N,) unsigned integers: the id + 1 of the building that each part is of, else 0."""
+        ids = [part.building if isinstance(part, Surface) else None for part in self.parts]
+        numbers = [0 if id is None else id + 1 for id in ids]
+        return np.array(numbers, np.min_scalar_type(max(numbers, default=0)))
 
     def building_numbers(self, maps: Maps) -> Array:
-        """(H, W) integers: the id + 1 of the building at each pixel of the maps, else 0."""
-        ids = [part.building if isinstance(part, Surface) else None for part in self.parts]
-        numbers = np.array([0 if id is None else id + 1 for id in [*ids, None]])
-        return np.asarray(numbers.astype(np.min_scalar_type(numbers.max()))[maps.owner])
+        """(H, W) those numbers at each pixel of the maps, and 0 for the sky."""
+        return np.asarray(np.pad(self.part_numbers, (0, 1))[maps.owner])
 
     def fitted_size(self, long_side: int) -> tuple[int, int]:
         """The photo's width and height, shrunk if need be so that neither exceeds `long_side`."""

@@ -17,7 +17,6 @@ from sceneshape.core.place import Place
 from sceneshape.core.pose import Similarity
 from sceneshape.derived.facades.elevation import Elevation
 from sceneshape.derived.facades.measure import Facade, measure_facades
-from sceneshape.derived.maps import Layout
 from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.model.building import Building
 from sceneshape.model.ground import Ground
@@ -127,7 +126,7 @@ def _tops(wall: Elevation, u: Array) -> Array:
 
 def _sky(scene: Reconstruction) -> Array:
     size = scene.fitted_size(SKY_SIDE)
-    rows, columns = np.nonzero(scene.maps_at(*size).layout == Layout.SKY)
+    rows, columns = np.nonzero(scene.raster(*size).owner < 0)
     pixels = (np.column_stack([columns, rows]) + 0.5) * scene.photo.size / size
     pixels = pixels[~shapely.contains_xy(scene.view.ignored, *pixels.T)]
     rays = scene.camera.rays(pixels) @ scene.camera.level.T

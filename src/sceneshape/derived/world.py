@@ -91,12 +91,13 @@ def _foot(scene: Reconstruction, wall: Surface) -> Array:
 @once
 def reach(scene: Reconstruction) -> float:
     """The depth in metres beyond which models and point clouds are cut off."""
-    maps = scene.maps_at(*scene.fitted_size(SURVEY_SIDE))
-    seen = maps.depth < FAR
-    standing = maps.depth[seen & (maps.layout != Layout.GROUND)]
+    raster = scene.raster(*scene.fitted_size(SURVEY_SIDE))
+    depth = raster.depth()
+    seen = depth < FAR
+    standing = depth[seen & (raster.layout() != Layout.GROUND)]
     metres = max(
         LEAST_REACH,
         REACH_MARGIN * np.percentile(standing, 98) if standing.size else 0,
-        REACH_OVER_MEDIAN * np.median(maps.depth[seen]) if seen.any() else 0,
+        REACH_OVER_MEDIAN * np.median(depth[seen]) if seen.any() else 0,
     )
     return float(min(metres, 0.99 * FAR))

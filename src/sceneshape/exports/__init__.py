@@ -36,6 +36,10 @@ class Output:
     of_project: bool = False  # the encoder takes a `Project`, which may come from several photos
     extra: str | None = None  # that it needs
 
+    def imported(self) -> Callable[..., Files]:
+        encode: Callable[..., Files] = resolve_name(f"sceneshape.{self.encoder}")
+        return encode
+
 
 OUTPUTS = {
     "maps": Output(
@@ -101,13 +105,25 @@ def write_outputs(
     index, for the report to link. ``scene.json`` comes last, so a new folder that has it is
     complete.
     """
-    from sceneshape.exports.scene_json import scene_files
+    from concurrent.futures import ThreadPoolExecutor
 
-    written: list[Path] = []
-    for name in check_outputs(outputs):
-        position |= OUTPUTS[name].uses_position
-        written += write_files(output_files(scene, name, index), folder)
-    written += write_files(scene_files(scene, exact, position or exact), folder)
+    from sceneshape.exports.scene_json import scene_files
+    from sceneshape.perception.runtime import thread_count
+
+    def write(name: str) -> list[Path]:
+        return write_files(output_files(scene, name, index), folder)
+
+    names = check_outputs(outputs)
+    position |= exact or any(OUTPUTS[name].uses_position for name in names)
+    # The maps are drawn and packed outside the interpreter's lock, so a second core can do them.
+    aside = [name for name in names if name == "maps" and thread_count() > 1]
+    _ = scene.parts  # found once, before both threads need them
+    with ThreadPoolExecutor(1) as beside:
+        maps = beside.map(write, aside)
+        others = [write(name) for name in names if name not in aside]
+        last = scene_files(scene, exact, position)
+        written = [path for paths in (*maps, *others) for path in paths]
+    written += write_files(last, folder)
     return list(dict.fromkeys(written))
 
 
@@ -116,7 +132,7 @@ def output_files(scene: Reconstruction, name: str, index: str | None = None) -> 
     from sceneshape.derived.project import project_of
 
     output = OUTPUTS[check_outputs([name])[0]]
-    encode: Callable[..., Files] = resolve_name(f"sceneshape.{output.encoder}")
+    encode = output.imported()
     if name == "report":
         return encode(scene, index)
     return encode(project_of(scene) if output.of_project else scene)

@@ -8,7 +8,7 @@ from sceneshape.core.evidence import Evidence
 from sceneshape.derived.maps import Layout
 from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.exports import Files
-from sceneshape.exports.images import Colour, float_tiff, palette_png, png
+from sceneshape.exports.images import Colour, bgr_png, float_tiff, palette_png, png, swapped
 
 # After Okabe and Ito: colours that stay apart under the common kinds of colour blindness.
 LAYOUT_COLOURS: dict[int, Colour] = {
@@ -32,13 +32,14 @@ NORMAL_TO_COLOUR = 127.5 * np.array([[1, 0, 0, 1], [0, -1, 0, 1], [0, 0, -1, 1]]
 
 
 def maps_files(scene: Reconstruction) -> Files:
-    maps = scene.maps_at(*scene.photo.size, code=normal_colours)
+    """Each map is encoded before the next is drawn, since a large photo's fill the memory."""
+    raster = scene.raster(*scene.photo.size)
     return {
-        "normals.png": png(maps.normals),
-        "depth.tiff": float_tiff(maps.depth),
-        "layout.png": palette_png(maps.layout, LAYOUT_COLOURS),
-        "buildings.png": png(scene.building_numbers(maps)),
-        "evidence.png": palette_png(maps.evidence, EVIDENCE_COLOURS),
+        "normals.png": bgr_png(raster.normals(lambda normals: swapped(normal_colours(normals)))),
+        "layout.png": palette_png(raster.layout(), LAYOUT_COLOURS),
+        "buildings.png": png(raster.painted(scene.part_numbers, 0)),
+        "evidence.png": palette_png(raster.evidence(), EVIDENCE_COLOURS),
+        "depth.tiff": float_tiff(raster.depth_bands(), *scene.photo.size),
     }
 
 

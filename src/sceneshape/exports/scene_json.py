@@ -25,6 +25,7 @@ from sceneshape.core.detections import Detections
 from sceneshape.core.errors import InputError
 from sceneshape.core.evidence import Evidence
 from sceneshape.core.forms import Form
+from sceneshape.core.outlines import rings_of
 from sceneshape.core.photo import Photo, read_photo
 from sceneshape.core.pose import Pose
 from sceneshape.derived.reconstruction import Reconstruction
@@ -113,7 +114,7 @@ def plain(value: Any) -> Any:
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None
     if isinstance(value, np.ndarray | np.generic):
-        if value.dtype.kind == "f" and not math.isfinite(np.abs(value).sum()):
+        if value.dtype.kind == "f" and not math.isfinite(sum(value.ravel().tolist())):
             return np.where(np.isfinite(value), value, np.array(None)).tolist()
         return value.tolist()
     if isinstance(value, Evidence):
@@ -122,7 +123,7 @@ def plain(value: Any) -> Any:
         return [plain(item) for item in value]
     if isinstance(value, shapely.Geometry):
         parts = [] if value.is_empty else shapely.get_parts(value)
-        return [[shapely.get_coordinates(r).tolist() for r in shapely.get_rings(p)] for p in parts]
+        return [[ring.tolist() for ring in rings_of(part)] for part in parts]
     if isinstance(value, Detections):
         columns = _record(value).values()
         return [dict(zip(CANDIDATE_KEYS, row, strict=True)) for row in zip(*columns, strict=True)]

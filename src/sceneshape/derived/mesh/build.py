@@ -19,12 +19,15 @@ from sceneshape.derived.texturing.sources import source_of
 @once
 def build_mesh(scene: Reconstruction) -> Mesh:
     """The mesh of one photo's site."""
-    return site_mesh([scene])
+    return _painted(_own_pieces(scene), [scene])
 
 
 def site_mesh(scenes: Sequence[Reconstruction]) -> Mesh:
     """The mesh of the site that the scenes share, each face textured from its best view."""
-    pieces = _pieces(scenes)
+    return _painted(_pieces(scenes), scenes)
+
+
+def _painted(pieces: list[Piece], scenes: Sequence[Reconstruction]) -> Mesh:
     tiles = list(dict.fromkeys(piece.tile for piece in pieces))
     texture, places = paint_atlas(tiles, [scene.photo.size for scene in scenes])
     return Mesh(gather_nodes(pieces, places), texture)
@@ -32,8 +35,13 @@ def site_mesh(scenes: Sequence[Reconstruction]) -> Mesh:
 
 def bare_nodes(scene: Reconstruction) -> tuple[Node, ...]:
     """The nodes of `build_mesh` without the work of painting a texture. Their `uv` is of no use."""
-    pieces = _pieces([scene])
+    pieces = _own_pieces(scene)
     return gather_nodes(pieces, {piece.tile: np.zeros(4) for piece in pieces})
+
+
+@once
+def _own_pieces(scene: Reconstruction) -> list[Piece]:
+    return _pieces([scene])
 
 
 def _pieces(scenes: Sequence[Reconstruction]) -> list[Piece]:

@@ -32,14 +32,14 @@ class Backdrop:
 
 def draw_backdrop(scene: Reconstruction, cells: Cells) -> Backdrop:
     """For a scene that has no objects yet."""
-    maps, surfaces = scene.maps_at(*cells.labels.shape[::-1]), scene.surfaces
-    owner = np.array([*(surfaces.index(part) for part in scene.parts), -1]).take(maps.owner)
+    raster, surfaces = scene.raster(*cells.labels.shape[::-1]), scene.surfaces
+    owner = np.array([*(surfaces.index(part) for part in scene.parts), -1]).take(raster.owner)
     sigmas = [
         max(each.distance_sigma, ASSUMED_SIGMA * (each.evidence == Evidence.ASSUMED))
         for each in surfaces
     ]
     upright = np.array([*(each.kind != "ground" for each in surfaces), False]).take(owner)
-    depth = np.fmin(maps.depth, FAR)
+    depth = np.fmin(raster.depth(), FAR)
     x0, y0, x1, y1 = np.rint(scene.photo.content / np.tile(cells.step, 2)).astype(int)
     usable = np.zeros_like(upright)
     usable[y0:y1, x0:x1] = ~cells.mask(IGNORED, Region.OWN_VEHICLE)[y0:y1, x0:x1]
