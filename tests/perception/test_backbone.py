@@ -11,6 +11,7 @@ from sceneshape.core.arrays import unit
 from sceneshape.core.errors import InputError, SceneshapeError
 from sceneshape.perception import backbone
 from sceneshape.perception.runtime import thread_count
+from sceneshape.perception.token_layout import token_layout
 from sceneshape.synthetic.street import render_street
 
 
@@ -74,6 +75,23 @@ def test_the_context_is_the_last_block_at_half_the_resolution(weights):
     last = last.reshape(6, 2, 8, 2, -1).mean(axis=(1, 3))
     assert token.shape == (384,)
     assert (unit(context - last.mean((0, 1))) * unit(last - last.mean((0, 1)))).sum(-1).mean() > 0.6
+
+
+def test_attention_in_windows_is_close_to_full_attention():
+    pixels = render_street(1, (35 * 14, 26 * 14)).pixels
+    windowed = backbone.features_and_context(pixels)[0][..., -384:]
+    full = backbone.patch_features(pixels, (3, 6, 9, 12))[..., 2 * 384 : 3 * 384]
+    cosines = (unit(windowed - full.mean((0, 1))) * unit(full - full.mean((0, 1)))).sum(-1)
+    assert cosines.mean() > 0.93
+
+
+@pytest.mark.parametrize("shape", [(26, 35), (2, 450), (2, 2), (9, 10), (55, 16)])
+def test_each_patch_sees_itself_and_counts_every_patch_once(shape):
+    layout, tokens = token_layout(*shape), np.arange(np.prod(shape) + 1)
+    (answers,), queries = layout["answers"], layout["queries"]
+    assert (queries.ravel()[answers] == tokens).all()
+    assert (layout["keys"][answers // queries.shape[1]] == tokens[:, None]).any(axis=1).all()
+    assert np.exp(layout["key_weights"]).sum(axis=-1) == pytest.approx(len(tokens), rel=1e-4)
 
 
 @pytest.mark.parametrize("size", [(683, 512), (1242, 375), (375, 1242), (64, 64), (60000, 64)])

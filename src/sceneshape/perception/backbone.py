@@ -15,6 +15,7 @@ from sceneshape.core.arrays import Array
 from sceneshape.core.atomic import write_atomically
 from sceneshape.core.errors import SceneshapeError
 from sceneshape.perception.runtime import gpu_providers, open_session
+from sceneshape.perception.token_layout import token_layout
 
 BACKBONE = "facebook/dinov2-small"
 REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
@@ -24,7 +25,7 @@ BLOCKS = (3, 7, 9)  # those that the detector reads for each patch, of 12
 POSITIONS = 37  # side of the grid that the position embedding was trained on
 WEIGHTS_FILE = "model.safetensors"
 WEIGHTS_SHA256 = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
-GRAPH_VERSION = 1  # part of a cached graph's name: raise it when the graph changes
+GRAPH_VERSION = 2  # part of a cached graph's name: raise it when the graph changes
 FOLDER_VARIABLE = "SCENESHAPE_BACKBONE"
 CACHE_VARIABLE = "SCENESHAPE_CACHE"
 
@@ -47,8 +48,8 @@ def patch_features(pixels: Array, blocks: tuple[int, ...]) -> Array:
 def features_and_context(pixels: Array) -> tuple[Array, Array, Array]:
     """The features of `BLOCKS`, and the context and class token (384,) of the last block.
 
-    The blocks after `BLOCKS` run on the means of 2 by 2 patches, at under a quarter of their cost,
-    so the context has half the rows and columns, rounded up.
+    They are made in half the usual time, as `token_layout` tells. The context has half the rows
+    and columns, rounded up.
     """
     features, tokens = _run(pixels, BLOCKS)
     return features, tokens[1:].reshape((len(features) + 1) // 2, -1, WIDTH), tokens[0]
@@ -63,17 +64,9 @@ def _run(pixels: Array, blocks: tuple[int, ...]) -> list[Array]:
         "columns": _interpolation(columns),
     }
     if blocks == BLOCKS:
-        inputs["groups"] = _groups(rows, columns)
+        inputs |= token_layout(rows, columns)
     features, *others = (output[0] for output in load_backbone(blocks).run(None, inputs))
     return [features.reshape(rows, columns, -1), *others]
-
-
-def _groups(rows: int, columns: int) -> Array:
-    """The tokens (M, 4) that each pooled one is the mean of. The class token stays as it is."""
-    tokens = np.arange(1, rows * columns + 1, dtype=np.int64).reshape(rows, columns)
-    tokens = np.pad(tokens, ((0, rows % 2), (0, columns % 2)), "edge")
-    groups = tokens.reshape(len(tokens) // 2, 2, -1, 2).swapaxes(1, 2).reshape(-1, 4)
-    return np.pad(groups, ((1, 0), (0, 0)))
 
 
 def _interpolation(count: int) -> Array:

@@ -17,13 +17,16 @@ PIXEL_MEAN = 255 * np.array([0.485, 0.456, 0.406], np.float32)
 PIXEL_STD = 255 * np.array([0.229, 0.224, 0.225], np.float32)
 WEIGHT_LIMIT = 63  # 7 bits: processors without VNNI would saturate on 8
 FUSED = "com.microsoft"
+# In these blocks one hidden unit of the class token is far larger than all others. It is damped,
+# or it would set the step of the whole layer's int8 values.
+MASSIVE_UNITS, DAMPING = {3: 852, 8: 297}, 4.0
 
 
 class _Graph:
     """Collects nodes. An input is a value's name or a constant array."""
 
-    def __init__(self, quantized: bool) -> None:
-        self.quantized = quantized
+    def __init__(self, quantized: bool, width: int) -> None:
+        self.quantized, self.width = quantized, width
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
 
@@ -46,8 +49,13 @@ class _Graph:
         steps = np.rint(weight.T / scale).astype(np.int8)
         return self.add("DynamicQuantizeMatMul", x, steps, scale, "", bias, domain=FUSED)
 
-    def norm(self, x: str, scale: Array, shift: Array) -> str:
-        return self.add("LayerNormalization", x, scale, shift, epsilon=NORM_EPSILON)
+    def norm(self, x: str) -> str:
+        ones = np.ones(self.width, np.float32)
+        return self.add("LayerNormalization", x, ones, 0 * ones, epsilon=NORM_EPSILON)
+
+    def means(self, x: str, groups: str) -> str:
+        """The means (1, M, D) of the tokens (1, N, D) that an input (M, n) lists."""
+        return self.add("ReduceMean", self.add("Gather", x, groups, axis=1), axes=[2], keepdims=0)
 
 
 def build_graph(
@@ -57,17 +65,16 @@ def build_graph(
 
     Its inputs are ``patches`` (1, N, 14 * 14 * 3) uint8, and ``rows`` (R, 37) and ``columns``
     (C, 37), which interpolate the position embedding. Its output is (1, N, 384 * len(blocks)).
-    With `context` it goes on to the last block with the means of the tokens in ``groups`` (M, 4),
-    and returns those too, (1, M, 384).
+    With `context` it also takes the inputs of `token_layout`. It attends within their windows, goes
+    on to the last block with the means of the tokens in ``groups``, and returns those too.
     """
-    graph = _Graph(quantized)
+    graph = _Graph(quantized, weights["embeddings.cls_token"].shape[-1])
     x = _embed(graph, weights)
-    ones = np.ones(weights["embeddings.cls_token"].shape[-1], np.float32)
     outputs = {}
     for number in range(1, max(blocks) + 1):
-        x = _block(graph, x, weights, number)
+        x = _block(graph, x, weights, number, windowed=context)
         if number in blocks:
-            outputs[number] = graph.norm(x, ones, 0 * ones)
+            outputs[number] = graph.norm(x)
     joined = graph.add("Concat", *(outputs[number] for number in blocks), axis=2)
     graph.add("Slice", joined, np.array([1]), np.array([1 << 30]), np.array([1]), name="features")
 
@@ -79,11 +86,13 @@ def build_graph(
     ]
     results = [value("features", TensorProto.FLOAT, [1, "N", None])]
     if context:
-        x = graph.add("ReduceMean", graph.add("Gather", x, "groups", axis=1), axes=[2], keepdims=0)
+        x = graph.means(x, "groups")
         for number in range(max(blocks) + 1, DEPTH + 1):
-            x = _block(graph, x, weights, number)
-        x = graph.norm(x, ones, 0 * ones)
-        inputs.append(value("groups", TensorProto.INT64, ["M", 4]))
+            x = _block(graph, x, weights, number, windowed=False)
+        x = graph.norm(x)
+        lists = ("groups", "cells", "queries", "keys", "answers")
+        inputs += [value(name, TensorProto.INT64, [None, None]) for name in lists]
+        inputs.append(value("key_weights", TensorProto.FLOAT, [None, 1, None, None]))
         results.append(value(x, TensorProto.FLOAT, [1, "M", None]))
     whole = helper.make_graph(graph.nodes, "backbone", inputs, results, graph.constants)
     opsets = [helper.make_opsetid("", 17), helper.make_opsetid(FUSED, 1)]
@@ -108,20 +117,49 @@ def _embed(graph: _Graph, weights: Mapping[str, Array]) -> str:
     return graph.add("Concat", weights["embeddings.cls_token"] + table[:, :1], tokens, axis=1)
 
 
-def _block(graph: _Graph, x: str, weights: Mapping[str, Array], number: int) -> str:
+def _block(graph: _Graph, x: str, weights: Mapping[str, Array], number: int, windowed: bool) -> str:
     prefix = f"encoder.layer.{number - 1}"
 
     def layer(name: str) -> tuple[Array, Array]:
         return weights[f"{prefix}.{name}.weight"], weights[f"{prefix}.{name}.bias"]
 
+    def after(norm: str, name: str) -> tuple[Array, Array]:
+        """With the norm's scale and shift folded in, which leaves its inputs evenly sized."""
+        (weight, bias), (scale, shift) = layer(name), layer(norm)
+        return weight * scale, bias + weight @ shift
+
     def scaled(name: str, scale: str) -> tuple[Array, Array]:
         (weight, bias), factor = layer(name), weights[f"{prefix}.{scale}.lambda1"]
         return weight * factor[:, None], bias * factor
 
-    y = graph.norm(x, *layer("norm1"))
-    qkv = [graph.linear(y, *layer(f"attention.attention.{n}")) for n in ("query", "key", "value")]
-    y = graph.add("MultiHeadAttention", *qkv, num_heads=HEADS, domain=FUSED)
+    qkv = [after("norm1", f"attention.attention.{name}") for name in ("query", "key", "value")]
+    y = (_window_attention if windowed else _attention)(graph, graph.norm(x), qkv)
     x = graph.add("Add", x, graph.linear(y, *scaled("attention.output.dense", "layer_scale1")))
-    y = graph.linear(graph.norm(x, *layer("norm2")), *layer("mlp.fc1"))
-    y = graph.add("Gelu", y, domain=FUSED)
-    return graph.add("Add", x, graph.linear(y, *scaled("mlp.fc2", "layer_scale2")))
+    y = graph.add("Gelu", graph.linear(graph.norm(x), *after("norm2", "mlp.fc1")), domain=FUSED)
+    weight, bias = scaled("mlp.fc2", "layer_scale2")
+    if number in MASSIVE_UNITS:
+        factors = np.where(np.arange(weight.shape[1]) == MASSIVE_UNITS[number], DAMPING, 1)
+        y, weight = graph.add("Mul", y, 1 / factors.astype("f4")), weight * factors.astype("f4")
+    return graph.add("Add", x, graph.linear(y, weight, bias))
+
+
+def _attention(graph: _Graph, x: str, layers: Sequence[tuple[Array, Array]]) -> str:
+    qkv = [graph.linear(x, *layer) for layer in layers]
+    return graph.add("MultiHeadAttention", *qkv, num_heads=HEADS, domain=FUSED)
+
+
+def _window_attention(graph: _Graph, x: str, layers: Sequence[tuple[Array, Array]]) -> str:
+    """Each window's tokens attend to those in and around it, and to the cells' means elsewhere."""
+
+    def rows(tokens: str, which: str) -> str:
+        return graph.add("Gather", graph.add("Reshape", tokens, np.array([-1, graph.width])), which)
+
+    both = graph.add("Concat", x, graph.means(x, "cells"), axis=1)
+    qkv = [
+        rows(graph.linear(tokens, *layer), which)
+        for tokens, layer, which in zip(
+            (x, both, both), layers, ("queries", "keys", "keys"), strict=True
+        )
+    ]
+    y = graph.add("MultiHeadAttention", *qkv, "", "", "key_weights", num_heads=HEADS, domain=FUSED)
+    return rows(y, "answers")
