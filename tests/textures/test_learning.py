@@ -61,7 +61,7 @@ def test_a_window_gains_once_and_only_in_its_own_texture(corner):
     teacher = Teacher.of(found, truth_of(corner))
     sibling, other_wall, repeat, false = rows = np.array([1, 20, len(found) - 2, len(found) - 1])
     assert teacher.gains(state, rows) == pytest.approx([1, 1, 1, -1])
-    state.accept(0)
+    state.accept(np.array([0]))
     assert teacher.gains(state, np.array([sibling])) == pytest.approx(1)
     assert (teacher.gains(state, np.array([other_wall, repeat, false])) == -1).all()
 

@@ -8,6 +8,14 @@ from numpy.typing import ArrayLike, NDArray
 Array = NDArray[Any]
 
 
+def cross(a: Array, b: Array) -> Array:
+    """As `np.cross` of vectors (..., 3), in a fifth of its time for a few of them."""
+    after, before = np.array([1, 2, 0]), np.array([2, 0, 1])
+    return np.asarray(
+        a.take(after, -1) * b.take(before, -1) - a.take(before, -1) * b.take(after, -1)
+    )
+
+
 def unit(vectors: ArrayLike) -> Array:
     """Vectors (..., n) scaled to length 1; a zero vector stays zero."""
     vectors = np.asarray(vectors)

@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 from shapely import MultiPolygon
 
-from sceneshape.core.arrays import Array, unit
+from sceneshape.core.arrays import Array, cross, unit
 from sceneshape.core.camera import Camera
 from sceneshape.core.forms import FAR, Extrusion, Plane
 from sceneshape.core.outlines import clip_convex, polygons
@@ -40,11 +40,11 @@ class Chart:
                 np.array([1.0, 0, 0]) if abs(normal @ up) > LYING and abs(normal[0]) < LYING else up
             )
             axis = unit(side - (side @ normal) * normal)
-            return cls(axis, np.stack([nearest, nearest + np.cross(axis, normal)]))
+            return cls(axis, np.stack([nearest, nearest + cross(axis, normal)]))
         axis = form.axis if form.axis @ up >= 0 else -form.axis
         path = form.points - np.outer(form.points @ axis, axis)
         path = path[np.r_[True, np.linalg.norm(np.diff(path, axis=0), axis=1) > 0]]
-        faces_camera = np.cross(path[1] - path[0], axis) @ path[0] < 0
+        faces_camera = cross(path[1] - path[0], axis) @ path[0] < 0
         return cls(axis, path if faces_camera else path[::-1])
 
     @cached_property
@@ -62,11 +62,11 @@ class Chart:
 
     @cached_property
     def _normals(self) -> Array:
-        return np.cross(self._tangents, self.axis)
+        return cross(self._tangents, self.axis)
 
     def points(self, uv: Array) -> Array:
         """The camera-frame points (..., 3) at chart coordinates (..., 2)."""
-        piece = np.searchsorted(self.stations[1:-1], uv[..., 0])
+        piece = np.searchsorted(self.stations[1:-1], uv[..., 0]) if len(self.path) > 2 else 0
         along = (uv[..., 0] - self.stations[piece])[..., None] * self._tangents[piece]
         return np.asarray(self.path[piece] + along + uv[..., 1:] * self.axis)
 
@@ -83,18 +83,20 @@ class Chart:
 
     def locate(self, rays: Array) -> Array:
         """The chart coordinates (..., 2) at which rays (..., 3) meet the surface."""
-        piece = (rays @ self._dividers.T > 0).sum(axis=-1)
-        normals = self._normals[piece]
-        distances = -(normals * self.path[piece]).sum(axis=-1)
-        slants = np.maximum(-(normals * rays).sum(axis=-1), np.maximum(distances, GRID) / FAR)
-        offsets = rays * (distances / slants)[..., None] - self.path[piece]
-        along = (offsets * self._tangents[piece]).sum(axis=-1)
-        return np.stack([self.stations[piece] + along, offsets @ self.axis], axis=-1)
+        piece = (rays @ self._dividers.T > 0).sum(axis=-1) if len(self.path) > 2 else 0
+        normals, tangents, starts = self._normals[piece], self._tangents[piece], self.path[piece]
+        distances = -np.vecdot(normals, starts)
+        slants = np.maximum(-np.vecdot(normals, rays), np.maximum(distances, GRID) / FAR)
+        offsets = rays * (distances / slants)[..., None] - starts
+        uv = np.empty((*rays.shape[:-1], 2))
+        uv[..., 0] = self.stations[piece] + np.vecdot(offsets, tangents)
+        uv[..., 1] = offsets @ self.axis
+        return uv
 
     @cached_property
     def _dividers(self) -> Array:
         """(N - 2, 3) for each inner point, a vector whose product with the rays past it is > 0."""
-        return np.cross(self.path[1:-1], self.axis)
+        return cross(self.path[1:-1], self.axis)
 
     def wedges(self, bounds: tuple[float, ...], far: float) -> Array:
         """For each piece, the polygon of the rays' (x, y) in `bounds` that meet it before `far`."""

@@ -10,6 +10,7 @@ SURROUND = 0.2  # share of a box that its thumbnail adds on each side
 GREY = np.array([0.299, 0.587, 0.114], np.float32)
 FLATNESS = 4.0  # grey levels: thumbnails with less contrast than this correlate with nothing
 LIGHTING = 0.5  # the share of a difference in mean brightness that is put down to the light
+RING = np.pad(np.zeros((CELLS - 2, CELLS - 2), np.float32), 1, constant_values=1).ravel()
 REMAP_ROWS = 32000  # OpenCV's limit
 
 
@@ -53,5 +54,4 @@ def concordance(first: Array, second: Array) -> Array:
 
 def surround_colours(pictures: Array) -> Array:
     """(N, 3) logarithms of the mean colour around each box: that of its wall."""
-    ring = np.pad(np.zeros((CELLS - 2, CELLS - 2), np.float32), 1, constant_values=1).ravel()
-    return np.asarray(np.log(ring / ring.sum() @ pictures.reshape(len(pictures), -1, 3) + 8))
+    return np.asarray(np.log(RING / RING.sum() @ pictures.reshape(len(pictures), -1, 3) + 8))

@@ -86,8 +86,9 @@ def describe(
             relations["covered"] = values * (real & ~alike)
     relations["same_wall"] = same_wall
     relations["score"] = found.scores[neighbours]
-    relations |= _agreement(relations, alike & ~relations["on_top"])
-    relations = {name: values.astype(np.float32) for name, values in relations.items()}
+    apart = alike & ~relations["on_top"]
+    relations = {name: np.asarray(values, np.float32) for name, values in relations.items()}
+    relations |= _agreement(relations, apart)
     # Where the scene does not say which wall is whose, the network's guess of the normals does.
     unplaced = (mine < 0) | (theirs < 0)
     turned = np.isin(found.classes, ON_WALLS)[:, None] & (relations["turn"] > CORNER)
@@ -134,7 +135,7 @@ def _own(found: Detections, size: tuple[int, int], placement: Placement) -> dict
         "ground_beneath": placement.beneath[:, Region.GROUND],
         "on_wall": placement.walls >= 0,
         "on_ground": placement.grounded,
-        "stature": np.nan_to_num(np.clip(stature, UNKNOWN + 1, None), nan=UNKNOWN),
+        "stature": np.where(np.isnan(stature), UNKNOWN, np.maximum(stature, UNKNOWN + 1)),
     }
 
 

@@ -13,7 +13,7 @@ from sceneshape.core.detections import ON_WALLS, Detections, Labelling
 from sceneshape.core.photo import Photo
 from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.perception.percept import Percept
-from sceneshape.textures.descriptors import REACH, Descriptors, describe, log_odds
+from sceneshape.textures.descriptors import REACH, STRONG, Descriptors, describe, log_odds
 from sceneshape.textures.model import Model, load_model
 from sceneshape.textures.placement import impossible, place
 from sceneshape.textures.rescoring import evidence, traits
@@ -21,7 +21,8 @@ from sceneshape.textures.sequence import Rules, State, run
 from sceneshape.textures.snapping import shifted, suggestions
 
 IMPOSSIBLE = 0.1  # what is left of the score of something that cannot be real
-WORTH_A_LOOK = 0.2  # the detector's score from which a candidate may shape the first scene
+FAINT = 0.14  # the detector's score under which a candidate is rejected unexamined
+FAINT_SHARE = 0.1  # of such a score: about how often it is right, where scores are probabilities
 UNLIKELY, LIKELY = 0.15, 0.4  # final scores that overrule the votes
 APART = 0.3  # the most that a box so accepted shares with another
 HIGHEST_SCORE = 0.9999  # 1 is for annotations
@@ -41,6 +42,7 @@ class Pool:
     size: tuple[int, int]  # of the photo
     descriptors: Descriptors
     rules: Rules
+    possible: Array  # (N,) bool: see `placement.impossible`
     detected: Array  # (N,) bool: the others are proposals or annotations
 
     @classmethod
@@ -49,9 +51,19 @@ class Pool:
     ) -> Pool:
         placement = place(found, photo.size, percept, scene)
         certain = found.scores >= 1
-        rules = Rules(certain | ~impossible(found, placement), certain, np.zeros(len(found), int))
-        detected = np.isin(found.scores, percept.candidates.scores)
-        return cls(found, photo.size, describe(found, photo, percept, placement), rules, detected)
+        possible = certain | ~impossible(found, placement)
+        rules = Rules(possible & (found.scores >= STRONG), certain, np.zeros(len(found), int))
+        descriptors = describe(found, photo, percept, placement)
+        return cls(found, photo.size, descriptors, rules, possible, _detected(found, percept))
+
+
+def examined(candidates: Detections, percept: Percept) -> Array:
+    """(N,) bool: all but the detector's faint boxes, which are about half of them."""
+    return np.asarray((candidates.scores >= FAINT) | ~_detected(candidates, percept))
+
+
+def _detected(candidates: Detections, percept: Percept) -> Array:
+    return np.isin(candidates.scores, percept.candidates.scores)
 
 
 def label_textures(
@@ -68,9 +80,18 @@ def label_textures(
     which is accepted as it is. `order` forces the textures of these classes to be found first.
     """
     model = model if isinstance(model, Model) else load_model(model)
-    if not len(candidates):
-        return Labelling(candidates, np.zeros(0, bool), np.zeros(0, int))
-    pool = Pool.of(candidates, photo, percept, scene)
+    rows, tuned = examined(candidates, percept), np.isin(candidates.classes, list(model.tunings))
+    boxes, scores = candidates.boxes.astype(float), candidates.scores * FAINT_SHARE**tuned
+    accepted, textures = np.zeros(len(rows), bool), np.full(len(rows), -1)
+    if rows.any():
+        own = _decided(Pool.of(candidates[rows], photo, percept, scene), model, order)
+        boxes[rows], scores[rows] = own.detections.boxes, own.detections.scores
+        accepted[rows], textures[rows] = own.accepted, own.textures
+    return Labelling(replace(candidates, boxes=boxes, scores=scores), accepted, textures)
+
+
+def _decided(pool: Pool, model: Model, order: Sequence[str]) -> Labelling:
+    candidates = pool.found
     for turn, name in enumerate(order):
         pool.rules.turns[candidates.classes == name] = turn - len(order)
     state = labelled(pool, model)
@@ -83,7 +104,7 @@ def label_textures(
             odds += tuning.ranking(table[rows])
             ranked |= rows
         scores[rows] = HIGHEST_SCORE * (1 + np.tanh(odds / 2)) / 2
-    scores[~pool.rules.allowed] *= IMPOSSIBLE
+    scores[~pool.possible] *= IMPOSSIBLE
     # The final score knows the finished textures, so it has the last word where it is clear.
     textures = np.where(ranked & (scores < UNLIKELY), -1, state.textures)
     alone = np.maximum(state.column("scene_inside"), state.column("scene_around")) < APART
@@ -95,8 +116,7 @@ def first_labels(
     candidates: Detections, photo: Photo, percept: Percept, model: Model | Path | None = None
 ) -> Labelling:
     """The labels from which the first scene is built: of the likelier candidates alone."""
-    likely = candidates[candidates.scores >= WORTH_A_LOOK]
-    return label_textures(likely, photo, percept, None, model)
+    return label_textures(candidates[candidates.scores >= STRONG], photo, percept, None, model)
 
 
 def labelled(pool: Pool, model: Model) -> State:

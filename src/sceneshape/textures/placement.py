@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from sceneshape.core.arrays import Array, unit
+from sceneshape.core.arrays import Array, cross, unit
+from sceneshape.core.camera import Camera
 from sceneshape.core.detections import ON_GROUND, ON_WALLS, Detections
 from sceneshape.core.forms import FAR
 from sceneshape.core.sizes import HEIGHTS
@@ -41,7 +42,7 @@ class Placement:
 def cells_at(grid: Array, pixels: Array, size: tuple[int, int]) -> Array:
     """The values at pixels (..., 2) of a grid that covers a photo of this width and height."""
     shape = np.array(grid.shape[1::-1])
-    cells = np.clip((pixels * shape / size).astype(int), 0, shape - 1)
+    cells = np.minimum(np.maximum(pixels * shape / size, 0), shape - 1).astype(int)
     return np.asarray(grid[cells[..., 1], cells[..., 0]])
 
 
@@ -72,41 +73,36 @@ def place(
     stands = np.isin(found.classes, ON_GROUND)
     anchors = found.centres + stands[:, None] * sizes * [0, 0.5]
     inside = np.clip(anchors, margin, size - margin)
-    for surface in scene.surfaces:
-        rows = np.flatnonzero(shapely.contains_xy(surface.outline, inside))
+    rays, walls = scene.camera.rays(anchors), np.full(count, -1)
+    depths, normals = np.ones(count), np.zeros((count, 3))
+    for surface in (surface for surface in scene.surfaces if surface.kind in ("ground", "wall")):
+        on = shapely.contains_xy(surface.outline, inside)
         if surface.kind == "ground":
-            placement.grounded[rows] = True
-            rows = rows[stands[rows]]
-            _stand(placement, rows, anchors[rows], surface, scene)
-        elif surface.kind == "wall":
-            rows = rows[~stands[rows]]
-            _hang(placement, rows, anchors[rows], surface, scene)
+            placement.grounded[on] = True
+            if len(rows := np.flatnonzero(on & stands)):
+                _stand(placement, rows, rays[rows], surface, scene.camera)
+        elif len(rows := np.flatnonzero(on & ~stands)):
+            walls[rows] = surface.id
+            depths[rows], normals[rows] = surface.geometry.intersect(rays[rows])
+    _hang(placement, walls, rays, depths, normals, scene.camera)
     return placement
 
 
 def _hang(
-    placement: Placement, rows: Array, centres: Array, wall: Surface, scene: Reconstruction
+    placement: Placement, walls: Array, rays: Array, depths: Array, normals: Array, camera: Camera
 ) -> None:
-    """Take the axes and sizes of these rows from the wall behind them."""
-    camera = scene.camera
-    rays = camera.rays(centres)
-    depths, normals = wall.geometry.intersect(rays)
-    directions = np.stack([unit(np.cross(camera.up, normals)), 0 * normals - camera.up], axis=1)
+    """Take axes and sizes from the walls (N,) that the rays meet; -1 is for none."""
+    directions = np.stack([unit(cross(camera.up, normals)), 0 * normals - camera.up], axis=1)
     steps = directions[..., :2] - directions[..., 2:] * rays[:, None, :2]
-    pixels_a_metre = np.linalg.norm(steps, axis=2) * camera.focal / depths[:, None]
-    seen = (depths < FAR) & (steps[:, [0, 1], [0, 1]] > 0).all(axis=1)
-    rows = rows[seen]
-    placement.walls[rows] = wall.id
-    placement.axes[rows] = unit(steps[seen])
-    placement.metres[rows] = placement.extents[rows] / pixels_a_metre[seen]
+    seen = (walls >= 0) & (depths < FAR) & (steps[:, 0, 0] > 0) & (steps[:, 1, 1] > 0)
+    pixels_a_metre = np.linalg.norm(steps[seen], axis=2) * camera.focal / depths[seen, None]
+    placement.walls[seen] = walls[seen]
+    placement.axes[seen] = unit(steps[seen])
+    placement.metres[seen] = placement.extents[seen] / pixels_a_metre
 
 
-def _stand(
-    placement: Placement, rows: Array, feet: Array, ground: Surface, scene: Reconstruction
-) -> None:
-    """Take the sizes of these rows from the ground under their feet."""
-    camera = scene.camera
-    rays = camera.rays(feet)
+def _stand(placement: Placement, rows: Array, rays: Array, ground: Surface, camera: Camera) -> None:
+    """Take the sizes of these rows from the ground, which the rays to their feet meet."""
     depths, normals = ground.geometry.intersect(rays)
     metres = placement.extents[rows] * depths[:, None] / camera.focal
     depression = np.maximum(-(unit(rays) * normals).sum(axis=1), 0)

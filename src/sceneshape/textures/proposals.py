@@ -13,6 +13,7 @@ from sceneshape.derived.facades.grouping import leader_groups
 from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.perception.percept import Percept, Region
 from sceneshape.textures.appearance import concordance, thumbnails
+from sceneshape.textures.labeler import examined
 from sceneshape.textures.placement import cells_at
 
 IN_LINE = 0.5  # of the longer one: what two windows of a row or a column share across it
@@ -31,17 +32,8 @@ def propose(
 ) -> Detections:
     """Candidates that the `pool` lacks, scored by how much they look like their neighbours."""
     members = labelling.detections[labelling.accepted & (labelling.detections.classes == "window")]
-    known = pool[pool.classes == "window"]
-    expected = [np.zeros((0, 8, 2))], [np.zeros((0, 2), int)]
-    for surface in (surface for surface in scene.surfaces if surface.kind == "wall"):
-        if len(rows := np.flatnonzero(shapely.contains_xy(surface.outline, members.centres))) > 1:
-            wall = Elevation.of(scene, surface)
-            places, models = _expected(wall.between(members.parts[rows]))
-            parts = wall.parts(places)
-            inside = shapely.contains_xy(surface.outline, parts.mean(axis=1))
-            expected[0].append(parts[inside])
-            expected[1].append(rows[models[inside]])
-    parts, models = (np.concatenate(column) for column in expected)
+    known = pool[(pool.classes == "window") & examined(pool, percept)]
+    parts, models = _expected_parts(members, scene)
     whole = np.column_stack([parts.min(axis=1), parts.max(axis=1)])
     boxes, centres = whole.clip(0, photo.size * 2), parts.mean(axis=1)
     regions = cells_at(percept.regions, centres, photo.size)
@@ -67,42 +59,59 @@ def propose(
     return found[(likeness > LEAST_LIKENESS) | (votes > 1)]
 
 
-def _expected(boxes: Array) -> tuple[Array, Array]:
-    """The places (P, 4) that windows (N, 4) on a wall predict, and the two (P, 2) nearest to each.
+def _expected_parts(members: Detections, scene: Reconstruction) -> tuple[Array, Array]:
+    """The parts (P, 8, 2) of the windows that the lattices expect, and their models (P, 2)."""
+    walls, hosts, boxes = [], np.full(len(members), -1), np.zeros((len(members), 4))
+    centres = members.centres
+    for surface in (surface for surface in scene.surfaces if surface.kind == "wall"):
+        if len(rows := np.flatnonzero(shapely.contains_xy(surface.outline, centres))) > 1:
+            walls.append(Elevation.of(scene, surface))
+            hosts[rows], boxes[rows] = len(walls) - 1, walls[-1].between(members.parts[rows])
+    if not walls:
+        return np.zeros((0, 8, 2)), np.zeros((0, 2), int)
+    places, models = _expected(boxes, hosts)
+    parts, inside = np.zeros((len(places), 8, 2)), np.zeros(len(places), bool)
+    for host, wall in enumerate(walls):
+        rows = np.flatnonzero(hosts[models[:, 0]] == host)
+        parts[rows] = own = wall.parts(places[rows])
+        inside[rows] = shapely.contains_xy(wall.surface.outline, (own[:, 0] + own[:, 4]) / 2)
+    return parts[inside], models[inside]
+
+
+def _expected(boxes: Array, walls: Array) -> tuple[Array, Array]:
+    """The places (P, 4) that windows (N, 4) on walls predict, and the two (P, 2) nearest to each.
 
     With a window C and its neighbours A in its row and B in its column, they are the next step
     2A - C, the middle of a wide gap (A + C) / 2, and the fourth corner A + B - C.
     """
-    own, sizes = np.arange(len(boxes)), np.maximum(boxes[:, 2:] - boxes[:, :2], 1e-6)
-    beside, above = _neighbours(boxes, sizes, 0), _neighbours(boxes, sizes, 1)
-    places, models = [], []
-    for axis, pair in enumerate((beside, above)):
-        for other in pair:
-            a, c = other[other >= 0], own[other >= 0]
-            step = np.tile((boxes[a] - boxes[c]).reshape(-1, 2, 2).mean(axis=1), 2)
-            wide = step[:, axis] > 1.1 * (sizes[a, axis] + sizes[c, axis])
-            places += [boxes[a] + step, ((boxes[a] + boxes[c]) / 2)[wide]]
-            models += [np.column_stack([a, c]), np.column_stack([a, c])[wide]]
-    for across in beside:
-        for up in above:
-            a, b, c = (rows[(across >= 0) & (up >= 0)] for rows in (across, up, own))
-            # The column gives its width and the row its height. C takes out the wall's error.
-            shift = (
-                (boxes[b] - boxes[c])[:, ::2].mean(axis=1),
-                (boxes[a] - boxes[c])[:, 1::2].mean(axis=1),
-            )
-            mixed = np.where([True, False] * 2, boxes[a], boxes[b])
-            places.append(mixed + np.tile(np.transpose(shift), 2))
-            models.append(np.column_stack([a, b]))
-    return np.concatenate(places), np.concatenate(models)
+    sizes = np.maximum(boxes[:, 2:] - boxes[:, :2], 1e-6)
+    centres, together = boxes[:, :2] + sizes / 2, (walls[:, None] == walls) & (walls >= 0)
+    nexts = np.array([_neighbours(boxes, sizes, together, axis) for axis in (0, 1)])
+
+    axis, way, c = np.nonzero(nexts >= 0)
+    a = nexts[axis, way, c]
+    steps, pairs = centres[a] - centres[c], np.column_stack([a, c])
+    wide = centres[a, axis] - centres[c, axis] > 1.1 * (sizes[a, axis] + sizes[c, axis])
+    places = [boxes[a] + steps[:, [0, 1, 0, 1]], ((boxes[a] + boxes[c]) / 2)[wide]]
+
+    across, up, c = np.nonzero((nexts[0, :, None] >= 0) & (nexts[1] >= 0))
+    a, b = nexts[0, across, c], nexts[1, up, c]
+    # The column gives its width and the row its height. C takes out the wall's error.
+    shifts = np.column_stack([centres[b, 0], centres[a, 1]]) - centres[c]
+    places.append(np.where([True, False] * 2, boxes[a], boxes[b]) + shifts[:, [0, 1, 0, 1]])
+    return np.concatenate(places), np.concatenate([pairs, pairs[wide], np.column_stack([a, b])])
 
 
-def _neighbours(boxes: Array, sizes: Array, axis: int) -> list[Array]:
-    """Each box's (N,) next one forward and backward along an axis, or -1."""
+def _neighbours(boxes: Array, sizes: Array, together: Array, axis: int) -> Array:
+    """(2, N) each box's next one on its wall, forward and backward along an axis, or -1."""
     low, high, size = boxes[:, 1 - axis], boxes[:, 3 - axis], sizes[:, 1 - axis]
-    shared = np.minimum(high[:, None], high) - np.maximum(low[:, None], low)
+    own, other = np.nonzero(together & (high[:, None] > low) & (low[:, None] < high))
+    shared = np.minimum(high[own], high[other]) - np.maximum(low[own], low[other])
     middles = boxes[:, axis] + sizes[:, axis] / 2
-    steps = (middles - middles[:, None]) / sizes[:, axis, None]
-    near = (shared > IN_LINE * np.maximum(size[:, None], size)) & (abs(steps) < FARTHEST)
-    costs = [np.where(near & (way * steps > 0.5), abs(steps), np.inf) for way in (1, -1)]
-    return [np.where(np.isfinite(cost.min(axis=1)), cost.argmin(axis=1), -1) for cost in costs]
+    steps = (middles[other] - middles[own]) / sizes[own, axis]
+    near = shared > IN_LINE * np.maximum(size[own], size[other])
+    pairs = np.flatnonzero(near & (abs(steps) > 0.5) & (abs(steps) < FARTHEST))
+    pairs = pairs[np.argsort(-abs(steps[pairs]))]  # the nearest is written last
+    nexts = np.full((2, len(boxes)), -1)
+    nexts[(steps[pairs] < 0).astype(int), own[pairs]] = other[pairs]
+    return nexts

@@ -12,6 +12,8 @@ from sceneshape.textures.descriptors import JOINT, POOLED, Descriptors
 
 QUORUM = 0.4  # of the votes. The loss alone would ask for a half, which leaves recall behind
 TIE_BREAK = 1e-4  # weight of the detector's log odds among equal votes
+CLEAR = 0.6  # votes from which candidates that do not touch each other join in one step
+TOUCH = 0.1  # the share of either box that two have in common
 
 # The part of a descriptor that changes as labelling goes on.
 CHANGING = (
@@ -23,63 +25,53 @@ CHANGING = (
 
 
 class State:
-    """Every candidate's descriptor, kept up to date as others are accepted.
+    """The textures so far, and the descriptor that they give each candidate.
 
     ``table`` has one row a candidate, and the columns `names`. With ``members == 0`` a row asks
     whether the candidate starts a texture; otherwise, whether it joins the growing one.
     """
 
     def __init__(self, descriptors: Descriptors) -> None:
-        own, neighbours = descriptors.own, descriptors.neighbours
+        own, relations = descriptors.own, descriptors.relations
         self.names = (*own, *CHANGING)
-        self.table = np.zeros((len(neighbours), len(self.names)), np.float32)
+        self.neighbours = descriptors.neighbours
+        self.table = np.zeros((len(self.neighbours), len(self.names)), np.float32)
         self.table[:, : len(own)] = np.transpose(list(own.values()))
-        self.textures = np.full(len(neighbours), -1)  # a lone object has a number of its own
+        self.textures = np.full(len(self.table), -1)  # a lone object has a number of its own
         self.members: list[int] = []  # of the growing texture
-        self._scene = self.table[:, len(own) : len(own) + len(POOLED)]
-        self._growing = self.table[:, len(own) + len(POOLED) :]
+        self.touching = np.maximum(relations["inside"], relations["around"]) > TOUCH
+        self.joinable = descriptors.joinable
+        self._changing = self.table[:, len(own) :]
+        self._pooled = np.stack([relations[name] for name in POOLED], axis=1)
+        self._joint = np.stack([relations[name] for name in JOINT])
         self._count = 0
-
-        # Edges are sorted by their neighbour, so that those which a step changes are one slice.
-        rows, places = np.nonzero(neighbours != np.arange(len(neighbours))[:, None])
-        order = np.argsort(neighbours[rows, places], kind="stable")
-        edges = (rows * neighbours.shape[1] + places)[order]
-        self._rows = rows[order]
-        self._starts = np.searchsorted(neighbours.ravel()[edges], np.arange(len(neighbours) + 1))
-        self._joinable = descriptors.joinable.ravel()[edges]
-        columns = [descriptors.relations[name] for name in (*POOLED, *JOINT)]
-        relations = np.array(columns, np.float32).reshape(len(columns), -1).T[edges]
-        self._pooled, self._joint = relations[:, : len(POOLED)], relations[:, len(POOLED) :]
 
     def column(self, name: str, rows: Array | slice = slice(None)) -> Array:
         return self.table[rows, self.names.index(name)]
 
-    def accept(self, row: int) -> Array:
-        """Add a candidate to the growing texture. Returns the free ones that may now join."""
-        self.textures[row] = self._count
-        self.members.append(row)
-        edges = slice(self._starts[row], self._starts[row + 1])
-        rows, pooled = self._rows[edges], self._pooled[edges]
-        self._scene[rows] = np.maximum(self._scene[rows], pooled)
+    def describe(self, rows: Array) -> None:
+        """Bring these rows of the table up to date."""
+        textures, pooled = self.textures[self.neighbours[rows]], self._pooled[rows]
+        block = np.zeros((len(rows), len(CHANGING)), np.float32)
+        scene, growing = block[:, : len(POOLED)], block[:, len(POOLED) :]
+        scene[:] = (pooled * (textures >= 0)[:, None]).max(axis=2)
+        if self.members:
+            members = (textures == self._count) & self.joinable[rows]
+            fits = np.where(members[:, None], pooled[:, :4], -1)
+            growing[:, :4] = fits.max(axis=2)
+            growing[:, 4:-1] = self._joint[:, rows, fits[:, 0].argmax(axis=1)].T
+            growing[:, -1] = members.sum(axis=1)
+        self._changing[rows] = block
 
-        open_ = self._joinable[edges] & (self.textures[rows] < 0)
-        rows, pooled, joint = rows[open_], pooled[open_, :4], self._joint[edges][open_]
-        block = self._growing[rows]
-        best = pooled[:, 0] >= block[:, 0]
-        block[best, 4:-1] = joint[best]
-        np.maximum(block[:, :4], pooled, out=block[:, :4])
-        block[:, -1] += 1
-        self._growing[rows] = block
-        return np.asarray(rows)
+    def accept(self, rows: Array) -> None:
+        """Add candidates to the growing texture."""
+        self.textures[rows] = self._count
+        self.members += rows.tolist()
 
-    def close(self) -> Array:
-        """End the growing texture. Returns the free candidates whose descriptors it changed."""
-        slices = [self._rows[self._starts[m] : self._starts[m + 1]] for m in self.members]
-        rows = np.unique(np.concatenate(slices))
-        self._growing[rows] = 0
+    def close(self) -> None:
+        """End the growing texture."""
         self.members = []
         self._count += 1
-        return np.asarray(rows[self.textures[rows] < 0])
 
 
 Policy = Callable[[State, Array], Array]  # the votes from 0 to 1 for accepting these rows
@@ -97,23 +89,50 @@ class Rules:
 def run(state: State, policy: Policy, rules: Rules) -> None:
     """Label every candidate: afterwards ``state.textures`` is -1 for the rejected.
 
-    Rejecting a candidate changes no descriptor, so rejections wait until a texture is complete,
-    and each step accepts the candidate with the most votes.
+    Rejecting a candidate changes no descriptor, so rejections wait until a texture is complete.
+    Each step accepts the candidate with the most votes, and with it those that are as clear.
     """
-    bonus = np.where(rules.allowed, TIE_BREAK * state.column("confidence"), -np.inf)
+    bonus = TIE_BREAK * state.column("confidence")
     floor = np.where(rules.certain, QUORUM + 10 * TIE_BREAK, 0)
-    starts, joins = np.full((2, len(bonus)), -np.inf)
-    changed = np.arange(len(bonus))
+    free, stale = rules.allowed.copy(), rules.allowed.copy()  # stale: its vote to start is old
+    starts, joins = np.full((2, len(free)), -np.inf)
+
+    def votes(rows: Array) -> Array:
+        if not len(rows):
+            return np.zeros(0)
+        state.describe(rows)
+        return policy(state, rows)
+
     while True:
-        votes = np.maximum(policy(state, changed), floor[changed]) + bonus[changed]
-        starts[changed] = np.where(votes > QUORUM, votes - 2 * rules.turns[changed], -np.inf)
-        row = int(starts.argmax())
-        if starts[row] == -np.inf:
-            return
-        while not state.members or joins[row] > QUORUM:
-            starts[row] = joins[row] = -np.inf
-            rows = state.accept(row)
-            joins[rows] = policy(state, rows) + bonus[rows]
-            row = int(joins.argmax())
-        changed = state.close()
-        joins[changed] = -np.inf
+        best = starts.argmax()
+        if stale[best] or starts[best] == -np.inf:
+            rows, stale = np.flatnonzero(stale), np.zeros_like(stale)
+            cast = np.maximum(votes(rows), floor[rows]) + bonus[rows]
+            starts[rows] = np.where(cast > QUORUM, cast - 2 * rules.turns[rows], -np.inf)
+            if starts[best := starts.argmax()] == -np.inf:
+                break
+        joining = np.array([best])
+        while len(joining):
+            state.accept(joining)
+            starts[joining] = joins[joining] = -np.inf
+            free[joining] = stale[joining] = False
+            new, rows = np.zeros_like(free), np.flatnonzero(free)
+            new[joining] = True
+            beside = new[state.neighbours[rows]]
+            stale[rows] |= beside.any(axis=1)
+            rows = rows[(beside & state.joinable[rows]).any(axis=1)]
+            joins[rows] = votes(rows) + bonus[rows]
+            joining = _next_members(state, joins)
+        state.close()
+        joins[:] = -np.inf
+    state.describe(np.arange(len(free)))
+
+
+def _next_members(state: State, joins: Array) -> Array:
+    """The candidate with the most votes (N,) to join, and the clear ones that touch no better."""
+    best = joins.argmax()
+    if joins[best] <= CLEAR:
+        return np.flatnonzero(joins[best] > QUORUM) + best
+    rows = np.flatnonzero(joins > CLEAR)
+    rivalled = (state.touching[rows] & (joins[state.neighbours[rows]] >= joins[rows, None])).any(1)
+    return np.asarray(rows[~rivalled | (rows == best)])

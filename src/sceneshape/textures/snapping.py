@@ -15,6 +15,7 @@ TOLERANCES = (0.25, 0.5)  # how far siblings differ, in shifts: a strict and a l
 THUMBNAIL_REACH = (1 + 2 * SURROUND) * (1 - 1 / CELLS)
 THUMBNAIL = Grid((CELLS, CELLS), (THUMBNAIL_REACH, THUMBNAIL_REACH), shading=1, fade=1, damping=0.4)
 MOST_SHIFT = 0.4
+LEAST_TRUST = 0.25  # the twins' share of the say under which an alignment is not worth its time
 
 
 def suggestions(descriptors: Descriptors, scores: Array) -> Array:
@@ -37,15 +38,17 @@ def suggestions(descriptors: Descriptors, scores: Array) -> Array:
         )
         shifts.append([0 * scores, 0 * scores, pull(row, wider), pull(column, taller)])
     twins = alike * np.maximum(relations["pattern"], 0) ** 2
-    shifts.append(list(_alignment(descriptors, twins).T * pull(twins, np.ones(1))))
+    trust, aligned = pull(twins, np.ones(1)), np.zeros((len(scores), 4))
+    if len(rows := np.flatnonzero(trust > LEAST_TRUST)):
+        aligned[rows] = _alignment(descriptors, rows, twins[rows]) * trust[rows, None]
+    shifts.append(list(aligned.T))
     return np.transpose(shifts)
 
 
-def _alignment(descriptors: Descriptors, weights: Array) -> Array:
-    """(N, 4) the shift that aligns each thumbnail with the weighted mean of its neighbours'."""
-    own = descriptors.patterns
-    weights = (weights / (weights.sum(axis=1, keepdims=True) + 1e-6)).astype(np.float32)
-    wanted = (weights[:, None] @ own[descriptors.neighbours])[:, 0]
+def _alignment(descriptors: Descriptors, rows: Array, weights: Array) -> Array:
+    """(n, 4) the shift that aligns a row's thumbnail with the weighted mean of its neighbours'."""
+    own, others = descriptors.patterns[rows], descriptors.patterns[descriptors.neighbours[rows]]
+    wanted = ((weights / weights.sum(axis=1, keepdims=True))[:, None] @ others)[:, 0]
     own, wanted = (255 * each.reshape(-1, CELLS, CELLS, 1) for each in (own, wanted))
     halfway = Template(THUMBNAIL, (own + wanted) / 2)
     changes = halfway.compare(wanted)[0] - halfway.compare(own)[0]

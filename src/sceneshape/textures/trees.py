@@ -43,9 +43,9 @@ class Trees:
     def __call__(self, table: Array) -> Array:
         """(N,) sums of the leaves that descriptors (N, F) reach."""
         flat, children = table.ravel(), self.children.ravel()
-        firsts = np.arange(len(table))[:, None] * table.shape[1]
-        nodes = self.roots + 0 * firsts
+        firsts = np.arange(0, table.size, table.shape[1]).repeat(len(self.roots))
+        nodes = self.roots[None].repeat(len(table), axis=0).ravel()
         for _ in range(self.depth):
             above = flat[firsts + self.columns[nodes]] > self.thresholds[nodes]
             nodes = children[nodes + nodes + above]
-        return np.asarray(self.values[nodes].sum(axis=1))
+        return np.asarray(self.values[nodes].reshape(-1, len(self.roots)).sum(axis=1))

@@ -23,7 +23,7 @@ from sceneshape.perception import detector as detectors
 from sceneshape.perception.percept import BUILDING_PARTS
 from sceneshape.pipeline import observe
 from sceneshape.synthetic.street import render_street
-from sceneshape.textures.labeler import Pool, first_labels, labelled, snapped
+from sceneshape.textures.labeler import Pool, examined, first_labels, labelled, snapped
 from sceneshape.textures.model import Model, Tuning
 from sceneshape.textures.proposals import propose
 from sceneshape.textures.snapping import shifts_between, suggestions
@@ -101,7 +101,7 @@ def gather_lessons(
             labelling = first_labels(found, photo, percept, UNTRAINED)
             scene = SceneBuilder(view, percept, Options()).sketch(labelling)
             more = found + propose(photo, percept, labelling, found, scene)
-            passes = (labelling.detections, None), (more, scene)
+            passes = (labelling.detections, None), (more[examined(more, percept)], scene)
             lessons += [
                 Lesson(Pool.of(own, photo, percept, known), truth, rendered, known is not None)
                 for own, known in passes
