@@ -10,7 +10,7 @@ from sceneshape.core.arrays import Array
 from sceneshape.textures.trees import Trees
 from sceneshape.training.searn import exported
 
-TREES, DEPTH, RATE = 40, 3, 0.1
+TREES, DEPTH, RATE = 80, 4, 0.1
 LEAST_LEAF = 40  # examples
 COLUMN_SHARE = 0.3  # that each split may choose from
 DAMPING = 10.0  # added to a leaf's curvature
