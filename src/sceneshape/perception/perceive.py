@@ -22,7 +22,7 @@ from sceneshape.perception.percept import Percept, Region
 SMALL = 14.0  # a box's root area
 SMALL_SCORE = 0.25
 MANY_SMALL = 80  # fewer are the far end of an ordinary street
-SMALL_A_TILE = 20  # so many small candidates pay for one tile
+SMALL_A_TILE = 60  # so many small candidates pay for one tile
 MOST_TILES = 12
 ENLARGED = 20.0  # the root area to which the typical small box is brought
 ZOOMS = (1.6, 3.5)
@@ -68,7 +68,7 @@ def _look_again(detector: Model, photo: Photo, size: Array, percept: Percept) ->
     if len(spots) < MANY_SMALL:
         return found
     zoom = min(zoom, max(ENLARGED / np.median(small.sizes.prod(axis=1)) ** 0.5, ZOOMS[0]))
-    most = min(len(spots) // SMALL_A_TILE, MOST_TILES)
+    most = min(-(-len(spots) // SMALL_A_TILE), MOST_TILES)
     spots = np.vstack([spots, _small(found, 0).centres])  # the faint ones need the look most
     low, high = np.percentile(spots, (2, 98), axis=0) + np.array([[-2], [2]]) * OVERLAP
     low, high = low.clip(0, size), high.clip(0, size)
@@ -77,9 +77,8 @@ def _look_again(detector: Model, photo: Photo, size: Array, percept: Percept) ->
     if zoom < ZOOMS[0]:
         return found
 
-    pixels = photo.resized(*np.rint(size * zoom).astype(int).tolist())
     for start, stop in tiles:
-        closer = _look_at(detector, pixels, size, start, stop)
+        closer = _look_at(detector, photo, size, zoom, start, stop)
         # Each tile answers for the centres in its own part, so it never sees them cut.
         own = start + (start > 0) * OVERLAP / 2, stop - (stop < size - 1) * OVERLAP / 2
         found = found[~_answers(found, *own, SMALL)] + closer[_answers(closer, *own, np.inf)]
@@ -105,18 +104,19 @@ def _glance(
     if depths.max() * CELL < PROBE_SIDE / 2:
         return centres[bare], Detections.empty()
     start = (centres.reshape(-1, 2)[depths.argmax()] - PROBE_SIDE / 2).clip(0)
-    pixels = photo.resized(*np.rint(size * zoom).astype(int).tolist())
-    return centres[bare], _small(_look_at(detector, pixels, size, start, start + PROBE_SIDE))
+    return centres[bare], _small(_look_at(detector, photo, size, zoom, start, start + PROBE_SIDE))
 
 
-def _look_at(detector: Model, pixels: Array, size: Array, start: Array, stop: Array) -> Detections:
-    """The candidates in a rectangle of the first pass, from a larger copy of the photo."""
-    larger = np.array(pixels.shape[1::-1])
-    scale = larger / size
-    sides = np.minimum(np.ceil((stop - start) * scale / CELL), larger // CELL).astype(int) * CELL
-    x, y = corner = np.minimum(start * scale, larger - sides).astype(int)
-    tile = np.ascontiguousarray(pixels[y : y + sides[1], x : x + sides[0]])
-    return moved(detector.candidates(tile), 1 / scale, corner)
+def _look_at(
+    detector: Model, photo: Photo, size: Array, zoom: float, start: Array, stop: Array
+) -> Detections:
+    """The candidates in a rectangle of the first pass, which is cut from the photo and enlarged."""
+    scale = photo.size / size
+    x0, y0 = low = (start * scale).astype(int)
+    x1, y1 = high = np.minimum(np.ceil(stop * scale), photo.size).astype(int)
+    sides = np.ceil((high - low) / scale * zoom / CELL).astype(int).clip(2) * CELL
+    found = detector.candidates(Photo(photo.pixels[y0:y1, x0:x1]).resized(*sides.tolist()))
+    return moved(found, (high - low) / sides / scale, low * sides / (high - low))
 
 
 def _tiles(low: Array, high: Array, area: float) -> list[tuple[Array, Array]]:
