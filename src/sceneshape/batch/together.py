@@ -11,9 +11,10 @@ from sceneshape.batch.plan import Plan
 from sceneshape.batch.publishing import publish_beside, unwritable
 from sceneshape.batch.records import Record, Views, read_record
 from sceneshape.batch.threads import limit_threads
-from sceneshape.batch.works import photo_views, reconstruct_photo, write_scene
+from sceneshape.batch.works import reconstruct_photo, write_scene
 from sceneshape.exports.site import site_files
 from sceneshape.inputs.arguments import read_options
+from sceneshape.inputs.views import photo_views
 from sceneshape.perception.runtime import available_cores, one_blas_thread
 from sceneshape.scene import Scene
 from sceneshape.together.pipeline import Single

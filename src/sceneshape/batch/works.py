@@ -5,31 +5,21 @@ The stages are imported only once the photo has been read, so that a bad one is 
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from sceneshape.batch.jobs import Task
 from sceneshape.batch.privacy import stored_arguments, way_to
 from sceneshape.batch.records import Views
 from sceneshape.batch.tables import INDEX, THUMBNAIL
-from sceneshape.core.errors import InputError
-from sceneshape.core.panorama import Panorama, view_name
-from sceneshape.core.photo import Photo, read_picture
 from sceneshape.exports import OUTPUTS, write_files, write_outputs
-from sceneshape.inputs.columns import with_row
-from sceneshape.inputs.hints import hints_beside
-from sceneshape.inputs.masks import fit_mask, read_mask
+from sceneshape.inputs.views import photo_views
 from sceneshape.perception.backbone import BLOCKS, load_backbone
 from sceneshape.perception.detector import load_model
 
 if TYPE_CHECKING:
     from sceneshape.derived.reconstruction import Reconstruction
-
-LENS = ("focal_px", "fov", "k1", "camera")  # a view's is known, whatever the run's photos have
-MASKS = ("ignore", "mask")
-IN_PIXELS = ("like", "reference", "detections", "depth", "normals")
 
 
 def reconstruct_photo(task: Task, folder: Path) -> Views:
@@ -80,31 +70,3 @@ def label_photo(task: Task, folder: Path) -> Views:
         write_shape(label_shape(photo, **arguments), folder / view)
         views[view] = list(photo.warnings)
     return views
-
-
-def photo_views(
-    path: Path, arguments: Mapping[str, Any]
-) -> Iterator[tuple[str, Photo, dict[str, Any]]]:
-    """The subfolder, the photo and the arguments: of the photo, or of each view of a panorama."""
-    given = dict(arguments)
-    picture, coverage = read_picture(path, given.pop("projection", "auto"))
-    picture, given = with_row(picture, given)
-    if coverage is None:
-        yield "", picture, given
-        return
-
-    if misplaced := [name for name in IN_PIXELS if name in given]:
-        raise InputError(f"it is a 360° panorama, whose views {misplaced[0]} cannot refer to")
-    panorama = Panorama(picture, coverage)
-    names = [view_name(number) for number in range(len(panorama.yaws))]
-    hints = given.pop("hints", None) or hints_beside(path)
-    if hints and not any(name in hints.name for name in names):
-        example = f"{path.stem}.{names[0]}.hints.json"
-        raise InputError(f"it is a 360° panorama, whose hints are for one view, as in {example}")
-    masks = {n: fit_mask(read_mask(given[n]), *picture.size) for n in MASKS if n in given}
-    for number, name in enumerate(names):
-        own = {option: value for option, value in given.items() if option not in LENS}
-        own |= {option: panorama.view_mask(mask, number) for option, mask in masks.items()}
-        if hints and name in hints.name:
-            own["hints"] = hints
-        yield name, panorama.view(number), own

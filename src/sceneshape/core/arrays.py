@@ -21,3 +21,11 @@ def unit(vectors: ArrayLike) -> Array:
     vectors = np.asarray(vectors)
     lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None]
     return np.asarray(vectors / np.maximum(lengths, 1e-12))
+
+
+def weighted_median(values: Array, weights: Array) -> float:
+    """Interpolated, so that two values of equal weight give their mean."""
+    rows = np.flatnonzero(weights)
+    rows = rows[np.argsort(values[rows])]
+    shares = (weights[rows].cumsum() - weights[rows] / 2) / weights.sum()
+    return float(np.interp(0.5, shares, values[rows]))

@@ -100,6 +100,7 @@ class Panorama:
             up=tuple(up.tolist()),
             up_sigma_deg=POSE_SIGMA_DEG if self.coverage.tilt_deg else UNPOSED_SIGMA_DEG,
             yaw_deg=self.yaws[number],
+            pitch_deg=self.camera.pitch_deg,
         )
 
     def view_mask(self, mask: Array, number: int) -> Array:

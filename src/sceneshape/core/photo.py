@@ -51,6 +51,7 @@ class Photo:
     up_sigma_deg: float = 0.0
     exif_orientation: int = 1  # the turn that made the pixels upright
     yaw_deg: float = 0.0  # of a panorama's view, to the right of the panorama's centre
+    pitch_deg: float = 0.0  # and above the panorama's equator
 
     @property
     def size(self) -> tuple[int, int]:

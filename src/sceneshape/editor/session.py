@@ -10,7 +10,6 @@ from typing import Any
 from sceneshape.app.state import scene_state
 from sceneshape.batch.privacy import found_arguments
 from sceneshape.batch.publishing import unwritable
-from sceneshape.batch.works import photo_views
 from sceneshape.core.errors import InputError
 from sceneshape.core.photo import Photo
 from sceneshape.editor.history import History, Steps
@@ -20,6 +19,7 @@ from sceneshape.hints import Hints
 from sceneshape.inputs.arguments import read_options
 from sceneshape.inputs.hints import SUFFIX, hints_beside, hints_from_json, hints_to_json
 from sceneshape.inputs.numbers import read_number
+from sceneshape.inputs.views import photo_views
 from sceneshape.perception.runtime import one_blas_thread
 from sceneshape.pipeline import Draft, draft, finish, observe
 from sceneshape.scene import Scene

@@ -66,4 +66,4 @@ def nearness(azimuth: Value, bearing: Value) -> Array:
 
 def wrapped(angle: Value) -> Array:
     """An angle between -pi and pi."""
-    return np.asarray((angle + np.pi) % (2 * np.pi) - np.pi)
+    return np.asarray(angle - 2 * np.pi * np.rint(angle / (2 * np.pi)))

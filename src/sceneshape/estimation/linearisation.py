@@ -37,10 +37,13 @@ class Linearisation:
         return slopes
 
 
-def linearise(
+def differences(
     function: Function, variables: Variables, values: Array, free: Array
-) -> Linearisation:
-    """About the `values` of all the problem's numbers, of which the `free` ones are unknowns."""
+) -> tuple[Array, list[Array], Array]:
+    """A function's results (m, n), the k slots that hold unknowns, and its slopes (k, m, n).
+
+    `values` are all the problem's numbers, of which the `free` ones are unknowns.
+    """
     slots = [slot for variable in variables.values() for slot in variable.slots]
     moves = [bool(np.count_nonzero(free[slot])) for slot in slots]
     moving = [slot for slot, own in zip(slots, moves, strict=True) if own]
@@ -55,16 +58,23 @@ def linearise(
         **{name: own.build(*islice(numbers, len(own.slots))) for name, own in variables.items()}
     )
     results = results.reshape(len(results), -1, results.shape[-1])
+    return results[0], moving, (results[1:] - results[0]) / DIFFERENCE
 
+
+def linearise(
+    function: Function, variables: Variables, values: Array, free: Array
+) -> Linearisation:
+    """The same as a matrix."""
+    results, moving, slopes = differences(function, variables, values, free)
     used = np.zeros(len(values), bool)
     for slot in moving:
         used[slot] = True
     columns, rows = used.cumsum() - 1, np.arange(results.shape[-1])
-    jacobian = np.zeros((np.count_nonzero(used), *results.shape[1:]))
-    for slot, slope in zip(moving, (results[1:] - results[0]) / DIFFERENCE, strict=True):
+    jacobian = np.zeros((np.count_nonzero(used), *results.shape))
+    for slot, slope in zip(moving, slopes, strict=True):
         if slot.ndim:
             jacobian[columns[slot], :, rows] += slope.T
         else:
             jacobian[columns[slot]] += slope
-    jacobian = jacobian.reshape(len(jacobian), results[0].size).T
-    return Linearisation(np.flatnonzero(used), values[used], results[0].ravel(), jacobian)
+    jacobian = jacobian.reshape(len(jacobian), results.size).T
+    return Linearisation(np.flatnonzero(used), values[used], results.ravel(), jacobian)

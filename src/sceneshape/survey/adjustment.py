@@ -14,6 +14,7 @@ import numpy as np
 
 from sceneshape.core.arrays import Array
 from sceneshape.derived.sightings import bearings
+from sceneshape.estimation.arcs import wrapped
 from sceneshape.estimation.solver import Problem
 from sceneshape.estimation.variable import Variable
 from sceneshape.survey.matching import (
@@ -24,7 +25,6 @@ from sceneshape.survey.matching import (
     Rays,
     corner_odds,
     wall_odds,
-    wrapped,
 )
 from sceneshape.survey.search import COMPASS_SIGMA, GPS_SIGMA, SLACK
 from sceneshape.survey.street import Hits, Street

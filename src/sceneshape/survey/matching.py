@@ -13,6 +13,7 @@ import numpy as np
 
 from sceneshape.core.arrays import Array
 from sceneshape.derived.sightings import Sighting, bearings
+from sceneshape.estimation.arcs import wrapped
 from sceneshape.survey.street import NOTHING, Hits, Street
 
 # Errors of a seen wall beyond those that its scene states, with those of the map.
@@ -80,10 +81,6 @@ class Rays:
         ends = np.array([wall.ends for wall in self.sighting.walls])
         wall, side = np.nonzero(np.isfinite(ends[..., 0]))
         return np.searchsorted(self.walls, wall), ends[wall, side], side
-
-
-def wrapped(angles: Array) -> Array:
-    return np.asarray(angles - 2 * np.pi * np.rint(angles / (2 * np.pi)))
 
 
 def student(errors: Array, sigmas: Array) -> Array:

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sceneshape.core.arrays import Array
+from sceneshape.core.arrays import Array, weighted_median
 from sceneshape.core.sizes import STOREY
 from sceneshape.estimation.solver import cauchy
 from sceneshape.survey.matching import student
-from sceneshape.survey.readings import AMBIGUOUS, Reading, weighted_median
+from sceneshape.survey.readings import AMBIGUOUS, Reading
 
 SIDES = ("north", "east", "south", "west")
 TAIL = 2.0  # standard deviations, beyond which a photo loses its say
@@ -78,7 +78,7 @@ def merge(photos: Mapping[str, Sequence[Reading]]) -> Merged:
 
 def robust_mean(values: Array, sigmas: Array) -> tuple[Estimate, Array]:
     """The estimate under a Cauchy loss, and how far it trusts each value, from 0 to 1."""
-    mean = values[weighted_median(values, 1 / sigmas)]
+    mean = weighted_median(values, 1 / sigmas)
     for _ in range(5):
         trust = cauchy((values - mean) / sigmas, TAIL)[1]
         mean = np.average(values, weights=(weights := trust / sigmas**2))

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sceneshape.core.arrays import Array
+from sceneshape.core.arrays import Array, weighted_median
 from sceneshape.derived.sightings import Sighting
 from sceneshape.model.roof import Roof
 from sceneshape.survey.adjustment import Adjusted, adjust, matches
@@ -93,12 +93,6 @@ def join_photo(sightings: Sequence[Sighting], shapes: Array) -> Joined:
     )
 
 
-def weighted_median(values: Array, weights: Array) -> int:
-    """Its row."""
-    order = np.argsort(values)
-    return int(order[np.searchsorted(weights[order].cumsum(), weights.sum() / 2)])
-
-
 def _readings(
     rays: Rays, view: int, street: Street, pose: Adjusted, rivals: Poses, chances: Array
 ) -> Iterator[Reading]:
@@ -154,7 +148,7 @@ def _measured(
     metres = rays.widths[ray] * distances / np.maximum(-np.cos(incidence), 0.1)
     tops = np.concatenate([wall.tops for wall in sighting.walls])[ray]
     weights = (shares * rays.widths)[ray] * np.maximum(heights, 0.1) * (tops if tops.any() else 1)
-    middle = weighted_median(heights, weights)
+    middle = np.where(weights, abs(heights - weighted_median(heights, weights)), np.inf).argmin()
     height, wall, distance = float(heights[middle]), walls[middle], distances[middle]
 
     facing = street.facings[mapped[middle]]
@@ -170,7 +164,7 @@ def _measured(
         ROOF_SIGMAS[wall.roof.kind == "shed"] * wall.rise * stretch[middle],
         FUSED_SIGMA * height * np.sqrt(max(1 - rays.widths[ray].sum() / block_width, 0)),
         sighting.focal_sigma * height / 2,
-        deviations[weighted_median(deviations, weights)],
+        weighted_median(deviations, weights),
         np.hypot(FOOT_SIGMA, SLOPE_SIGMA * distance),
     )
     length = np.hypot(*(street.ends - street.starts)[mapped].T).max()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sceneshape.core.arrays import Array, unit
+from sceneshape.core.arrays import Array, unit, weighted_median
 from sceneshape.core.camera import Camera
 from sceneshape.derived.reconstruction import Reconstruction
 
@@ -38,12 +38,6 @@ def shared_lenses(scenes: Sequence[Reconstruction]) -> list[Lens]:
 def up_through(old: Camera, new: Camera) -> Array:
     """The up direction with which another lens has the same vertical vanishing point."""
     return unit(np.linalg.solve(new.K, old.K @ old.up))
-
-
-def weighted_median(values: Array, weights: Array) -> float:
-    order = np.argsort(values)
-    shares = (weights[order].cumsum() - weights[order] / 2) / weights.sum()
-    return float(np.interp(0.5, shares, values[order]))
 
 
 def _consensus(scenes: list[Reconstruction]) -> Camera:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from sceneshape.core.arrays import Array, unit
+from sceneshape.estimation.arcs import wrapped
 from sceneshape.estimation.solver import Problem
 from sceneshape.model.wall import Wall
 from sceneshape.together.sightings import Sighting
@@ -158,7 +159,7 @@ def _refit(plane: WallPlane) -> None:
     problem.observe("points", points, 1.0, weight, azimuth=azimuth, shift=shift)
     if walls := [seen.wall for seen, _ in plane.members if seen.wall.evidence.known]:
         turns = np.array([wall.heading for wall in walls]) - np.pi / 2 - start
-        found = start + (turns + np.pi) % (2 * np.pi) - np.pi
+        found = start + wrapped(turns)
         errors = np.radians(np.hypot([wall.normal_sigma_deg for wall in walls], 0.5))
         problem.observe("lines", lambda azimuth: (azimuth - found) / errors, 2.0, azimuth=azimuth)
     problem.solve(8)

@@ -9,14 +9,13 @@ from functools import cached_property
 import numpy as np
 import utm
 
-from sceneshape.core.arrays import Array
+from sceneshape.core.arrays import Array, weighted_median
 from sceneshape.core.map_frame import utm_epsg
 from sceneshape.core.pose import Similarity
 from sceneshape.derived.rays import Hits, cast
 from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.perception.percept import Region
 from sceneshape.together.bundles import Station
-from sceneshape.together.lenses import weighted_median
 
 GPS_SIGMA = 4.0  # metres
 SHARED_ERROR = 0.7  # the share of a single view's scale error that the others have too

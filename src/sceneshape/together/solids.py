@@ -9,7 +9,7 @@ from itertools import count
 import numpy as np
 import shapely
 
-from sceneshape.core.arrays import Array
+from sceneshape.core.arrays import Array, weighted_median
 from sceneshape.core.evidence import Evidence
 from sceneshape.core.outlines import polygons
 from sceneshape.estimation.hypotheses.buildings import CUT_SIGMA, EDGE_SIGMA, IDS_EACH
@@ -19,7 +19,6 @@ from sceneshape.model.building import Building
 from sceneshape.model.ground import Ground
 from sceneshape.model.wall import Wall
 from sceneshape.perception.percept import Region
-from sceneshape.together.lenses import weighted_median
 from sceneshape.together.outlines import SAME_WALL, outline
 from sceneshape.together.planes import FEWEST_POINTS
 from sceneshape.together.proposals import Front, Proposal
