@@ -22,9 +22,11 @@ from sceneshape.options import DepthKind
 from sceneshape.perception.percept import Region
 
 SAMPLES = 16  # for each wall, and for the ground
+# The weight of any wall, and that which all share by their areas, so that slivers change little.
+EACH_WALL, ALL_WALLS = 0.5, 6.0
 GRID = 128  # cells along the long side, in which a user's map is aligned
 LEARNED_SIGMA = 0.05  # beside the network's own
-LEARNED_BIAS_SIGMA = 0.3  # it reads its metres from the same windows and cars as the rulers do
+LEARNED_BIAS_SIGMA = 0.2  # it reads its metres from the same windows and cars as the rulers do
 GIVEN_SIGMA, SPARSE_SIGMA = 0.06, 0.01  # of a network's map, and of measured points
 
 
@@ -88,7 +90,10 @@ def observe_depth(unknowns: Unknowns, samples: DepthSamples, cells: Cells) -> No
     )
     bias = problem.add(f"bias of the {samples.name}", 0.0, samples.bias_sigma)
 
-    chosen, weights = _spread(np.where(regions[:, Region.WALL] > 0.6, walls, -1))
+    walls = np.where(regions[:, Region.WALL] > 0.6, walls, -1)
+    chosen, weights = _spread(walls)
+    areas = np.bincount(walls[walls >= 0])
+    weights *= EACH_WALL + ALL_WALLS * areas[walls[chosen]] / areas.sum()
 
     def on_walls(wall: Arc, log_scale: Array, bias: Array) -> Array:
         ranges = on_wall(lens, wall, samples.pixels[chosen])[1]

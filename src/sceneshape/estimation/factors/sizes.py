@@ -15,7 +15,8 @@ from sceneshape.perception.lines import working_pixel
 
 BOX_NOISE = 1.5  # working pixels
 UNEVEN = 0.012  # share of the range by which real ground strays from the fitted form
-MOST_ON_WALLS = 160
+MOST_ON_WALLS, ON_WALLS_TAIL = 160, 4.0
+NEIGHBOURHOOD = 0.25  # of the photo's width: rulers this near are probably on one building
 ENOUGH = 3.0  # rulers of one name, which tell their building's size as well as any number
 # Storeys, windows and doors are large or small together. They cannot be much smaller than usual,
 # but a palace's are twice as large: log grandeur = SPREAD * (exp(SKEW * z) - 1), with z ~ N(0, 1).
@@ -47,16 +48,11 @@ def observe_standing(unknowns: Unknowns, rulers: Rulers) -> None:
 
 
 def observe_on_walls(unknowns: Unknowns, rulers: Rulers) -> None:
-    """``log height + log scale = log usual size + local size + log grandeur``.
-
-    Those of one name on one wall share the weight of one: what differs most is their building.
-    """
+    """``log height + log scale = log usual size + local size + log grandeur``."""
     rulers = rulers[unknowns.partition.locate(rulers.tops) >= 0]
     rulers = rulers[np.arange(0, len(rulers.names), len(rulers.names) // MOST_ON_WALLS + 1)]
     walls, sigmas = unknowns.partition.locate(rulers.tops), _sigmas(unknowns, rulers)
-    groups = np.unique(rulers.names, return_inverse=True)[1] + len(SIZES) * walls
-    counts = np.bincount(groups, rulers.weights)[groups]
-    weights = rulers.weights / np.maximum(counts, np.where(rulers.names == "door", 1.2, ENOUGH))
+    weights = _shared_weights(rulers, unknowns.camera.width)
     usual = np.log(rulers.metres)
 
     def residuals(lens: Lens, wall: Arc, log_scale: Array, local: Array, grand: Array) -> Array:
@@ -67,7 +63,7 @@ def observe_on_walls(unknowns: Unknowns, rulers: Rulers) -> None:
     unknowns.problem.observe(
         "windows, doors and storeys",
         residuals,
-        2.0,
+        ON_WALLS_TAIL,
         weights,
         lens=unknowns.lens,
         wall=unknowns.walls(walls),
@@ -75,6 +71,19 @@ def observe_on_walls(unknowns: Unknowns, rulers: Rulers) -> None:
         local=_local_sizes(unknowns, rulers, "on walls"),
         grand=unknowns.problem.add("grandeur", 0.0, 1.0),
     )
+
+
+def _shared_weights(rulers: Rulers, width: int) -> Array:
+    """Neighbours of one name share the weight of one, the larger in the photo having more of it.
+
+    What differs most between rulers is their building. The walls are not asked which those are,
+    since a wall that is split in two would then count twice.
+    """
+    x, pixels = rulers.tops[:, 0], np.linalg.norm(rulers.tops - rulers.bottoms, axis=1) + 1e-9
+    near = np.exp(-(((x[:, None] - x) / (NEIGHBOURHOOD * width)) ** 2) / 2)
+    counts = (near * (rulers.names[:, None] == rulers.names)) @ (rulers.weights * pixels) / pixels
+    enough = np.where(rulers.names == "door", 1.2, ENOUGH)
+    return np.asarray(rulers.weights / np.maximum(counts, enough))
 
 
 def _local_sizes(unknowns: Unknowns, rulers: Rulers, where: str) -> Variable[Array]:
