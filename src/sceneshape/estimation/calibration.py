@@ -47,7 +47,9 @@ STRIPS, STRIP_SATURATION = 12, 8.0
 GUESS_SIGMA = 0.2  # radians
 LEAST_OUTDOORS = 0.02  # share of sky and ground, without which no shift can be told from junk
 CHANCE = 0.5
-CROPPED = {False: 0.01, True: 0.2}  # the odds of a crop off centre, by whether its shape is odd
+CROPPED = {False: 0.15, True: 0.4}  # the odds of a crop off centre, by whether its shape is odd
+# The horizon's place down the frame, as the mean and sigma of a long-tailed distribution.
+WHOLE_HORIZON, CROPPED_HORIZON = (0.6, 0.17), (0.65, 0.45)
 EDGES_ERR_TOGETHER = 4.0  # so many count as one when rival cameras are compared
 
 
@@ -59,48 +61,65 @@ class Calibration:
     focal_doubt: float = 0.0  # what a rival camera adds to the focal length's sigma, as a share
 
 
-def calibrate(seen: Observations, prior: CameraPrior) -> Calibration:
+@dataclass(frozen=True, eq=False)
+class _Rival:
+    calibration: Calibration
+    odds: float  # its log evidence
+    focal_sigma: float
+
+
+def calibrate(seen: Observations, given: CameraPrior) -> Calibration:
     """The camera and the scene's main horizontal directions. With no edges, the prior."""
-    camera, edges, cells = prior.camera, seen.linked_edges, seen.cells
+    camera, prior, edges, cells = given.camera, given, seen.linked_edges, seen.cells
     if prior.sigmas[PITCH]:
         walls = cells.centres(cells.mask(Region.WALL))[::16]
         camera, pitch_sigma = _zenith(edges, lookup(seen.percept.facing, walls, cells.size), prior)
         standing = standing_rulers(seen.standing, cells)
         camera, prior = _horizon(edges, cells, standing, prior, camera, pitch_sigma)
     azimuths, _ = _directions(_horizontals(edges, camera), camera, MOST_DIRECTIONS)
-    rough = _refined(edges, Calibration(prior, camera, azimuths), SLACK)[0]
-    whole, odds = _refined(edges, rough, 0.0)
-    if odds is None or not prior.sigmas[[FOCAL, CENTRE_X]].all() or prior.exif_focal:
-        return whole
-    # Two level directions and the zenith also fit a photo that was cut from a corner of another.
-    cropped, rival = _refined(edges, replace(rough, prior=prior.cropped_anywhere()), 0.0)
-    lead = np.clip((rival or -np.inf) - odds + np.log(CROPPED[prior.cropped]), -30, 30)
-    chance = float(1 / (1 + np.exp(-lead)))
+    rough = _refined(edges, Calibration(prior, camera, azimuths), SLACK).calibration
+    whole = _refined(edges, rough, 0.0)
+    if not prior.sigmas[[FOCAL, CENTRE_X]].all() or prior.exif_focal:
+        return whole.calibration
+    cropped = _refined(edges, replace(rough, prior=given.cropped_anywhere()), 0.0)
+    return _whole_or_cropped(whole, cropped, CROPPED[given.cropped])
+
+
+def _whole_or_cropped(whole: _Rival, cropped: _Rival, odds: float) -> Calibration:
+    """The same edges also fit a photo that was cut from a corner of another, with another lens.
+
+    Such a photo is told by its lens, its roll, its right angles and where its horizon lies.
+    """
+    camera = whole.calibration.camera
+    horizon = camera.centre[1] + camera.focal * np.tan(np.radians(camera.pitch_deg))
+    means, sigmas = np.transpose([WHOLE_HORIZON, CROPPED_HORIZON])
+    framing = -np.log(sigmas) - 3 * np.log1p(((horizon / camera.height - means) / sigmas) ** 2 / 5)
+    lead = np.clip(cropped.odds + framing[1] - whole.odds - framing[0], -30, 30)
+    chance = float(1 / (1 + np.exp(-lead) / odds))
     log.debug("the photo was cropped off centre, with a chance of %.2f", chance)
-    doubt = np.sqrt(min(chance, 1 - chance)) * abs(
-        np.log(cropped.camera.focal / whole.camera.focal)
-    )
-    return replace(cropped if chance > 0.5 else whole, focal_doubt=float(doubt))
+    chosen, other = (cropped, whole) if chance > 0.5 else (whole, cropped)
+    ratio = other.calibration.camera.focal / chosen.calibration.camera.focal
+    doubt = np.sqrt(min(chance, 1 - chance)) * np.hypot(np.log(ratio), other.focal_sigma)
+    return replace(chosen.calibration, focal_doubt=float(doubt))
 
 
-def _refined(edges: Edges, start: Calibration, slack: float) -> tuple[Calibration, float | None]:
-    """The camera and directions fitted to the edges, with its log evidence if two are trusted."""
+def _refined(edges: Edges, start: Calibration, slack: float) -> _Rival:
+    """The camera and directions fitted to the edges that lie within `slack` of them."""
     problem = Problem()
     optics = start.prior.add_to(problem, start.camera)
     azimuths = problem.add("azimuths", start.azimuths, 1.0)
     observe_verticals(problem, optics.lens, edges, start.camera, slack)
     level = _horizontals(edges, start.camera)
     counts = observe_directions(problem, optics.lens, azimuths, level, slack)
-    odds = None
+    problem.solve(4)
+    odds = problem.log_evidence(EDGES_ERR_TOGETHER)
     if not slack:
-        problem.solve(3)
         suppose_exif(problem, optics)
         if len(counts) > 1 and counts[:2].min() >= 2 * TRUSTED_EDGES:
-            odds = problem.log_evidence(EDGES_ERR_TOGETHER)
             suppose_squares(problem, [azimuths[0], azimuths[1]])
-            odds += problem.relation_odds
-    problem.solve(4)
-    return Calibration(start.prior, optics.camera(problem), problem.value(azimuths)), odds
+        problem.solve(4)
+    found = Calibration(start.prior, optics.camera(problem), problem.value(azimuths))
+    return _Rival(found, odds + problem.relation_odds, float(problem.sigma(optics.log_focal)))
 
 
 def _level_weights(edges: Edges) -> Array:

@@ -23,7 +23,9 @@ FOCAL_SIGMA = 0.32
 PITCH_SIGMA, ROLL_SIGMA = np.radians(9.0), np.radians(1.5)
 CENTRE_SIGMA, CROPPED_CENTRE_SIGMA = 0.012, 0.03  # of the photo's side
 STRAIGHTENED_PITCH_SIGMA, SHIFT_SIGMA = np.radians(0.5), 0.2
-CROP_SIGMA = 0.25  # of the photo's side, for one that was cut from a corner of another
+# A photo that was cut from a corner of another: the sigma of its principal point as a share of its
+# side, and how much longer its lens seems.
+CROP_SIGMA, CROP_ZOOM = 0.25, 1.45
 K1_SIGMA = 0.03
 TAILS = (4.0, 2.0, 2.5, 2.0, 2.0, 2.0)  # photos far from every one of these priors exist
 SENSOR_SHAPES = np.array([1, 5 / 4, 4 / 3, 3 / 2, 16 / 9])
@@ -50,7 +52,8 @@ class CameraPrior:
         """The prior for a photo that was cut from a larger one, away from its middle."""
         sigmas = self.sigmas.copy()
         sigmas[[CENTRE_X, CENTRE_Y]] = CROP_SIGMA
-        return replace(self, sigmas=sigmas, cropped=True)
+        camera = replace(self.camera, focal=CROP_ZOOM * self.camera.focal)
+        return replace(self, camera=camera, sigmas=sigmas, cropped=True)
 
     def straightened(self) -> CameraPrior:
         """The prior for a photo whose verticals were made parallel: level, and shifted."""
