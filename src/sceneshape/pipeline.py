@@ -101,7 +101,7 @@ def draft(view: View, options: Options, passes: int = MOST_PASSES) -> Draft:
     assert view.percept, "the view is from `observe`, and was not loaded from a file"
     photo, options = turn.photo(stored), turn.options(options, stored)
     percept = corrected(view.percept, photo, options)
-    masks = percept.regions.sum(axis=-1) == 0, percept.regions[..., Region.SKY] > 0.5
+    masks = percept.ignored, percept.regions[..., Region.SKY] > 0.5
     ignored, sky = (trace(mask, (0, 0, *photo.size)) for mask in masks)
     view = replace(view, photo=photo, objects=(), textures=(), ignored=ignored, sky=sky)
     own = options.detections is None and options.detector is None

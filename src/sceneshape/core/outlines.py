@@ -21,6 +21,11 @@ def polygons(geometry: shapely.Geometry, least_area: float = 0.0) -> MultiPolygo
     return shapely.multipolygons(parts) if len(parts) else MultiPolygon()
 
 
+def hull_of(points: Array) -> shapely.Geometry:
+    """The convex hull of points (N, 2)."""
+    return shapely.linestrings(np.concatenate([points, points[:1]])).convex_hull
+
+
 def trace(
     mask: Array, bounds: tuple[float, float, float, float], least_cells: float = 0.0
 ) -> MultiPolygon:

@@ -14,7 +14,7 @@ from sceneshape.core.arrays import Array, unit
 from sceneshape.core.camera import Camera
 from sceneshape.core.evidence import Evidence
 from sceneshape.core.forms import Extrusion, Facets, Form, Plane
-from sceneshape.core.outlines import polygons
+from sceneshape.core.outlines import hull_of, polygons
 from sceneshape.core.pose import Pose
 from sceneshape.derived.visibility import visible_outlines
 from sceneshape.model.block import Block
@@ -138,9 +138,9 @@ def _block_surfaces(
             if wall.evidence == Evidence.GIVEN:
                 support = outline
             elif wall.evidence == Evidence.MEASURED:
-                hull = shapely.multipoints(camera.sight(pose.to_camera(wall.lines.reshape(-1, 3))))
+                hull = hull_of(camera.sight(pose.to_camera(wall.lines.reshape(-1, 3))))
                 margin = SUPPORT_MARGIN * camera.width
-                support = polygons(hull.convex_hull.buffer(margin, quad_segs=1) & outline)
+                support = polygons(hull.buffer(margin, quad_segs=1) & outline)
             yield Surface(
                 wall.id, "wall", form, outline, mean_normal(form, outline, camera),
                 wall.normal_sigma_deg, Evidence.MEASURED if wall.evidence.known else wall.evidence,
@@ -165,7 +165,7 @@ def _ground_surface(ground: Ground, outline: MultiPolygon, camera: Camera, pose:
     form, support = ground_form(ground, pose), MultiPolygon()
     if ground.evidence.known:
         corners = ground.under(shapely.get_coordinates(ground.seen))
-        hull = shapely.multipoints(camera.sight(pose.to_camera(corners))).convex_hull
+        hull = hull_of(camera.sight(pose.to_camera(corners)))
         support = polygons(hull & outline)
     return Surface(
         GROUND_ID, "ground", form, outline, mean_normal(form, outline, camera),

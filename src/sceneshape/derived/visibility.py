@@ -64,7 +64,7 @@ def _uncovered(shapes: Array, planes: Array, camera: Camera) -> Array:
         lead = planes[one] * (1 + SAME_DEPTH) - planes[other]  # positive where `one` is nearer
         leads = homogeneous(shapely.get_coordinates(both)) @ lead
         for front, behind, sign in ((one, other, 1), (other, one, -1)):
-            if (sign * leads).max() <= 0:
+            if (sign * leads).max() <= 0 or seen[behind].is_empty:
                 continue
             cover = shapes[front]
             if (sign * leads).min() < 0:

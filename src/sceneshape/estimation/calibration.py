@@ -123,7 +123,7 @@ def _refined(edges: Edges, start: Calibration, slack: float) -> _Rival:
 
 
 def _level_weights(edges: Edges) -> Array:
-    return np.maximum(edges.on_wall, GROUND_SHARE * edges.on_ground)
+    return np.maximum(edges.on_wall, GROUND_SHARE * edges.on_ground, dtype=np.float32)
 
 
 def _horizontals(edges: Edges, camera: Camera) -> Edges:
@@ -164,12 +164,14 @@ def _zenith(edges: Edges, guesses: Array, prior: CameraPrior) -> tuple[Camera, f
     ups *= np.where(ups[:, 1:2] > 0, -1, 1)
     pitch, roll = np.arcsin(ups[:, 2]), np.arctan2(ups[:, 0], -ups[:, 1])
     sighted = Sighted(steep, Lens(prior.camera))
-    support = sighted.support(sighted.misfit(list(ups.T[..., None])), SLACK) * steep.upright
+    support = sighted.support(ups, SLACK) * steep.upright
     # Verticals are all over a photo. The steep horizontals of one wall are only in their strip.
     strips = np.clip(steep.middles[:, 0] * STRIPS // prior.camera.width, 0, STRIPS - 1)
     support = support @ (strips[:, None] == np.arange(STRIPS))
     scores = (support / np.sqrt(1 + support / STRIP_SATURATION)).sum(axis=1)
-    leaning = ((ups @ guesses.T) ** 2).sum(axis=1) / max(len(guesses), 1) / (2 * GUESS_SIGMA**2)
+    leaning = (
+        np.vecdot(ups @ (guesses.T @ guesses), ups) / max(len(guesses), 1) / (2 * GUESS_SIGMA**2)
+    )
     scores -= _doubt(scores) * (
         leaning + _prior_cost(prior, PITCH, pitch) + _prior_cost(prior, ROLL, roll)
     )
@@ -201,7 +203,7 @@ def _horizon(
     points = _crossings(level[np.arange(len(level))[:PAIRED]], upright)
     points = points[abs(points[:, 2]) > 0.15]  # those far to the side say little of the horizon
     sighted = Sighted(level, Lens(upright))
-    support = sighted.support(sighted.misfit(list(points.T[..., None])), SLACK)
+    support = sighted.support(points, SLACK)
     support *= _level_weights(level)
     heights = [-np.tan(np.radians(upright.pitch_deg))]
     for _ in range(min(MOST_DIRECTIONS, len(points))):
@@ -212,6 +214,9 @@ def _horizon(
     if len(standing.names):  # from the street, the horizon passes by people's heads
         heights.append(np.median(upright.rays(standing.tops)[:, :2] @ skyward))
 
+    heights = [
+        h for i, h in enumerate(heights) if not np.isclose(h, heights[:i], 0, SLACK / 2).any()
+    ]
     outdoors = cells.mask(Region.SKY, Region.GROUND).mean() > LEAST_OUTDOORS
     cameras, priors, costs = zip(
         *(_explain(prior, upright, pitch_sigma, h, outdoors) for h in heights), strict=True
@@ -276,7 +281,7 @@ def _lens_for(
 def _directions(level: Edges, camera: Camera, count: int) -> tuple[Array, float]:
     """The azimuths that explain the most edges, one after another, and their total support."""
     sighted = Sighted(level, Lens(camera))
-    support = sighted.support(sighted.level_misfit(AZIMUTHS[:, None]), SLACK)
+    support = sighted.level_support(AZIMUTHS, SLACK)
     support *= _level_weights(level)
     # An edge near the horizon fits every direction, and so speaks for none.
     gains = np.maximum(support - support.mean(axis=0), 0)

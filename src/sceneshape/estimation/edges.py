@@ -94,14 +94,26 @@ class Sighted:
         """The same for the direction along a wall with this azimuth."""
         return self.misfit(self.lens.direction(np.cos(azimuth), np.sin(azimuth), rise))
 
-    def support(self, misfit: Array, slack: float = 0.0) -> Array:
-        """The log odds of each misfit against an edge that points anywhere; at least zero.
+    def support(self, directions: Array, slack: float) -> Array:
+        """The log odds (M, N) that each edge runs along each camera-frame direction (M, 3), and
+        does not point anywhere; at least zero. For one lens.
 
-        `slack` is a further angle by which the direction itself may be off.
+        `slack` is the angle by which a direction may be off. The sine of `misfit` is written as
+        matrix products, since whole tables are searched.
         """
+        x, y, z = directions.T
         sigmas = np.hypot(self.sigmas, slack)
-        odds = np.log(1 / sigmas) - (misfit * (self.sigmas / sigmas)) ** 2 / 2
-        return np.asarray(np.maximum(odds, 0))
+        across = np.array([-self.dy, self.dx, self.dy * self.x - self.dx * self.y]) / sigmas
+        terms = np.array([np.ones(len(sigmas)), -2 * self.x, -2 * self.y, self.x**2 + self.y**2])
+        odds = np.square(directions.astype(np.float32) @ across.astype(np.float32))
+        squares = np.array([x * x + y * y, x * z, y * z, z * z], np.float32).T
+        odds /= np.maximum(squares @ (2 * terms).astype(np.float32), 1e-6)
+        return np.asarray(np.maximum(-np.log(sigmas, dtype=np.float32) - odds, 0))
+
+    def level_support(self, azimuths: Array, slack: float, rises: Array | float = 0.0) -> Array:
+        """The same for the directions along walls with these azimuths (M,)."""
+        along = self.lens.direction(np.cos(azimuths), np.sin(azimuths), rises)
+        return self.support(np.transpose(along), slack)
 
 
 def is_vertical(edges: Edges, camera: Camera, slack: float = 0.0) -> Array:

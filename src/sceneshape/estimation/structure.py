@@ -12,7 +12,7 @@ import shapely
 from sceneshape.core.arrays import Array
 from sceneshape.core.camera import Camera, FocalSource
 from sceneshape.core.evidence import Evidence
-from sceneshape.core.outlines import polygons
+from sceneshape.core.outlines import hull_of, polygons
 from sceneshape.core.pose import Pose
 from sceneshape.derived.surfaces import ground_form
 from sceneshape.estimation.arcs import GRAZING, Arc
@@ -174,4 +174,4 @@ def _ground(unknowns: Unknowns, camera: Camera, cells: Cells, grounded: bool) ->
     pose, seen = Pose(camera.level), cells.outline(cells.mask(Region.GROUND)).convex_hull
     rays = camera.rays(shapely.get_coordinates(seen))
     plan = pose.to_world(rays * ground_form(ground, pose).intersect(rays)[0][:, None])[:, :2]
-    return replace(ground, seen=polygons(shapely.multipoints(plan).convex_hull))
+    return replace(ground, seen=polygons(hull_of(plan)))

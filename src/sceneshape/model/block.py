@@ -14,10 +14,10 @@ from numpy.typing import ArrayLike
 
 from sceneshape.core.arrays import Array, unit
 from sceneshape.core.evidence import Evidence
-from sceneshape.core.outlines import clip_convex
+from sceneshape.core.outlines import clip_convex, hull_of
 from sceneshape.core.pose import Similarity
 from sceneshape.model.face import Face
-from sceneshape.model.roof import Roof
+from sceneshape.model.roof import Roof, inward_runs
 from sceneshape.model.wall import Wall
 
 SAME_POINT = 1e-6  # metres
@@ -56,7 +56,9 @@ class Block:
     def planes(self) -> Array:
         """(P, 3) the roof's planes: its height above the foot is ``min(planes @ (x, y, 1))``."""
         eaves = np.array([[0, 0, self.eaves]])
-        return eaves if self.roof.kind == "flat" else self.roof.planes(self.hull) + eaves
+        if self.roof.kind == "flat":
+            return eaves
+        return np.asarray(self.roof.planes(inward_runs(self.hull)) + eaves)
 
     def top(self, points: ArrayLike) -> Array:
         """The roof's height (...) over points in plan (..., 2)."""
@@ -125,9 +127,7 @@ class Block:
             while len(cell) > 2:
                 margins = cell @ (self.planes - plane).T
                 if margins.min() > -SAME_POINT / 1e3:
-                    parts = shapely.get_parts(
-                        shapely.multipoints(cell[:, :2]).convex_hull & self.footprint
-                    )
+                    parts = shapely.get_parts(hull_of(cell[:, :2]) & self.footprint)
                     slopes += [(plane, part) for part in parts if part.area > SAME_POINT]
                     break
                 cell = clip_convex(cell, margins[:, margins.min(axis=0).argmin()])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from typing import get_args
 
@@ -29,21 +30,19 @@ class Roof:
     rise: float | None = None  # metres above the eaves at which the slopes end in a deck or a curb
     evidence: Evidence = Evidence.ASSUMED
 
-    def planes(self, hull: Array) -> Array:
-        """The planes (P, 3) over a convex anticlockwise outline (N, 2).
+    def planes(self, runs: Array) -> Array:
+        """The planes (P, 3) over an outline with these `inward_runs`.
 
         The roof's height above the eaves is ``min(planes @ (x, y, 1))``.
         """
         if self.kind == "flat":
             return np.zeros((1, 3))
-        inward = unit(np.roll(hull, -1, axis=0) - hull)[:, ::-1] * (-1, 1)
-        runs = np.column_stack([inward, -np.vecdot(inward, hull)])  # metres in from each side
         if self.facing is not None:
-            toward = -inward @ [np.cos(self.facing), np.sin(self.facing)]
+            toward = runs @ [-math.cos(self.facing), -math.sin(self.facing), 0]
             sloped = (abs(toward) > ALONG) & (self.kind != "shed")
             sloped[toward.argmax()] = True
             runs = runs[sloped]
-        slope = np.tan(np.radians(self.pitch_deg))
+        slope = math.tan(math.radians(self.pitch_deg))
         if self.rise is None:
             return np.asarray(slope * runs)
         curb = self.rise * np.array([0, 0, 1.0])
@@ -53,3 +52,10 @@ class Roof:
     def moved(self, move: Similarity) -> Roof:
         facing = None if self.facing is None else self.facing + move.turn
         return replace(self, facing=facing, rise=self.rise and self.rise * move.scale)
+
+
+def inward_runs(hull: Array) -> Array:
+    """Rows (N, 3) whose product with (x, y, 1) is the metres in from each side of a convex
+    anticlockwise outline (N, 2)."""
+    inward = unit(np.roll(hull, -1, axis=0) - hull)[:, ::-1] * (-1, 1)
+    return np.column_stack([inward, -np.vecdot(inward, hull)])

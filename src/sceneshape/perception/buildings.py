@@ -85,9 +85,7 @@ def _average_linkage(costs: Array) -> Array:
 
 def _crossed(borders: Array, starts: Array, ends: Array, steps: int) -> Array:
     """The highest probability of a border on each line between points (N, 2)."""
-    shares = np.linspace(0, 1, steps, dtype=np.float32)[:, None]
-    xs, ys = (
-        np.rint(a + shares * (b - a)).astype(np.int32)
-        for a, b in zip(starts.T, ends.T, strict=True)
-    )
-    return np.asarray(borders.take(ys * borders.shape[1] + xs).max(axis=0))
+    shares = np.linspace(0, 1, steps, dtype=np.float32)
+    mixes = np.column_stack([1 - shares, shares])
+    xs, ys = (mixes @ np.array([starts[:, axis], ends[:, axis]]) for axis in (0, 1))
+    return np.asarray(cv2.remap(borders, xs, ys, cv2.INTER_NEAREST).max(axis=0))

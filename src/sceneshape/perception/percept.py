@@ -66,3 +66,8 @@ class Percept:
     kind: dict[str, float] = field(
         default_factory=lambda: {k: float(k == "outdoor") for k in KINDS}
     )
+
+    @property
+    def ignored(self) -> Array:
+        """The cells of `regions` that have none, since they were masked."""
+        return np.asarray(self.regions @ np.ones(len(Region), np.float32) == 0)

@@ -25,7 +25,7 @@ from sceneshape.perception.percept import BORDERS, Region
 COUNT = 128
 BANDS = 24  # of elevation, for walls that are seen above other walls
 AZIMUTHS = np.radians(np.arange(-180.0, 180.0))
-NORMALS = np.stack([np.sin(AZIMUTHS), -np.cos(AZIMUTHS)], axis=1)
+NORMALS = np.stack([np.sin(AZIMUTHS), -np.cos(AZIMUTHS)], axis=1).astype(np.float32)
 MOST_EDGES = 700
 GUESS_WEIGHT = 5.0  # log odds, in a column full of wall, for the network's guess over its normal
 ELEMENT_WEIGHT = 0.5  # the same for one element's own estimate
@@ -49,7 +49,7 @@ class Votes:
 
     def odds(self, inside: Array) -> tuple[Array, Array]:
         """The edges' and the guesses' (azimuths, columns), from the `inside` (BANDS, columns)."""
-        leanings = (self.leanings * inside[..., None]).sum(axis=0)
+        leanings = (self.leanings * inside[..., None]).sum(axis=0, dtype=np.float32)
         return self.support @ (self.shares * inside[self.bands]), NORMALS @ leanings.T
 
     def curved_odds(self, arcs: Array, inside: Array) -> Array:
@@ -65,9 +65,8 @@ class Votes:
     def banded(self, azimuths: Array) -> Array:
         """(BANDS, azimuths, columns) for some of the azimuths, given by their indices."""
         support = self.support[azimuths] * (self.bands == np.arange(BANDS)[:, None, None])
-        return np.asarray(
-            support @ self.shares + NORMALS[azimuths] @ self.leanings.transpose(0, 2, 1)
-        )
+        guessed = NORMALS[azimuths] @ self.leanings.transpose(0, 2, 1)
+        return np.asarray(support @ self.shares + guessed, np.float32)
 
 
 def nearest_azimuth(angles: Array) -> Array:
@@ -127,7 +126,7 @@ class Columns:
         standing = is_vertical(edges, self.camera, SLACK) & (edges.upright > 0)
         edges = edges[edges.strongest(edges.on_wall * ~standing, MOST_EDGES)]
         sighted = Sighted(edges, self.lens)
-        support = sighted.support(sighted.level_misfit(AZIMUTHS[:180, None]), SLACK) * edges.on_wall
+        support = sighted.level_support(AZIMUTHS[:180], SLACK) * edges.on_wall.astype(np.float32)
         bearings, rises = self.lens.polar(edges.ends)
         low, high = bearings.min(axis=1)[:, None], bearings.max(axis=1)[:, None] + 1e-6
         shares = np.diff(np.clip((self.borders - low) / (high - low), 0, 1), axis=1)
@@ -139,7 +138,7 @@ class Columns:
             / working_pixel(self.cells.size)
         )
         return Votes(
-            np.tile(support, (2, 1)).astype(np.float32),
+            np.tile(support, (2, 1)),
             shares.astype(np.float32),
             bands,
             bearings,

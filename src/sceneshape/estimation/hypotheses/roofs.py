@@ -14,7 +14,7 @@ from sceneshape.core.evidence import Evidence
 from sceneshape.estimation.hypotheses.footprints import Outline, corners
 from sceneshape.estimation.hypotheses.silhouette import Target
 from sceneshape.model.block import convex_outline
-from sceneshape.model.roof import ROOF_KINDS, Roof
+from sceneshape.model.roof import ROOF_KINDS, Roof, inward_runs
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,8 @@ MANSARD_PITCH, MANSARD_RISES = 70.0, (2.4, 3.4)
 DEEPEST_SLOPE = 8.0  # metres in plan: a deeper block has a deck behind its slopes
 HIGH_ROOF, HIGH_ROOF_SIGMA = 6.0, 3.0  # metres from the eaves, beyond which ridges become rare
 LEAST_EAVES = 1.8  # metres above the foot
-COARSE, FINE = 22, 13  # heights of the eaves that are tried, in the two rounds
+COARSE = 22  # heights of the eaves that are tried
+FINE = np.linspace(-1, 1, 13)  # and then round the best, in those steps
 RIVALS = 5  # roofs that enter the second round
 LINE_ODDS, LINE_SIGMA = 1.5, 0.012  # for a line all along the eaves; as a share of the range
 TOP_SEEN = 0.2  # share of the eaves that must be in sight for them to be measured
@@ -54,9 +55,10 @@ class Covered:
 def eaves_heights(outline: Array, target: Target, foot: float, count: int) -> Array:
     """Zs from a low wall's to that of the highest cell that is worth covering."""
     near = target.panorama.spans(outline)[0]
-    rows, columns = np.nonzero((target.as_wall > 0.5) & np.isfinite(near))
-    heights = np.tan(target.panorama.elevations[rows]) * near[columns]
-    top = 1.03 * (np.quantile(heights, 0.998) - foot) if len(rows) else 0.0
+    seen = np.flatnonzero(np.isfinite(near))
+    rows, columns = np.divmod(np.flatnonzero(target.as_wall[:, seen] > 0.5), max(len(seen), 1))
+    heights = np.tan(target.panorama.elevations[rows]) * near[seen[columns]]
+    top = 1.03 * (np.sort(heights)[int(0.998 * len(rows))] - foot) if len(rows) else 0.0
     return np.asarray(
         foot + np.linspace(min(LEAST_EAVES, max(top, 0.2)), max(top, LEAST_EAVES), count)
     )
@@ -67,7 +69,8 @@ def cover(outline: Outline, target: Target, foot: float, kinds: Array) -> Covere
     points = corners(outline)
     hull = convex_outline(shapely.Polygon(points))
     roofs, costs = zip(*_candidates(outline, hull), strict=True)
-    planes = [roof.planes(hull) for roof in roofs]
+    runs = inward_runs(hull)
+    planes = [roof.planes(runs) for roof in roofs]
     numbers = np.array([ROOF_KINDS.index(roof.kind) for roof in roofs])
     if roofs[-1].kind == "cone":  # on a round tower, any pitched roof is one
         kinds = np.where(np.arange(len(kinds)) == numbers[-1], 1 - kinds[0], kinds)
@@ -77,13 +80,12 @@ def cover(outline: Outline, target: Target, foot: float, kinds: Array) -> Covere
     table, places = target.odds(points, planes, coarse)
     totals = table.sum(axis=-1)
     rivals = np.argsort(-(totals.max(axis=1) + priors), kind="stable")[:RIVALS]
-    found = []
-    for rival in rivals:
-        fine = coarse[totals[rival].argmax()] + np.linspace(-1, 1, FINE) * (coarse[1] - coarse[0])
-        fine = np.maximum(fine, coarse[0])
-        odds = target.odds(points, [planes[rival]], fine)[0][0].sum(axis=-1) + _lined(outline, fine)
-        found.append((odds.max() + priors[rival], float(fine[odds.argmax()]), rival))
-    odds_of_best, eaves, best = max(found)
+    fine = coarse[totals[rivals].argmax(axis=1), None] + FINE * (coarse[1] - coarse[0])
+    fine = np.maximum(fine, coarse[0])
+    odds = target.odds(points, [planes[rival] for rival in rivals], fine)[0].sum(axis=-1)
+    odds = odds + _lined(outline, fine) + priors[rivals, None]
+    odds_of_best, eaves = float(odds.max()), float(fine.flat[odds.argmax()])
+    best = rivals[odds.max(axis=1).argmax()]
     roof, others = roofs[best], numbers != numbers[best]
     open_above, top_seen = target.top_seen(points, eaves)
     seen, cut = bool(top_seen > TOP_SEEN), not open_above
@@ -144,10 +146,10 @@ def _pitched(kind: str, facing: float | None, run: float) -> Iterator[tuple[Roof
 
 
 def _lined(outline: Outline, heights: Array) -> Array:
-    """The log odds (E,) that level lines on the walls give to eaves at these heights."""
+    """The log odds (...) that level lines on the walls give to eaves at these heights."""
     lines = np.concatenate([wall.lines for wall in outline])
     lengths = np.linalg.norm(lines[:, 1] - lines[:, 0], axis=1)
     middles = lines.mean(axis=1)
-    misses = (heights[:, None] - middles[:, 2]) / (LINE_SIGMA * np.hypot(*middles[:, :2].T))
+    misses = (heights[..., None] - middles[:, 2]) / (LINE_SIGMA * np.hypot(*middles[:, :2].T))
     seen = sum(wall.length for wall in outline if wall.id >= 0)
     return np.asarray(LINE_ODDS * np.minimum(np.exp(-(misses**2) / 2) @ lengths / seen, 1))

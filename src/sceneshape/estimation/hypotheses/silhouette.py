@@ -40,13 +40,14 @@ class Panorama:
         bearings, rises = Lens(camera).polar(built)
         low, high = np.arctan([rises.min(), rises.max()])
         self.bearings = np.linspace(bearings.min() - MARGIN, bearings.max() + MARGIN, COLUMNS)
+        self._sine, self._cosine = np.sin(self.bearings), np.cos(self.bearings)
         self.elevations = np.linspace(low - 0.01, min(high + MARGIN, 1.55), ROWS)
         rays = level_points(self.bearings, np.tan(self.elevations)[:, None]) @ camera.level
         pixels = camera.sight(rays.astype(np.float32))
         x, y = cv2.split((pixels / cells.step - 0.5).astype(np.float32))
-        wanted = cells.probabilities[..., [Region.SKY, Region.WALL, Region.ROOF]]
-        regions = cv2.remap(np.ascontiguousarray(wanted), x, y, cv2.INTER_LINEAR)
-        self.sky, self.wall, self.roof = np.moveaxis(regions, -1, 0)
+        wanted = cells.probabilities.take([Region.SKY, Region.WALL, Region.ROOF], axis=-1)
+        regions = cv2.remap(wanted, x, y, cv2.INTER_LINEAR)
+        self.sky, self.wall, self.roof = cv2.split(regions)
         self.owners = cv2.remap(owners.astype(np.int16), x, y, cv2.INTER_NEAREST)
         self.sectors = structure.partition.locate(pixels.reshape(-1, 2)).reshape(ROWS, COLUMNS)
         each = [self.spans(wall.path, closed=False)[0] for wall in structure.walls]
@@ -66,7 +67,7 @@ class Panorama:
         """The ranges (COLUMNS,) at which each bearing enters and leaves an outline, or NaN."""
         ends = np.vstack([outline, outline[:1]]) if closed else outline
         (x, y), (dx, dy) = ends[:-1].T[..., None], np.diff(ends, axis=0).T[..., None]
-        sine, cosine = np.sin(self.bearings), np.cos(self.bearings)
+        sine, cosine = self._sine, self._cosine
         slant = sine * dy - cosine * dx + 1e-12
         ranges, along = (x * dy - y * dx) / slant, (x * cosine - y * sine) / slant
         ranges = np.where((along >= 0) & (along <= 1) & (ranges > 0), ranges, np.nan)
@@ -97,10 +98,11 @@ class Target:
     @cached_property
     def outside(self) -> Array:
         """The probability that a cell shows what lies beyond the block, which must not cover it."""
-        return self._beyond(self.near)
+        return self._beyond(slice(None), self.near)
 
-    def _beyond(self, near: Array) -> Array:
-        return np.asarray(self.panorama.sky + self.others * (self.panorama.ranges > CLEAR * near))
+    def _beyond(self, columns: Array | slice, near: Array) -> Array:
+        behind = self.panorama.ranges[:, columns] > CLEAR * near.astype(np.float32)
+        return np.asarray(self.panorama.sky[:, columns] + self.others[:, columns] * behind)
 
     @cached_property
     def as_wall(self) -> Array:
@@ -117,20 +119,21 @@ class Target:
 
     def flat_odds(self, outline: Array, eaves: Array) -> Array:
         """The log odds (E,) of a flat-roofed solid over an outline, with eaves at these Z (E,)."""
-        return self._flat(self.as_wall, self.panorama.spans(outline)[0], eaves)
+        near = self.panorama.spans(outline)[0]
+        columns = np.flatnonzero(np.isfinite(near))
+        sums = self._summed(self.as_wall[:, columns], eaves[:, None] / near[columns])
+        return np.asarray(self.weight * sums.sum(axis=-1))
 
     def plan_odds(self, outline: Array, eaves: float) -> float:
         """The same for comparing footprints: out of sight, any one is as good as another."""
         near = self.panorama.spans(outline)[0]
-        return float(self._flat(self.wall - self._beyond(near), near, np.array([eaves]))[0])
-
-    def _flat(self, values: Array, near: Array, eaves: Array) -> Array:
         columns = np.flatnonzero(np.isfinite(near))
-        sums = self._summed(values, columns, eaves[:, None] / near[columns])
-        return np.asarray(self.weight * sums.sum(axis=-1))
+        values = self.wall[:, columns] - self._beyond(columns, near[columns])
+        return float(self.weight * self._summed(values, eaves / near[columns]).sum())
 
     def odds(self, outline: Array, roofs: Sequence[Array], eaves: Array) -> tuple[Array, Array]:
-        """The log odds (R, E, K) in K columns, for each roof's planes and each Z of the eaves.
+        """The log odds (R, E, K) in K columns, for each roof's planes and each Z of the eaves,
+        (E,) or (R, E).
 
         Also returns the point in plan (K, 2) at which each column meets the solid.
         """
@@ -141,12 +144,14 @@ class Target:
         ranges = near[columns] + (far - near)[columns] * ALONG_RAY[:, None]
         points = level_points(self.panorama.bearings[columns], 0.0, ranges)
         points[..., 2] = 1
-        heights = np.array([(points @ planes.T).min(axis=-1) for planes in roofs], np.float32)
-        rises = (heights[:, None] + eaves[:, None, None].astype(np.float32)) / ranges.astype(
-            np.float32
-        )
-        walls = self._summed(self.as_wall - self.as_roof, columns, rises[:, :, 0])
-        whole = self._summed(self.as_roof, columns, rises.max(axis=2))
+        firsts = np.cumsum([0, *map(len, roofs[:-1])])
+        heights = np.minimum.reduceat(np.concatenate(roofs) @ points.reshape(-1, 3).T, firsts)
+        heights = heights.reshape(len(roofs), *ranges.shape).transpose(1, 0, 2)[:, :, None]
+        rises = np.add(heights, eaves[..., None], dtype=np.float32)
+        rises /= ranges[:, None, None].astype(np.float32)
+        as_roof = self.as_roof[:, columns]
+        walls = self._summed(self.as_wall[:, columns] - as_roof, rises[0])
+        whole = self._summed(as_roof, rises.max(axis=0))
         return self.weight * stride * (walls + whole), points[0, :, :2]
 
     def gain_of_wall(self, path: Array, eaves: float, tops: Callable[[Array], Array]) -> Array:
@@ -157,10 +162,9 @@ class Target:
         near = self.panorama.spans(path, closed=False)[0]
         columns = np.flatnonzero(np.isfinite(near))[::2]
         points = level_points(self.panorama.bearings[columns], 0.0, near[columns])[:, :2]
-        values = self.wall - self.roof - self.outside
+        values = self.wall[:, columns] - self.roof[:, columns] - self.outside[:, columns]
         high, low = (
-            self._summed(values, columns, np.asarray(z / near[columns]))
-            for z in (tops(points), eaves)
+            self._summed(values, np.asarray(z / near[columns])) for z in (tops(points), eaves)
         )
         return np.asarray(2 * self.weight * (high - low).sum(axis=-1))
 
@@ -176,7 +180,7 @@ class Target:
         near = self.panorama.spans(outline)[0]
         columns = np.flatnonzero(np.isfinite(near) & (self.wall > 0.5).any(axis=0))
         rows = np.arange(ROWS)[:, None] - self._rows(eaves / near[columns])
-        above = ((self.roof + self.outside)[:, columns] * (rows > 0)).sum(axis=0) > 2
+        above = ((self.roof[:, columns] + self.outside[:, columns]) * (rows > 0)).sum(axis=0) > 2
         below = (self.wall[:, columns] * ((rows < 0) & (rows > -4))).max(axis=0, initial=0) > 0.4
         return above.sum() / max(len(columns), 1), (above & below).sum() / max(len(columns), 1)
 
@@ -184,10 +188,10 @@ class Target:
         first, second = self.panorama.elevations[:2].astype(rises.dtype)
         return np.asarray((np.arctan(rises) - first) / (second - first) + 0.5)
 
-    def _summed(self, values: Array, columns: Array, rises: Array) -> Array:
-        """The sums of `values` in these columns (K,), from the bottom up to the rises (..., K)."""
-        own = values[:, columns]
+    def _summed(self, values: Array, rises: Array) -> Array:
+        """The sums of `values` (ROWS, K), from the bottom up to the rises (..., K)."""
         places = self._rows(rises).clip(0, ROWS - 1e-3)
-        rows = places.astype(np.int32)
-        index: Array = rows * len(columns) + np.arange(len(columns), dtype=np.int32)
-        return np.asarray(own.cumsum(axis=0).take(index) - own.take(index) * (rows + 1 - places))
+        rows = np.floor(places)
+        index: Array = rows.astype(np.intp) * values.shape[1] + np.arange(values.shape[1])
+        above = values.take(index) * (rows + 1 - places)
+        return np.asarray(values.cumsum(axis=0).take(index) - above)

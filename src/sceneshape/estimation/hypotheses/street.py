@@ -153,8 +153,11 @@ def _lines_along(edges: Edges, lens: Lens, azimuths: Array) -> tuple[float, Arra
     sighted = Sighted(edges, lens)
     # A line across the street, near the horizon, passes by the street's vanishing point too.
     across = abs(sighted.level_misfit(np.array(-heading))) * edges.sigmas < ACROSS
-    misfits = sighted.level_misfit(np.array(np.pi / 2 - heading), SLOPES[:, None])
-    support = sighted.support(misfits, ROAD_SLACK) * edges.on_ground * ~across
+    support = (
+        sighted.level_support(np.array(np.pi / 2 - heading), ROAD_SLACK, SLOPES)
+        * edges.on_ground
+        * ~across
+    )
     # Any one line fits some slope, and one that fits many says little of each.
     support = np.maximum(support - 2 * support.mean(axis=0), 0)
     odds = support.sum(axis=1) - support.max(axis=1, initial=0)

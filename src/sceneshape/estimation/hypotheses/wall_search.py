@@ -47,7 +47,7 @@ class WallSearch:
 
     def __init__(self, columns: Columns, directions: Array, votes: Votes) -> None:
         self._columns, self._votes = columns, votes
-        cosines = np.cos(AZIMUTHS[:, None] + columns.bearings)
+        cosines = np.cos(AZIMUTHS[:, None] + columns.bearings, dtype=np.float32)
         seen = FORESHORTENING * np.log(np.maximum(cosines, GRAZING)) * (columns.wall > 0)
         self._visible = np.where(cosines > GRAZING, seen, -IMPOSSIBLE / 10).astype(np.float32)
         usual = (
@@ -126,13 +126,15 @@ def best_path(odds: Array, costs: Array, turns: Array) -> Array:
     `odds` is (states, columns), `costs` (states,) and `turns` (columns,).
     """
     odds = np.ascontiguousarray(odds.T)
+    costs = costs.astype(odds.dtype)
     totals = odds[0] - costs
     leaders, entered = np.zeros(len(odds), int), np.zeros(odds.shape, bool)
-    for column in range(1, len(odds)):
+    for column, turn in enumerate(turns[1:].tolist(), start=1):
         leaders[column] = leader = totals.argmax()
-        fresh = totals[leader] - turns[column] - costs
-        entered[column] = fresh > totals
-        totals = np.maximum(totals, fresh) + odds[column]
+        fresh = (totals[leader] - turn) - costs
+        np.greater(fresh, totals, entered[column])
+        np.maximum(totals, fresh, out=totals)
+        totals += odds[column]
     path = np.full(len(odds), totals.argmax())
     for column in range(len(odds) - 1, 0, -1):
         path[column - 1] = leaders[column] if entered[column, path[column]] else path[column]
