@@ -152,7 +152,8 @@ def finish(draft: Draft, options: Options) -> Scene:
     upright = turn.options(options, draft.photo)
     scene, storeys = with_edited_buildings(draft.sketch, draft.unedited, draft.furnish, upright)
     scene = discounted(edit_details(scene, storeys) if options.hints.edits else scene)
-    scene = replace(scene, warnings=(*scene.photo.warnings, *caveats(scene), *scene.warnings))
+    warnings = *scene.photo.warnings, *caveats(scene), *scene.warnings
+    scene = replace(scene, warnings=warnings).seen_as(scene)
     frame = to_kept_frame(scene, draft.unedited) if options.hints.edits else to_world_frame(scene)
     return Scene.of(turn.undone(scene.moved(frame), draft.photo, options.hints))
 

@@ -30,7 +30,7 @@ class Scene(Reconstruction):
 
     @classmethod
     def of(cls, result: Reconstruction) -> Scene:
-        return cls(result.view, result.site, result.warnings, result.hints)
+        return cls(result.view, result.site, result.warnings, result.hints).seen_as(result)
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> Scene:

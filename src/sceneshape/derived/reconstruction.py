@@ -164,7 +164,14 @@ class Reconstruction:
 
     def moved(self, move: Similarity) -> Self:
         """The same in another world frame, or at another scale."""
-        return replace(self, view=self.view.moved(move), site=self.site.moved(move))
+        moved = replace(self, view=self.view.moved(move), site=self.site.moved(move))
+        return moved.seen_as(self) if move.scale == 1 else moved
+
+    def seen_as(self, twin: Reconstruction) -> Self:
+        """Itself, with the surfaces of a twin that looks the same to its camera, if it has them."""
+        if "surfaces" in vars(twin):
+            vars(self)["surfaces"] = twin.surfaces
+        return self
 
 
 def once(derive: Callable[[Reconstruction], T]) -> Callable[[Reconstruction], T]:

@@ -28,7 +28,6 @@ SUPPORT_MARGIN = 0.01  # of the photo's width, round the lines that measured a w
 ROOF_SIGMA_DEG, ROOF_DISTANCE_SIGMA = 10.0, 0.08
 
 
-@lru_cache(maxsize=4)
 def solid_surfaces(
     buildings: tuple[Building, ...],
     ground: Ground | None,
@@ -40,15 +39,7 @@ def solid_surfaces(
 
     Ground of which nothing was seen is left out.
     """
-    outlines = _outlines(_Solids(buildings), ground, camera, pose, frame)
-    found = []
-    if ground and GROUND_ID in outlines:
-        found.append(_ground_surface(ground, outlines[GROUND_ID], camera, pose))
-    for building in buildings:
-        for block in building.blocks:
-            found += _block_surfaces(building, block, outlines, camera, pose)
-    order = ("ground", "wall", "roof")
-    return tuple(sorted(found, key=lambda s: (order.index(s.kind), -s.outline.area)))
+    return _surfaces(_Solids(buildings), ground, camera, pose, frame)
 
 
 class _Solids:
@@ -57,13 +48,7 @@ class _Solids:
     def __init__(self, buildings: tuple[Building, ...]) -> None:
         self.buildings = buildings
         self._key = tuple(
-            (
-                each.foot,
-                block.eaves,
-                block.base,
-                block.roof,
-                *((w.id, *w.start, *w.end, w.turn) for w in block.walls),
-            )
+            (each.id, each.foot, block.eaves, block.base, block.roof, *map(_bare, block.walls))
             for each in buildings
             for block in each.blocks
         )
@@ -75,18 +60,30 @@ class _Solids:
         return isinstance(other, _Solids) and self._key == other._key
 
 
+def _bare(wall: Wall) -> tuple[object, ...]:
+    arrays = (own.tobytes() for own in (wall.start, wall.end, wall.lines))
+    return wall.id, wall.turn, wall.evidence, wall.normal_sigma_deg, wall.distance_sigma, *arrays
+
+
 @lru_cache(maxsize=4)  # a site gains openings, things and free surfaces while its solids stay
-def _outlines(
+def _surfaces(
     solids: _Solids,
     ground: Ground | None,
     camera: Camera,
     pose: Pose,
     frame: tuple[int, int, int, int],
-) -> dict[int, MultiPolygon]:
+) -> tuple[Surface, ...]:
     faces = chain.from_iterable(building.faces(pose.position) for building in solids.buildings)
     if ground and ground.seen:
         faces = chain(faces, ground.faces(GROUND_REACHES * ground.reach))
-    return visible_outlines(faces, camera, pose, shapely.box(*frame))
+    outlines, found = visible_outlines(faces, camera, pose, shapely.box(*frame)), []
+    if ground and GROUND_ID in outlines:
+        found.append(_ground_surface(ground, outlines[GROUND_ID], camera, pose))
+    for building in solids.buildings:
+        for block in building.blocks:
+            found += _block_surfaces(building, block, outlines, camera, pose)
+    order = ("ground", "wall", "roof")
+    return tuple(sorted(found, key=lambda s: (order.index(s.kind), -s.outline.area)))
 
 
 def mean_normal(form: Form, outline: MultiPolygon, camera: Camera) -> Array:

@@ -33,7 +33,7 @@ from sceneshape.perception.percept import Percept
 log = logging.getLogger(__name__)
 
 SAME_OBJECT = 0.6  # overlap
-WORTH_A_REFIT = 0.1  # a smaller change moves the fit by less than a third of its error bar
+WORTH_A_REFIT = 0.2  # a smaller change moves the fit by less than half of its error bar
 
 
 @dataclass(frozen=True, eq=False)
