@@ -1,13 +1,15 @@
 """How right the facade measurements are: ``python -m benchmarks.facades DATA``.
 
-Two tests: rendered streets, with exact truth, and perspective warps of the validation photos of
-``boxes/cmp_facade``. A facade that is missed, or has no ratio, counts as a blank wall.
+On rendered streets, with exact truth, on the same with irregular windows, and on perspective warps
+of the validation photos of ``boxes/cmp_facade``. A facade that is missed, or has no ratio, counts
+as a blank wall.
 """
 
 import argparse
 import json
 from collections.abc import Iterator
 from pathlib import Path
+from unittest.mock import patch
 
 import cv2
 import numpy as np
@@ -21,6 +23,7 @@ from sceneshape.core.detections import box_overlaps
 from sceneshape.core.photo import read_photo
 from sceneshape.derived.facades.measure import Facade
 from sceneshape.scene import Scene
+from sceneshape.synthetic.design import Design, Opening, snap
 from sceneshape.synthetic.street import render_street
 from sceneshape.synthetic.truth import RenderedStreet, TrueFacade
 
@@ -29,6 +32,25 @@ STREET_SIZE = (1024, 768)
 WARPS = ((-35, 10), (20, 15))  # yaw and pitch in degrees
 IDENTICAL, AGREE, DIFFERENT = 0.025, 0.03, (0.12, 0.35)  # logs of the ratios of two sizes
 MARGIN_GREY = (128, 128, 128)
+ODD_SHARE = 0.3  # of the windows of an irregular house
+
+
+def irregular_street(seed: int) -> RenderedStreet:
+    """A street in which some windows are narrower or lower than the others of their house."""
+    rng, regular = np.random.default_rng(seed), Design.openings
+
+    def odd(opening: Opening) -> Opening:
+        kind, x0, y0, x1, y1, _ = opening
+        if kind != "window" or rng.random() > ODD_SHARE:
+            return opening
+        share = np.exp(-rng.uniform(*DIFFERENT))
+        if rng.random() < 0.5:
+            return opening._replace(y1=y0 + snap(share * (y1 - y0)))
+        inset = snap((1 - share) * (x1 - x0) / 2)
+        return opening._replace(x0=x0 + inset, x1=x1 - inset)
+
+    with patch.object(Design, "openings", lambda *a: [odd(each) for each in regular(*a)]):
+        return render_street(seed, STREET_SIZE)
 
 
 def facade_at(scene: Scene, pixels: Array) -> Facade | None:
@@ -158,15 +180,16 @@ def main() -> None:
     parser.add_argument("--streets", type=int, default=60, help="how many to render")
     arguments = parser.parse_args()
 
-    rows = []
-    for seed in range(FIRST_SEED, FIRST_SEED + arguments.streets):
-        street = render_street(seed, STREET_SIZE)
-        if any(countable(street)):
-            scene, truth = sceneshape.reconstruct(street.pixels), street.objects
-            clear = (truth.detections.classes == "window") & (truth.visible > 0.9)
-            rows += street_rows(street, scene)
-            rows += size_rows(scene, truth.detections.boxes[clear], truth.sizes[clear])
-    show("rendered streets", rows)
+    kinds = {"rendered streets": lambda seed: render_street(seed, STREET_SIZE)}
+    for title, render in (kinds | {"with irregular houses": irregular_street}).items():
+        rows = []
+        for street in map(render, range(FIRST_SEED, FIRST_SEED + arguments.streets)):
+            if any(countable(street)):
+                scene, truth = sceneshape.reconstruct(street.pixels), street.objects
+                clear = (truth.detections.classes == "window") & (truth.visible > 0.9)
+                rows += street_rows(street, scene)
+                rows += size_rows(scene, truth.detections.boxes[clear], truth.sizes[clear])
+        show(title, rows)
     folder = arguments.data / "boxes" / "cmp_facade"
     names = (folder / "validation.txt").read_text(encoding="utf-8").split()
     show("warped cmp_facade", list(warp_rows(folder, names)))
