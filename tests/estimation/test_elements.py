@@ -8,7 +8,7 @@ from sceneshape.core.detections import FLAT_PARTS, Detections
 from sceneshape.core.forms import Plane
 from sceneshape.estimation.elements import CANONICAL_WIDTH, car_offsets, car_poses, flat_normals
 from sceneshape.estimation.free.element_walls import integrate, spread
-from sceneshape.perception.registration import align
+from sceneshape.perception.registration import align, grey_pyramid
 
 CAMERA = Camera.from_angles(800, 600, 700, pitch_deg=8, roll_deg=2)
 
@@ -44,7 +44,7 @@ def test_alignment_is_sub_pixel_and_drops_a_stranger():
         image += cv2.warpAffine(stranger if i == 8 else motif, warp, (900, 100))
         true.append((square - 0.5) @ warp[:, :2].T + warp[:, 2] + 0.5)
     pixels = np.repeat(np.clip((image - 128) * 8 + 128, 0, 255).astype("u1")[..., None], 3, axis=2)
-    found = align(pixels, true + rng.normal(0, 1.0, (9, 4, 2)))
+    found = align(grey_pyramid(pixels), true + rng.normal(0, 1.0, (9, 4, 2)))
     assert found.kinds.tolist() == [0] * 8 + [-1]
     misses = (found.corners - true)[:8]
     assert abs(misses - misses.mean(axis=0)).max() < 0.2
@@ -53,7 +53,7 @@ def test_alignment_is_sub_pixel_and_drops_a_stranger():
 @pytest.mark.parametrize("count", [0, 1, 3])
 def test_alignment_of_too_few_or_blank_elements_changes_nothing(count):
     corners = FLAT_PARTS[::2] * 20 + 25.0 * np.arange(count)[:, None, None]
-    found = align(np.zeros((90, 90, 3), np.uint8), corners)
+    found = align(grey_pyramid(np.zeros((90, 90, 3), np.uint8)), corners)
     assert (found.corners == corners).all()
     assert (found.kinds == -1).all()
 

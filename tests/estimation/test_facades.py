@@ -85,14 +85,17 @@ def boxes_of(scene):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_identical_windows_get_one_size_and_a_row_one_sill(seed):
-    scene = fitted(house(grid(), noise=0.04, seed=seed))
+    scene = fitted(seen := house(grid(), noise=0.04, seed=seed))
     boxes = boxes_of(scene)
     assert np.ptp(boxes[:, 2:] - boxes[:, :2], axis=0) == pytest.approx([0, 0], abs=1e-9)
     assert len(np.unique(boxes[:, 1].round(6))) == 3
     np.testing.assert_allclose(boxes, grid(), atol=0.06)
     for thing, box in zip(scene.objects, boxes, strict=True):
-        np.testing.assert_allclose(thing.box, bounds(parts(box)), atol=0.1)
+        np.testing.assert_allclose(thing.parts, parts(box), atol=0.1)
         np.testing.assert_allclose(thing.size, box[2:] - box[:2])
+    true = [bounds(parts(box)) for box in grid()]
+    before, after = (abs(np.subtract([o.box for o in s.objects], true)) for s in (seen, scene))
+    assert after.mean() < 0.7 * before.mean()
 
 
 def test_an_irregular_house_stays_irregular():
@@ -106,6 +109,19 @@ def test_an_irregular_house_stays_irregular():
     scene = fitted(house(odd, noise=0.01))
     np.testing.assert_allclose(boxes_of(scene), odd, atol=0.06)
     assert [opening.type for opening in scene.buildings[0].openings].count(0) == 3
+
+
+def test_an_odd_window_is_measured_in_the_pixels_where_the_detector_misses_it():
+    true = grid()
+    true[4] = (4.12, 4, 5.08, 5.6)
+    scene = house(true).updated(objects=house(grid()).objects)
+    np.testing.assert_allclose(boxes_of(fitted(scene)), true, atol=0.05)
+
+
+def test_boxes_that_are_all_too_wide_move_to_the_edges_in_the_photo():
+    wide = house(grid(np.arange(1, 14, 3) - 0.05, width=1.3))
+    boxes = boxes_of(fitted(house(grid()).updated(objects=wide.objects)))
+    assert boxes[:, 2] - boxes[:, 0] == pytest.approx(1.2, abs=0.05)
 
 
 def test_an_annotation_keeps_its_box():

@@ -104,10 +104,14 @@ class Camera:
         rays = unit(points)
         flat = rays[..., :2] / np.maximum(rays[..., 2:], 0.02)
         if self.k1:  # it is only known within the frame, and would fold far points back into it
-            corners = self.rays([[x, y] for x in (0, self.width) for y in (0, self.height)])
-            limit = (corners[:, :2] ** 2).sum(axis=1).max()
-            flat = flat * (1 + self.k1 * np.minimum((flat**2).sum(axis=-1, keepdims=True), limit))
+            flat = flat * (1 + self.k1 * np.minimum(np.vecdot(flat, flat), self._reach))[..., None]
         return np.asarray(flat * self.focal + self.centre)
+
+    @cached_property
+    def _reach(self) -> float:
+        """The squared radius of the frame's farthest ray."""
+        corners = self.rays([[x, y] for x in (0, self.width) for y in (0, self.height)])
+        return float((corners[:, :2] ** 2).sum(axis=1).max())
 
     def resized(self, width: int, height: int) -> Camera:
         """The same camera for a resized copy of the photo."""

@@ -11,7 +11,7 @@ from sceneshape.core.arrays import Array
 from sceneshape.core.detections import Detections
 from sceneshape.core.photo import Photo
 from sceneshape.estimation.edges import Edges
-from sceneshape.perception.registration import affine_maps, align, detector_noise
+from sceneshape.perception.registration import affine_maps, align, detector_noise, grey_pyramid
 
 TOP, RIGHT, BOTTOM, LEFT = range(4)
 NEIGHBOURS = 14  # the nearest elements, among which the next in a row or column is sought
@@ -71,7 +71,7 @@ def own_edges(elements: Detections) -> Edges:
 def build_lattice(photo: Photo, elements: Detections) -> Lattice:
     """Align the elements that the frame does not cut, and link them."""
     elements = elements[within_frame(elements, photo.size)]
-    aligned = align(photo.pixels, elements.parts[:, ::2])
+    aligned = align(grey_pyramid(photo.pixels), elements.parts[:, ::2])
     sides = (aligned.corners + np.roll(aligned.corners, -1, axis=1)) / 2
     return Lattice(elements, sides, aligned.kinds, aligned.noise, *_links(aligned.corners))
 

@@ -127,13 +127,14 @@ class Elevation:
 
         The parts (N, 8, 2) are only a start, since a box may come without its own.
         """
+        found = np.zeros((0, 4))
         for _ in range(3):
+            parts = self.parts(found) if len(found) else parts
             low, high = parts.min(axis=1, keepdims=True), parts.max(axis=1, keepdims=True)
             shares = (parts - low) / np.maximum(high - low, 1e-6)
             found = self.between(
                 boxes[:, None, :2] + shares * (boxes[:, None, 2:] - boxes[:, None, :2])
             )
-            parts = self.parts(found)
         return found
 
     def between(self, parts: Array) -> Array:
@@ -147,7 +148,7 @@ class Elevation:
             return ()
         boxes = np.array([thing.box for thing in objects.values()])
         found = self.rectangles(np.array([thing.parts for thing in objects.values()]), boxes)
-        cut = np.logical_or(at_frame(self.scene, boxes[:, :2]), at_frame(self.scene, boxes[:, 2:]))
+        cut = at_frame(self.scene, boxes.reshape(-1, 2, 2)).any(axis=1)
         return tuple(
             Opening(index, "door" if thing.class_name == "door" else "window", box, cut=is_cut)
             for (index, thing), box, is_cut in zip(

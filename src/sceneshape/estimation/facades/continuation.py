@@ -9,7 +9,7 @@ import numpy as np
 
 from sceneshape.core.arrays import Array
 from sceneshape.core.evidence import Evidence
-from sceneshape.derived.facades.elevation import Elevation
+from sceneshape.derived.facades.elevation import Elevation, foreground
 from sceneshape.derived.facades.grouping import group_spans
 from sceneshape.model.opening import Opening
 
@@ -22,7 +22,7 @@ CLEAR = 0.2  # of a window's size, that it keeps from other openings and from th
 def hidden_windows(wall: Elevation, levels: Sequence[float], ids: Iterator[int]) -> list[Opening]:
     """Copies of the wall's windows, at the places of its lattice that are hidden."""
     whole = [o for o in wall.openings if o.kind == "window" and not o.cut]
-    if len(whole) < 2:
+    if len(whole) < 2 or not foreground(wall.scene).intersects(wall.surface.outline):
         return []
     models, boxes = _lattice(whole, wall, np.array(levels))
     sizes = boxes[:, 2:] - boxes[:, :2]

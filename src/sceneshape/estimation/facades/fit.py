@@ -18,7 +18,7 @@ from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.estimation.cells import lookup
 from sceneshape.estimation.facades.continuation import hidden_windows
 from sceneshape.estimation.facades.installations import balconies, dormers
-from sceneshape.estimation.facades.openings import fitted_openings, moved_objects
+from sceneshape.estimation.facades.openings import fitted_openings, moved_objects, unrivalled
 from sceneshape.model.building import Building
 from sceneshape.model.opening import Installation, Opening
 from sceneshape.perception.corrections import allowed
@@ -44,16 +44,23 @@ def with_facades(scene: Reconstruction, percept: Percept) -> Reconstruction:
     walls = fitted_openings(seen)
     parts = percept.candidates[percept.candidates.scores >= LIKELY]
     parts = allowed(parts, percept, scene.photo, scene.hints)
+    on_roofs, on_walls = (parts[parts.classes == name] for name in ("dormer", "balcony"))
+    on_roofs = on_roofs[unrivalled(on_roofs.boxes, on_roofs.scores)]
     buildings = []
     for building in scene.buildings:
         own = [wall for wall in walls if wall.building is building]
-        buildings.append(_finished(building, own, parts, percept))
+        buildings.append(_finished(building, own, on_walls, on_roofs, percept))
     return scene.updated(buildings=tuple(buildings), objects=moved_objects(scene, seen, walls))
 
 
 def _finished(
-    building: Building, walls: list[Elevation], parts: Detections, percept: Percept
+    building: Building,
+    walls: list[Elevation],
+    on_walls: Detections,
+    on_roofs: Detections,
+    percept: Percept,
 ) -> Building:
+    """`on_walls` are the detected balconies, and `on_roofs` the dormers."""
     if not walls:
         return replace(building, reason="none of its walls is seen")
     scene, main = walls[0].scene, building.blocks[0]
@@ -72,15 +79,12 @@ def _finished(
     pitch = main.eaves / max(len(storeys.levels), 1)
     for wall in walls if storeys.levels else ():
         openings[wall.surface.id] += hidden_windows(wall, storeys.levels, ids)
-        installations[wall.surface.id] += balconies(
-            wall, parts[parts.classes == "balcony"], pitch, ids
-        )
+        installations[wall.surface.id] += balconies(wall, on_walls, pitch, ids)
     for block in building.blocks:
         below = [wall for wall in walls if wall.surface.id in {w.id for w in block.walls}]
         for roof in (s for s in scene.surfaces if s.id == block.roof.id and below):
             windows = accepted_openings(scene).get(roof.id, {})
-            boxes = parts[parts.classes == "dormer"]
-            for wall, dormer, own in dormers(below, roof, boxes, windows, pitch, ids):
+            for wall, dormer, own in dormers(below, roof, on_roofs.boxes, windows, pitch, ids):
                 installations[wall.surface.id].append(dormer)
                 openings[wall.surface.id] += own
 

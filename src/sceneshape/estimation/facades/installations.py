@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import shapely
 
-from sceneshape.core.arrays import Array
+from sceneshape.core.arrays import Array, cross
 from sceneshape.core.detections import Detections
 from sceneshape.derived.facades.elevation import Elevation
 from sceneshape.estimation.facades.openings import unrivalled
@@ -28,9 +28,9 @@ def balconies(
     wall: Elevation, found: Detections, pitch: float, ids: Iterator[int]
 ) -> list[Installation]:
     """The boxes that lie on a wall, as balconies. A box holds both the front and the back."""
-    found = found[shapely.contains_xy(wall.surface.outline, found.centres)]
-    if not len(found):
+    if not (own := shapely.contains_xy(wall.surface.outline, found.centres)).any():
         return []
+    found = found[own]
     backs = wall.rectangles(found.parts, found.boxes)
     backs = backs[unrivalled(backs, found.scores)][:, None]
     depths = BALCONY_DEPTHS * pitch
@@ -54,19 +54,17 @@ def balconies(
 def dormers(
     walls: Sequence[Elevation],
     roof: Surface,
-    found: Detections,
+    found: Array,
     windows: dict[int, SceneObject],
     pitch: float,
     ids: Iterator[int],
 ) -> Iterator[tuple[Elevation, Installation, list[Opening]]]:
     """Each dormer in a roof, with the wall that it stands above and with its windows.
 
-    `found` are the detected dormers. An upright window in the roof that is in none gets its own.
+    `found` (N, 4) are the dormers' boxes. An upright window in the roof that is in none gets one.
     """
-    found = found[unrivalled(found.boxes, found.scores)]
-    boxes = found.boxes[shapely.intersects(roof.outline, shapely.box(*found.boxes.T))]
     left = dict(windows)
-    for box in boxes:
+    for box in found[shapely.intersects(roof.outline, shapely.box(*found.T))]:
         own = {i: w for i, w in left.items() if _holds(box, (w.box[:2] + w.box[2:]) / 2)}
         if place := _standing(walls, roof, box):
             wall, offset = place
@@ -119,8 +117,6 @@ def _in_front(wall: Elevation, box: Array, offset: float) -> Box:
     middle = (box[:2] + box[2:]) / 2
     point, normal = wall.chart.points(middle), wall.chart.normals(middle)
     factor = 1 + offset / min(float(normal @ point), -1e-6)
-    moved = (
-        (factor - 1) * point @ np.transpose([np.cross(wall.chart.axis, normal), wall.chart.axis])
-    )
+    moved = (factor - 1) * point @ np.transpose([cross(wall.chart.axis, normal), wall.chart.axis])
     left, bottom, right, top = np.tile(middle + moved, 2) + factor * (box - np.tile(middle, 2))
     return float(left), float(bottom), float(right), float(top)

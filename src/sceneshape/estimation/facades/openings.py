@@ -15,11 +15,12 @@ from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.estimation.facades.regularity import regularised
 from sceneshape.model.opening import Opening
 from sceneshape.model.view import SceneObject
-from sceneshape.perception.registration import align
+from sceneshape.perception.registration import QUICK, align, edge_offsets, grey_pyramid
 
-TRUST = 0.7  # how far a box follows its alignment
-STRAY = 0.1  # of its size: a larger move is followed less and less
-BOX_NOISE, PIXEL_NOISE = (0.06, 0.03), 0.8  # of a width and a height: as shares, and in pixels
+MATCHES = (0.6, 0.85)  # correlations between which an alignment goes from ignored to followed
+# Of a width and a height: as shares of them, and in pixels.
+BOX_NOISE, ALIGNED_NOISE = (np.array([0.07, 0.04]), 1.0), (np.array([0.04, 0.03]), 0.4)
+BOX_SHARE = 0.5  # of its opening's move that a detection's box follows: the two err independently
 SAME_PLACE = 0.5  # of the smaller one's area: two openings that share more cannot both be there
 
 
@@ -32,20 +33,7 @@ def fitted_openings(walls: Sequence[Elevation]) -> list[Elevation]:
         return walls
     openings = [opening for wall in whole for opening in wall.openings]
     hosts = np.repeat(np.arange(len(whole)), [len(wall.openings) for wall in whole])
-    corners = np.concatenate([wall.parts(wall.boxes)[:, ::2] for wall in whole])
-    aligned, boxes = align(whole[0].scene.photo.pixels, corners), stacked_boxes(whole)
-    middles = (aligned.corners + np.roll(aligned.corners, -1, axis=1)) / 2
-    parts = np.stack([aligned.corners, middles], axis=2).reshape(-1, 8, 2)
-    spans = np.linalg.norm(middles[:, [1, 2]] - middles[:, [3, 0]], axis=-1)  # pixels
-    found = np.concatenate([wall.between(parts[hosts == host]) for host, wall in enumerate(whole)])
-    sizes = np.tile(boxes[:, 2:] - boxes[:, :2], 2)
-    # The alignment is finer than the detector, but now and then locks on to something else.
-    moves = (found - boxes) / sizes
-    for kind in np.unique(aligned.kinds):
-        moves[aligned.kinds == kind] -= np.median(moves[aligned.kinds == kind], axis=0)
-    trust = TRUST * np.exp(-((abs(moves).max(axis=1, keepdims=True) / STRAY) ** 2))
-    boxes = boxes + trust * moves * sizes
-    noise = sizes[:, :2] * np.hypot(BOX_NOISE, PIXEL_NOISE / np.maximum(spans, 0.5))
+    boxes, noise = _measured(whole, hosts)
     doors = np.array([opening.kind == "door" for opening in openings])
     buildings = np.array([wall.surface.building for wall in whole])[hosts]
 
@@ -58,7 +46,36 @@ def fitted_openings(walls: Sequence[Elevation]) -> list[Elevation]:
     return [replace(w, openings=tuple(fitted.get(o.id, o) for o in w.openings)) for w in walls]
 
 
+def _measured(walls: list[Elevation], hosts: Array) -> tuple[Array, Array]:
+    """The boxes (N, 4) of the openings by the pixels, and the noise (N, 2) of their sizes."""
+    scene, boxes = walls[0].scene, stacked_boxes(walls)
+    pyramid, sizes = grey_pyramid(scene.photo.pixels), np.tile(boxes[:, 2:] - boxes[:, :2], 2)
+    drawn = np.array([[scene.objects[o.id].score >= 1] for wall in walls for o in wall.openings])
+
+    def corners(boxes: Array) -> Array:
+        return np.concatenate([w.parts(boxes[hosts == k])[:, ::2] for k, w in enumerate(walls)])
+
+    aligned = align(pyramid, corners(boxes), QUICK)
+    middles = (aligned.corners + np.roll(aligned.corners, -1, axis=1)) / 2
+    parts = np.stack([aligned.corners, middles], axis=2).reshape(-1, 8, 2)
+    found = np.concatenate([wall.between(parts[hosts == k]) for k, wall in enumerate(walls)])
+    # The detector sees only about half of the difference between an odd window and its neighbours.
+    # The alignment sees all of it, but only within a kind, and only where it matches well.
+    moves = (found - boxes) / sizes
+    for kind in np.unique(aligned.kinds):
+        moves[aligned.kinds == kind] -= np.median(moves[aligned.kinds == kind], axis=0)
+    trust = np.interp(aligned.match, MATCHES, (0, 1))[:, None]
+    boxes = boxes + trust * moves * sizes
+    boxes += ~drawn * edge_offsets(pyramid, corners(boxes)) * (-1, -1, 1, 1) * sizes
+
+    spans = np.maximum(np.linalg.norm(middles[:, [1, 2]] - middles[:, [3, 0]], axis=-1), 0.5)
+    loose, tight = (np.hypot(share, pixels / spans) for share, pixels in (BOX_NOISE, ALIGNED_NOISE))
+    return boxes, sizes[:, :2] * (loose + (tight - loose) * np.maximum(trust, drawn))
+
+
 def _apart(wall: Elevation) -> tuple[Opening, ...]:
+    if len(wall.openings) < 2:
+        return wall.openings
     scores = np.array([wall.scene.objects[opening.id].score for opening in wall.openings])
     return tuple(compress(wall.openings, unrivalled(wall.boxes, scores)))
 
@@ -87,15 +104,15 @@ def moved_objects(
             objects[index] = replace(objects[index], accepted=False, texture=None)
         if not kept:
             continue
-        old = before.parts(before.boxes[[opening.id in kept for opening in before.openings]])
-        new, boxes = after.parts(after.boxes), after.boxes
-        shifts = _bounds(new) - _bounds(old)
+        boxes, old = after.boxes, before.boxes[[opening.id in kept for opening in before.openings]]
+        old, new = after.parts(np.vstack([old, boxes])).reshape(2, -1, 8, 2)
+        shifts, sizes = _bounds(new) - _bounds(old), boxes[:, 2:] - boxes[:, :2]
         centres = after.chart.points((boxes[:, :2] + boxes[:, 2:]) / 2)
         for row, opening in enumerate(after.openings):
             thing = objects[opening.id]
-            changes = {"position": centres[row], "size": boxes[row, 2:] - boxes[row, :2]}
+            changes = {"position": centres[row], "size": sizes[row]}
             if thing.score < 1:  # an annotation stays as it was drawn
-                changes |= {"box": thing.box + shifts[row], "parts": new[row]}
+                changes |= {"box": thing.box + BOX_SHARE * shifts[row], "parts": new[row]}
             objects[opening.id] = replace(thing, **changes)
     return tuple(objects)
 

@@ -13,7 +13,7 @@ from sceneshape.core.arrays import Array
 from sceneshape.derived.facades.grouping import leader_groups
 
 IN_LINE = 6.0  # the most chi-square between the places and sizes of two openings of a line
-SHARED = 4.0  # and between the sizes of two lines
+SHARED = 5.0  # and between the sizes of two lines
 # As shares of an opening's size, along and up: what an error in the wall's direction does to its
 # place, and the error that the openings of a line have in common, mostly from their reveals.
 DRIFT = (0.05, 0.025)
