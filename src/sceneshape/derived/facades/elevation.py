@@ -148,7 +148,7 @@ class Elevation:
             return ()
         boxes = np.array([thing.box for thing in objects.values()])
         found = self.rectangles(np.array([thing.parts for thing in objects.values()]), boxes)
-        cut = at_frame(self.scene, boxes.reshape(-1, 2, 2)).any(axis=1)
+        cut = at_frame(self.scene, boxes.reshape(-1, 2, 2)).max(axis=1)
         return tuple(
             Opening(index, "door" if thing.class_name == "door" else "window", box, cut=is_cut)
             for (index, thing), box, is_cut in zip(
