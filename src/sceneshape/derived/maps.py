@@ -17,7 +17,7 @@ from shapely import MultiPolygon
 from sceneshape.core.arrays import Array
 from sceneshape.core.camera import Camera
 from sceneshape.core.evidence import Evidence
-from sceneshape.core.forms import FAR, Form, Plane
+from sceneshape.core.forms import FAR, Form, Plane, Relief
 from sceneshape.core.outlines import fill_rings, rings_of
 
 FRONTAL_DEG = 30.0  # a wall is frontal while its normal's azimuth is within this of the view
@@ -159,7 +159,7 @@ class Raster:
         limits = np.ceil(np.divide(self._shape[::-1], step))
         for patch, box in zip(self._patches, squares.clip(0, limits).astype(int), strict=True):
             (left, top), (right, bottom) = box.tolist()
-            hits = patch.geometry.intersect(rays[top : bottom + 2, left : right + 2])
+            hits = _intersect(patch.geometry, rays[top : bottom + 2, left : right + 2])
             found.append(_Hits(left * step, top * step, right * step, bottom * step, *hits))
         return found
 
@@ -191,6 +191,17 @@ class Raster:
                 pixels = cv2.resize(pixels, None, None, step, step, cv2.INTER_NEAREST)
             place = canvas[rows.start - first : rows.stop - first, hits.left : hits.right]
             cv2.copyTo(pixels[step:, step:][: len(own), : own.shape[1]], own, place)
+
+
+def _intersect(form: Form, rays: Array) -> tuple[Array, Array]:
+    """As `form.intersect` for a grid of rays. A coarse relief is met by only some of them."""
+    size = np.array(rays.shape[1::-1])
+    few = RAY_STEP * np.array(form.depths.shape[::-1]) if isinstance(form, Relief) else size
+    if (2 * few > size).any():
+        return form.intersect(rays)
+    depths, normals = form.intersect(cv2.resize(rays, few.tolist()))
+    nearest = cv2.resize(normals, size.tolist(), interpolation=cv2.INTER_NEAREST)
+    return 1 / cv2.resize(1 / depths, size.tolist()), nearest
 
 
 class _Hits(NamedTuple):

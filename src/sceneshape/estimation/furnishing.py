@@ -35,7 +35,7 @@ def furnished(
     if options.depth is not None:
         values = resampled(options.depth, scene.photo.size, cells.labels.shape[::-1])
         prior = with_depth_map(prior, values, options.depth_kind, backdrop)
-    depth = anchored(prior, backdrop, cells)
+    depth = anchored(prior, backdrop, cells, scene.camera)
     scene = place_objects(labelling, scene, cells, depth).added_to(scene)
     scene = place_repeats(unknown, scene).added_to(scene)
     scene = Placed(surfaces=free_surfaces(scene, cells, backdrop, depth)).added_to(scene)

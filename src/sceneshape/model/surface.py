@@ -12,6 +12,9 @@ from sceneshape.core.evidence import Evidence
 from sceneshape.core.forms import Form
 
 SurfaceKind = Literal["wall", "ground", "roof", "other"]
+# What the mesh makes of a free surface that is not porous: the surface itself, a level-topped
+# panel, a solid that stands behind it, or nothing.
+Body = Literal["sheet", "fence", "block", "none"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +42,7 @@ class Surface:
     gradient_percent: float | None = None  # the ground's rise away from the camera
     building: int | None = None  # the id of the building whose wall or roof it is
     view: int = 0  # the id of the view whose frame and pixels these are
+    body: Body = "sheet"
 
 
 def prominence(area: float, measured: bool) -> float:

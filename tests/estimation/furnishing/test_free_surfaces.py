@@ -95,11 +95,66 @@ def test_a_spire_stands_on_its_building(staged):
     assert scene.depth[top - 20, x] == pytest.approx(stage.bare.depth[top + 2, x], rel=0.08)
 
 
-def test_a_fringe_beside_the_buildings_is_no_surface(corridor):
+def test_a_fringe_beside_the_buildings_is_in_the_maps_but_not_in_the_mesh(corridor):
     regions, sky = corridor.street.regions.copy(), np.isnan(corridor.bare.depth)
     regions[sky] = Region.SKY
     regions[sky & (cv2.dilate((~sky).view(np.uint8), None, iterations=3) > 0)] = Region.WALL
-    assert corridor.furnished(NOTHING, regions).site.free_surfaces == ()
+    scene = corridor.furnished(NOTHING, regions)
+    assert all(node.kind != "other" for node in scene.mesh.nodes)
+    fringe, walls = sky & (regions == Region.WALL), np.nan_to_num(corridor.bare.depth, nan=1e3)
+    beside = cv2.erode(walls, None, iterations=4)
+    assert (abs(scene.depth[fringe] / beside[fringe] - 1) < 0.15).mean() > 0.7
+
+
+def solids(scene, kind):
+    """The mesh's nodes of a kind, each with its points' heights above the ground."""
+    for name, solid in scene.to_trimesh().geometry.items():
+        if name.startswith(kind):
+            solid.merge_vertices(merge_tex=True, digits_vertex=4)
+            yield solid, solid.vertices[:, 2] - scene.site.ground.height(solid.vertices)
+
+
+@pytest.mark.parametrize("region", [Region.FENCE, Region.THING])
+def test_a_panel_is_a_closed_solid_on_the_ground(corridor, region):
+    regions = with_panel(corridor, region, (-1.5, 8), (1, 8), 1.3)[0]
+    [(solid, heights)] = solids(corridor.furnished(NOTHING, regions, guess=False), "other")
+    assert solid.is_volume
+    assert [heights.min(), heights.max()] == pytest.approx([0, 1.3], abs=0.12)
+    assert (solid.volume < 0.6) == (region == Region.FENCE)
+
+
+def test_a_lamp_in_the_air_is_in_the_maps_but_not_in_the_mesh(corridor):
+    regions, mask, _ = with_panel(corridor, Region.THING, (-0.5, 12), (0.5, 12), 0.8, foot=4)
+    guess = corridor.pixel_size.copy()
+    guess[: np.flatnonzero(mask.any(axis=1))[-1] // 6 + 3, 28:42, 0] = np.log(1.3 * 12 / 330)
+    scene = corridor.furnished(NOTHING, regions, guess=guess)
+    assert (scene.layout[mask] == Layout.SOLID).mean() > 0.9
+    assert not list(solids(scene, "other"))
+
+
+def test_a_hedge_over_a_fence_is_close_behind_it_and_grows_from_the_ground(corridor):
+    regions, hedge, _ = with_panel(corridor, Region.VEGETATION, (-1.5, 8), (1, 8), 2.2)
+    lower, fence, _ = with_panel(corridor, Region.FENCE, (-1.5, 8), (1, 8), 1.0)
+    regions[lower == Region.FENCE] = Region.FENCE
+    guess = corridor.pixel_size.copy()
+    guess[22:34, 22:45] = np.log(1.3 * 14 / 330), 0.4
+    scene = corridor.furnished(NOTHING, regions, guess=guess)
+    assert 8 < np.median(scene.depth[hedge & ~fence]) < 10.2
+    [(solid, heights)] = solids(scene, "vegetation")
+    assert solid.is_volume
+    assert heights.min() < 0 < 2 < heights.max() < 3.3
+
+
+def test_a_crown_that_shows_above_a_roof_is_behind_it(staged):
+    stage = staged(2, layout="frontal", storeys=2, **EMPTY)
+    regions, x = stage.street.regions.copy(), 210
+    top = np.flatnonzero(np.isfinite(stage.bare.depth[:, x]))[0]
+    crown = np.zeros(regions.shape, bool)
+    crown[top - 40 : top + 9, x - 20 : x + 20] = True
+    regions[crown & np.isnan(stage.bare.depth)] = Region.VEGETATION
+    edge = stage.bare.depth[top + 2, x]
+    guess = np.full_like(stage.pixel_size, (np.log(edge / 330), 0.3))
+    assert stage.furnished(NOTHING, regions, guess=guess).depth[top - 20, x] > edge + 3
 
 
 def test_a_small_sign_stays_on_its_wall(staged):
@@ -110,14 +165,16 @@ def test_a_small_sign_stays_on_its_wall(staged):
     assert stage.furnished(NOTHING, regions).depth[y + 7, x + 7] == stage.bare.depth[y + 7, x + 7]
 
 
-def test_trees_behind_a_fence_go_on_down_behind_it(staged):
+def test_what_is_behind_a_fence_goes_on_down_behind_it(staged):
     stage = staged(5, layout="frontal", trees=1, cars=0, people=0, pitch_deg=8)
     regions, guess = stage.street.regions.copy(), stage.pixel_size.copy()
     rows = np.flatnonzero((regions == Region.VEGETATION).sum(axis=1) > 30)
+    regions[regions == Region.VEGETATION] = Region.THING
     top = rows[-1] // 6 * 6 - 12
     regions[top:], guess[top // 6 :, :, 0] = Region.FENCE, np.log(3 / stage.bare.camera.focal)
     scene = stage.furnished(NOTHING, regions, guess=guess)
-    assert max(s.outline.bounds[3] for s in scene.site.free_surfaces if s.porous) > top + 20
+    tall = [s for s in scene.site.free_surfaces if s.body == "block"]
+    assert max(s.outline.bounds[3] for s in tall) > top + 20
     assert (scene.layout[top + 4 :] == Layout.SOLID).mean() > 0.99
 
 

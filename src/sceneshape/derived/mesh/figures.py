@@ -103,6 +103,14 @@ def box() -> Figure:
     return Figure.loft(np.array([np.insert(corners, 2, z, axis=1) for z in (0, 1)]))
 
 
+@cache
+def ball() -> Figure:
+    """Unlike the others, it has the radius 1 about the origin."""
+    angles = np.radians([-72, -36, 0, 36, 72])
+    profile = np.column_stack([np.sin(angles) / np.sin(angles[-1]), *[np.cos(angles)] * 2])
+    return Figure.loft(_rings(profile, 8, twisted=True))
+
+
 def tree(base: float, widest: float, radius: float, seed: int) -> Figure:
     """A crown that starts at the height `base` and is widest at another, on a trunk of a radius."""
     below, above = np.array([0, 0.35, 1]), np.array([0.3, 0.6, 0.85, 1])

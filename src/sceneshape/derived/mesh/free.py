@@ -1,4 +1,4 @@
-"""What no solid explains: sheets, and rounded solids for vegetation and unknown objects."""
+"""What no solid explains: sheets, fences and blocks, and rounded solids for unknown objects."""
 
 from __future__ import annotations
 
@@ -9,19 +9,18 @@ import shapely
 from shapely import MultiPolygon, Polygon
 
 from sceneshape.core.arrays import Array
-from sceneshape.core.charts import Chart, ray_region
+from sceneshape.core.charts import GRID, Chart, ray_region
 from sceneshape.core.evidence import Evidence
 from sceneshape.core.forms import Facets, Relief
 from sceneshape.core.outlines import polygons
-from sceneshape.derived.mesh import figures
+from sceneshape.derived.mesh.crops import crop_tile, part_colour
+from sceneshape.derived.mesh.foliage import foliage_pieces
 from sceneshape.derived.mesh.nodes import Piece, Role, weld
 from sceneshape.derived.mesh.sheets import NO_OPENING, Sheet, charted_sheets, gridded_triangles
 from sceneshape.derived.openings import openings_of
-from sceneshape.derived.rays import cast
-from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.derived.solid.shell import area_vectors
 from sceneshape.derived.texturing.atlas import Tile
-from sceneshape.derived.texturing.sources import Sight, Source, skylike, typical
+from sceneshape.derived.texturing.sources import Sight, Source
 from sceneshape.derived.texturing.walls import clean_wall
 from sceneshape.derived.world import reach
 from sceneshape.model.ground import Ground
@@ -30,62 +29,91 @@ from sceneshape.model.surface import Surface
 OUTLINE_TOLERANCE = 0.002  # share of the photo's long side by which an outline is straightened
 SMALL_PART_TOLERANCE = 0.04  # but by no more than this share of the part's own size
 SCRAP = 0.025  # share of the photo's long side: a loose piece under such a square is left out
-HOVERING_SCRAP = 0.08  # and one that touches neither the ground nor a building
-TOUCHING = 1.5  # metres
 RELIEF_CELLS = 48  # along the photo's long side
 OBJECT_CELLS = 10  # across a rounded object, unless they would be smaller than a relief's
 LEAST_OBJECT_CELLS = 3
 LEAST_THICKNESS = 0.05  # metres
 RIM_SHARE = 0.08  # of the radius of the ball that fits an outline, that even a leg is given
 ROUNDNESS = 1.6  # a rounded thing's thickness, over that radius
-BARK = Tile.plain(np.array([82, 70, 58]))
-GREY, TWIGS = np.full(3, 128.0), np.array([115.0, 105, 90])
+FENCE_THICKNESS = 0.15  # metres
+FENCE_PERCENT = 60  # of a fence's length, over which its outline is lower than its top
+MOST_THICKNESS = 8.0  # metres, of a block
+LOWER_PART = 0.4  # of a block's height: what starts within this goes on down to the ground
+BEHIND = 0.2  # metres by which a block on a building stands back, so that the wall hides its stem
 
 
 def surface_pieces(source: Source, surface: Surface) -> list[Piece]:
     """A free surface, as far as the scene's reach, with the objects that lie in it."""
     scene, form = source.scene, surface.geometry
-    if surface.id not in source.surfaces:
+    if surface.id not in source.surfaces or surface.body == "none":
         return []
+    if surface.porous:
+        return foliage_pieces(source, surface, Role("vegetation", surface.evidence, surface.id))
     part, camera, side = source.surfaces[surface.id], scene.camera, max(scene.photo.size)
     scrap = (SCRAP * side / camera.focal) ** 2
     region = polygons(_region(source, surface.outline), scrap)
     if region.is_empty:
         return []
-    role = Role("vegetation" if surface.porous else surface.kind, surface.evidence, surface.id)
-    if surface.porous or isinstance(form, Relief | Facets):
+    role = Role(surface.kind, surface.evidence, surface.id)
+    if isinstance(form, Relief | Facets):
         triangles = gridded_triangles(form, region, camera, side / RELIEF_CELLS, reach(scene))
         points, faces = _without_scraps(*_welded(triangles), scrap)
-        if not len(faces):
-            return []
-        points, faces = _thickened(points, faces) if surface.porous else (points, faces)
-        pieces = [_cropped_piece(source, part, points, faces, role)]
+        return [_cropped_piece(source, part, points, faces, role)] if len(faces) else []
+    chart = Chart.of(form, camera.up)
+    flat = chart.unroll(region, reach(scene))
+    if surface.body != "sheet" and scene.site.ground and not flat.is_empty:
+        return _standing_pieces(source, surface, role, chart, flat)
+    openings = openings_of(scene, surface, chart)
+    sheets = charted_sheets(chart, flat, camera, _apart(openings))
+    return [_charted_piece(source, part, role, sheet, openings) for sheet in sheets]
+
+
+def _standing_pieces(
+    source: Source, surface: Surface, role: Role, chart: Chart, flat: MultiPolygon
+) -> list[Piece]:
+    """A region of an upright plane as the front of a closed solid that reaches the ground."""
+    scene, part, ground = source.scene, source.surfaces[surface.id], source.scene.site.ground
+    assert ground
+    left, bottom, right, top = flat.bounds
+    ends = scene.pose.to_world(chart.points(np.array([[left, 0], [right, 0]])))
+    floors = ground.height(ends) - ends[:, 2]
+    base = np.column_stack([[left, right], floors])
+    back = -scene.pose.rotation @ surface.normal
+    if surface.body == "fence":
+        stations = np.linspace(left, right, 17)[1::2]
+        posts = shapely.box(stations, bottom, stations + GRID, top)
+        tops = shapely.bounds(shapely.intersection(flat, posts))[:, 3]
+        heights = np.append(tops - np.interp(stations, *base.T), 0)
+        raised = base + np.array([0, np.nanpercentile(heights, FENCE_PERCENT)])
+        shape, thickness = Polygon([*base, *raised[::-1]]), FENCE_THICKNESS
     else:
-        chart = Chart.of(form, camera.up)
-        openings, flat = openings_of(scene, surface, chart), chart.unroll(region, reach(scene))
-        sheets = charted_sheets(chart, flat, camera, _apart(openings))
-        pieces = [_charted_piece(source, part, role, sheet, openings) for sheet in sheets]
-    return _supported(scene, surface, pieces) if pieces and surface.kind == "other" else pieces
-
-
-def _supported(scene: Reconstruction, surface: Surface, pieces: list[Piece]) -> list[Piece]:
-    """What hovers gets a trunk if it is a crown whose foot is hidden, or goes if it is small."""
-    ground, points = scene.site.ground, np.vstack([piece.vertices for piece in pieces])
-    if not ground or not ground.seen or (points[:, 2] - ground.height(points)).min() < TOUCHING:
-        return pieces
-    middle, large = points.mean(axis=0), (HOVERING_SCRAP * max(scene.photo.size)) ** 2
-    foot = ground.under(middle)
-    below = scene.pose.to_camera([(foot + points[points[:, 2].argmin()]) / 2])
-    before = [each for each in scene.surfaces if each is not surface]
-    if (
-        surface.porous
-        and cast(before, scene.camera, scene.camera.sight(below)).depths < below[:, 2]
-    ):
-        trunk = figures.trunk(middle[2] - foot[2], figures.TRUNK * np.ptp(points, axis=0).max())
-        return [*pieces, Piece.plain(trunk.vertices + foot, trunk.faces, BARK, pieces[0].roles[0])]
-    plan = shapely.multipoints(points[:, :2]).convex_hull
-    held = any(plan.distance(each.footprint) < TOUCHING for each in scene.buildings)
-    return pieces if (held and not surface.porous) or surface.outline.area > large else []
+        lower = shapely.clip_by_rect(
+            flat, left, bottom, right, bottom + LOWER_PART * (top - bottom)
+        )
+        stems = [
+            np.vstack([xy, np.column_stack([xy[:, 0], np.interp(xy[:, 0], *base.T)])])
+            for xy in map(shapely.get_coordinates, shapely.get_parts(lower))
+        ]
+        hulls = [shapely.multipoints(stem).convex_hull for stem in stems]
+        shape = shapely.union_all([flat, *hulls]).simplify(0.02 * flat.area**0.5)
+        thickness = min(3 * flat.area / flat.length, MOST_THICKNESS)  # 3/4 of a square's side
+    above = Polygon([*base, (right, top + 1), (left, top + 1)])
+    shape = polygons(shapely.make_valid(shape) & shapely.make_valid(above))
+    sheets = charted_sheets(chart, shape, scene.camera, {})
+    if not sheets:
+        return []
+    shift = back * BEHIND * (bottom > floors.max() + 1)
+    fronts = [_charted_piece(source, part, role, sheet, {}) for sheet in sheets]
+    fronts = [replace(each, vertices=each.vertices + shift) for each in fronts]
+    backs = [
+        replace(each, vertices=each.vertices + back * thickness, faces=each.faces[:, ::-1])
+        for each in fronts
+    ]
+    points, faces = _welded(np.vstack([each.vertices[each.faces] for each in fronts]))
+    rim = _band(_rim(faces, len(points)), len(points))
+    plain = Tile.plain(part_colour(source, part))
+    sides = Piece.plain(np.vstack([points, points + back * thickness]), rim, plain, role)
+    return [*fronts, *backs, sides]
 
 
 def rounded_pieces(source: Source, part: int, role: Role, ground: Ground | None) -> list[Piece]:
@@ -105,20 +133,6 @@ def rounded_pieces(source: Source, part: int, role: Role, ground: Ground | None)
         gap = (piece.vertices[:, 2] - ground.height(piece.vertices)).min()
         piece = replace(piece, vertices=piece.vertices - (0, 0, gap))
     return [piece]
-
-
-def crop_tile(source: Source, part: int, porous: bool) -> tuple[Tile, Array, Array, Array]:
-    """The box round a part: its tile, its corner and size in the photo, and its colour."""
-    low, high = np.reshape(source.scene.parts[part].outline.bounds, (2, 2))
-    size, colour = np.maximum(high - low, 1), _colour(source, part, porous)
-    sight = Sight(source, part, lambda at: low + at * size, size, size.prod())
-    return Tile.of([sight], colour, porous), low, size, colour
-
-
-def _colour(source: Source, part: int, porous: bool = False) -> Array:
-    colours = source.colours([part])
-    colour = typical(colours[~skylike(colours)] if porous else colours)
-    return (TWIGS if porous else GREY) if colour is None else colour
 
 
 def _region(source: Source, outline: MultiPolygon) -> MultiPolygon:
@@ -151,7 +165,7 @@ def _without_scraps(points: Array, faces: Array, least_area: float) -> tuple[Arr
 
 def _cropped_piece(source: Source, part: int, points: Array, faces: Array, role: Role) -> Piece:
     """Camera-frame triangles that are small enough to show the photo unrectified."""
-    tile, low, size, _ = crop_tile(source, part, role.kind == "vegetation")
+    tile, low, size, _ = crop_tile(source, part, porous=False)
     uv = (source.scene.camera.project(points) - low) / size
     return Piece(source.scene.pose.to_world(points), uv, faces, tile, [role])
 
@@ -159,7 +173,7 @@ def _cropped_piece(source: Source, part: int, points: Array, faces: Array, role:
 def _charted_piece(
     source: Source, part: int, role: Role, sheet: Sheet, openings: dict[int, Polygon]
 ) -> Piece:
-    scene, plain = source.scene, _colour(source, part)
+    scene, plain = source.scene, part_colour(source, part)
     sights = [Sight(source, part, sheet.pixels, sheet.size, sheet.size.prod())]
     tile = Tile.of(sights, plain)
     if role.kind == "wall":
@@ -194,12 +208,22 @@ def _thickened(front: Array, faces: Array) -> tuple[Array, Array]:
 
     Its far side lies along the rays behind the seen one, so it never shows from the camera.
     """
-    edges, count = np.stack([faces, np.roll(faces, -1, axis=1)], axis=-1).reshape(-1, 2), len(front)
-    rim = edges[~np.isin(edges @ [count, 1], edges @ [1, count], kind="sort")]
+    count = len(front)
+    rim = _rim(faces, count)
     rays = (front[:, :2] @ [1, 1j] / front[:, 2]).astype(np.complex64)
     gaps = abs(rays[:, None] - rays[rim[:, 0]]).min(axis=1)
     least = RIM_SHARE * gaps.max() + LEAST_THICKNESS / front[:, 2]
     heights = np.hypot(np.sqrt(gaps * (2 * gaps.max() - gaps)), least)
-    band = np.hstack([rim, rim + count])[:, [[1, 0, 2], [1, 2, 3]]].reshape(-1, 3)
     points = np.vstack([front, front * (1 + ROUNDNESS * heights[:, None])])
-    return points, np.vstack([faces, faces[:, ::-1] + count, band])
+    return points, np.vstack([faces, faces[:, ::-1] + count, _band(rim, count)])
+
+
+def _rim(faces: Array, count: int) -> Array:
+    """The edges (N, 2) that only one of the faces has. `count` is that of their vertices."""
+    edges = np.stack([faces, np.roll(faces, -1, axis=1)], axis=-1).reshape(-1, 2)
+    return np.asarray(edges[~np.isin(edges @ [count, 1], edges @ [1, count], kind="sort")])
+
+
+def _band(rim: Array, count: int) -> Array:
+    """The faces between a rim and its copy, whose vertices come `count` later."""
+    return np.hstack([rim, rim + count])[:, [[1, 0, 2], [1, 2, 3]]].reshape(-1, 3)

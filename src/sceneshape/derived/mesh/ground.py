@@ -34,7 +34,7 @@ LINES = 2.5 * 2.0 ** np.arange(9)  # metres from the camera
 LEAST_STEP = 0.5  # metres between two lines
 PROBES = 4  # along each cell of the grid
 LEAST_TEXELS = 16
-GRAZING = 0.02  # the camera's height over the distance, under which the photo gives only streaks
+GRAZING = 0.04  # the camera's height over the distance, under which the photo gives only streaks
 FILL_SIZE = (64, 48)
 FADE = 3.0  # metres over which the seen ground fades into plain colour
 
@@ -90,6 +90,7 @@ def _tile(sights: Sequence[Sight], points: Mapping, plain: Array) -> Tile:
         rim = known & (cv2.erode(known.view(np.uint8), np.ones((3, 3), np.uint8)) == 0)
         gaps = np.zeros(known.shape, np.float32)
         gaps[~known] = abs(places[~known, None] - places[rim]).min(axis=1, initial=np.inf)
+        gaps += np.abs(np.gradient(places)).max(axis=0) / 2  # a long cell would draw a colour out
         nearby = spread(colours - plain.astype(np.float32), known)
         paint(image, ~seen, plain + nearby * np.exp(-gaps / FADE)[..., None])
         return image

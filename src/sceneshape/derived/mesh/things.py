@@ -10,7 +10,9 @@ from sceneshape.core.arrays import Array, unit
 from sceneshape.core.evidence import Evidence
 from sceneshape.core.pose import Similarity
 from sceneshape.derived.mesh import figures
-from sceneshape.derived.mesh.free import BARK, crop_tile, rounded_pieces
+from sceneshape.derived.mesh.crops import BARK, crop_tile
+from sceneshape.derived.mesh.foliage import crown_uv
+from sceneshape.derived.mesh.free import rounded_pieces
 from sceneshape.derived.mesh.nodes import Piece, Role
 from sceneshape.derived.solid.shell import area_vectors
 from sceneshape.derived.texturing.atlas import Tile
@@ -55,7 +57,10 @@ def thing_pieces(sources: Sequence[Source], thing: Thing, ground: Ground | None)
                 rays = unit(source.scene.pose.position - seen[faces[:, 0]])
                 shown &= np.vecdot(unit(area_vectors(seen[faces])), rays) > GRAZING
             if shown.any():
-                uv = (source.pixels(seen) - low) / size
+                if name == "tree":
+                    uv = crown_uv(source, seen, seen[faces[shown]].mean(axis=(0, 1)), low, size)
+                else:
+                    uv = (source.pixels(seen) - low) / size
                 pieces.append(Piece(points, uv, figure.faces[shown], tile, [role]))
                 left &= ~shown
     for material in np.unique(figure.materials[left]).tolist():

@@ -17,7 +17,7 @@ from sceneshape.core.outlines import trace
 from sceneshape.estimation.free.priors import Depth
 
 MOST_NODES = 4000  # of all reliefs together, which keeps the mesh small
-LEAST_SPACING = 1.3  # cells between nodes
+LEAST_SPACING, BLURRED_SPACING = 1.3, 6.0  # cells between nodes: for a user's map, and a guess
 LEAST_CORE = 20  # cells
 LEAST_ISLAND = 6  # cells, and as many for a hole
 
@@ -30,6 +30,13 @@ class Piece:
     mask: Array  # within the window
     core: Array  # those of them whose depth is their own, and not blurred with a neighbour's
     step: Array  # (2,) a cell's width and height in pixels
+
+    @classmethod
+    def of(cls, mask: Array, step: Array) -> Piece:
+        """All cells of a mask of the whole grid, which has some."""
+        x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
+        window = np.s_[y : y + height, x : x + width]
+        return cls(window, mask[window], mask[window], step)
 
     @property
     def corner(self) -> Array:
@@ -61,7 +68,8 @@ def nearest(values: Array, known: Array) -> tuple[Array, Array]:
 
 
 def relief(piece: Piece, depth: Depth, camera: Camera) -> Relief:
-    spacing = max(np.sqrt(np.count_nonzero(depth.standing) / MOST_NODES), LEAST_SPACING)
+    least = LEAST_SPACING if depth.sharp else BLURRED_SPACING
+    spacing = max(np.sqrt(np.count_nonzero(depth.standing) / MOST_NODES), least)
     logs = nearest(depth.logs[piece.window], piece.core)[0]
     logs = cv2.GaussianBlur(logs, (0, 0), spacing / 3, borderType=cv2.BORDER_REPLICATE)
 
@@ -72,4 +80,4 @@ def relief(piece: Piece, depth: Depth, camera: Camera) -> Relief:
     grid[..., :2] = low + np.indices(counts).T * ((high - low) / (counts - 1))
     places = (camera.project(grid) / piece.step - piece.corner - 0.5).astype(np.float32)
     nodes = cv2.remap(logs, places, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
-    return Relief((*low.tolist(), *high.tolist()), np.exp(nodes.astype(float)))
+    return Relief((*low.tolist(), *high.tolist()), np.exp(nodes.astype(float)).round(3).clip(1e-3))

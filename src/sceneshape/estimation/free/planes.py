@@ -12,28 +12,24 @@ from sceneshape.core.detections import FLAT_PARTS
 from sceneshape.core.forms import Plane
 from sceneshape.estimation.free.pieces import Piece
 from sceneshape.estimation.free.priors import Depth
-from sceneshape.perception.percept import Region
 
 SAMPLES = 200  # cells that a plane is fitted to
-FLAT = 0.15  # of log depth: a plane may stray this far from them before its piece is halved
+FLAT = 0.1  # of log depth: a plane may stray this far from them before its piece is halved
 MOST_HALVINGS = 3
 # A network flattens what recedes, so a plane must fit clearly better to leave the street's
 # directions: by this much of log depth, and by this share.
 GAIN, SHARE = 0.05, 0.4
 # The least cosine between a plane's normal and a ray that meets it. Only what is built runs on at
-# a grazing angle: a row of bushes or of people goes back in steps.
+# a grazing angle: a row of bins or of people goes back in steps.
 BUILT_SLANT, LOOSE_SLANT = 0.03, 0.6
 
 
 def upright_planes(
-    piece: Piece, depth: Depth, camera: Camera, heading: float, region: int
+    piece: Piece, depth: Depth, camera: Camera, heading: float, built: bool
 ) -> Iterator[tuple[Piece, Plane]]:
     """One plane, or one for each part of the piece. `heading` is the street's bearing."""
     sine, cosine = np.sin(heading), np.cos(heading)
     street = np.array([[cosine, -sine], [sine, cosine]])
-    # A fence runs on. So does a wall or a lorry, if the line of its foot shows that.
-    footed = _foot(piece, depth).any(axis=0).mean() > 0.5
-    built = region == Region.FENCE or (region in (Region.WALL, Region.THING) and footed)
     waiting = [(piece, np.zeros(2), MOST_HALVINGS)]
     while waiting:
         piece, reluctances, halvings = waiting.pop()
@@ -78,6 +74,11 @@ def _fit(
     edge_on[2] = False
     best = np.where(edge_on, np.inf, costs).argmin()
     return aways[best], float(np.exp(distances[best])), float(strays[best])
+
+
+def is_footed(piece: Piece, depth: Depth) -> bool:
+    """Whether contacts have placed most of its columns."""
+    return bool(_foot(piece, depth).any(axis=0).mean() > 0.5)
 
 
 def _foot(piece: Piece, depth: Depth) -> Array:

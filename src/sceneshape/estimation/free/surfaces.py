@@ -1,7 +1,8 @@
 """What no solid and no object explains: fences, vegetation, spires, far buildings, unknown things.
 
 Each piece stands upright, along or across the street where that fits: the network's depth is too
-blurred to give a shape. A user's depth map is sharp, and gives reliefs.
+blurred to give a shape. Vegetation has no plane, and is a smooth relief. A user's depth map is
+sharp, and gives reliefs for all.
 """
 
 from __future__ import annotations
@@ -23,19 +24,23 @@ from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.estimation.cells import Cells, grown
 from sceneshape.estimation.free.backdrop import Backdrop
 from sceneshape.estimation.free.pieces import LEAST_CORE, Piece, nearest, relief
-from sceneshape.estimation.free.planes import upright_planes
+from sceneshape.estimation.free.planes import is_footed, upright_planes
 from sceneshape.estimation.free.priors import AROUND, UNKNOWN_SIGMA, Depth, beyond_jumps
 from sceneshape.estimation.things.standing import street_heading
-from sceneshape.model.surface import Surface
+from sceneshape.model.surface import Body, Surface
 from sceneshape.perception.percept import Region
 
 log = logging.getLogger(__name__)
 
 FRINGE = 2  # cells beside a building or a thing, within which what its outline misses is its own
 REACH, FRINGE_REACH = 10, 4  # cells from its core within which a piece takes in others
-LAYER = 0.7  # of log depth: a piece of vegetation spans no more
 HIDDEN_BY = 0.1  # of log depth: what is this much nearer hides a piece's lower part
-ALOFT, LEAST_ALOFT = 1.0, 150  # what hangs these metres above the ground needs so many cells
+ALOFT = 1.0  # metres above the ground, from which a piece does not stand on it
+LEAST_HEIGHT = 0.4  # metres
+SLENDER = 0.6  # of its height: a narrower piece is a pole, whose foot gives no line
+STRIP = 2.5  # the length of a strip over its width
+ON_BUILDING = 0.7  # the share of a piece's columns that end on a building that it stands on
+ON_WALL = 0.2  # of log depth
 NORMAL_SIGMA_DEG = 25.0
 
 
@@ -51,25 +56,74 @@ def free_surfaces(
     fringe = cells.mask(Region.WALL, Region.ROOF, Region.GROUND) & grown(backdrop.upright, FRINGE)
     fringe |= cells.mask(Region.CAR, Region.PERSON) & grown(taken, FRINGE)
     if depth.sharp:
-        cores = mask & ~beyond_jumps(depth.logs, mask)
+        surfaces = []
+        for piece in _pieces(mask & ~beyond_jumps(depth.logs, mask), mask, fringe, cells):
+            leafy = _region(piece, cells) == Region.VEGETATION
+            surfaces += _surface(piece, relief(piece, depth, camera), depth, camera, leafy)
     else:
-        cores = _cores(mask & ~fringe, cells, depth)
-    ids, heading, surfaces = count(scene.site.next_surface_id), street_heading(scene), []
-    for whole in _pieces(cores, mask, fringe, cells):
-        region = int(np.bincount(cells.labels[whole.window][whole.core]).argmax())
-        leafy = region == Region.VEGETATION
-        if depth.sharp:
-            surfaces += _surface(whole, relief(whole, depth, camera), depth, camera, leafy)
-            continue
-        for piece, plane in upright_planes(whole, depth, camera, heading, region):
-            piece = _continued_down(piece, depth, backdrop)
-            if not _is_scrap(piece, plane, scene, backdrop):
-                surfaces += _surface(piece, plane, depth, camera, leafy)
+        surfaces = list(_guessed(scene, mask, fringe, taken > 0, cells, backdrop, depth))
     log.debug("%d free surfaces cover %.0f%% of the photo", len(surfaces), 100 * mask.mean())
+    ids = count(scene.site.next_surface_id)
     return tuple(replace(surface, id=next(ids)) for surface in surfaces)
 
 
-def _surface(piece: Piece, form: Form, depth: Depth, camera: Camera, leafy: bool) -> list[Surface]:
+def _guessed(
+    scene: Reconstruction,
+    mask: Array,
+    fringe: Array,
+    taken: Array,
+    cells: Cells,
+    backdrop: Backdrop,
+    depth: Depth,
+) -> Iterator[Surface]:
+    """The surfaces of a mask by a blurred depth. The last has the slivers that the others leave."""
+    camera, heading, left = scene.camera, street_heading(scene), mask & ~backdrop.upright
+    beside = dict.fromkeys((Region.CAR, Region.PERSON), grown(taken))
+    beside[Region.WALL] = grown(backdrop.upright)
+    for whole in _pieces(_cores(mask & ~fringe, cells), mask, fringe, cells):
+        region = _region(whole, cells)
+        if region in beside and _is_strip(whole, beside[Region(region)]):
+            continue
+        left[whole.window] &= ~whole.mask
+        if region == Region.VEGETATION:
+            yield from _surface(whole, relief(whole, depth, camera), depth, camera, leafy=True)
+            continue
+        # A fence runs on. So does a wall or a lorry, if the line of its foot shows that.
+        wide = whole.mask.any(axis=0).sum() > SLENDER * len(whole.mask)
+        long = region in (Region.WALL, Region.THING) and wide and is_footed(whole, depth)
+        for piece, plane in upright_planes(
+            whole, depth, camera, heading, long or region == Region.FENCE
+        ):
+            piece = _continued_down(piece, depth, backdrop)
+            body = _body(piece, plane, region, scene, backdrop)
+            if body != "none" or not _is_on_wall(piece, depth, backdrop):
+                yield from (replace(s, body=body) for s in _surface(piece, plane, depth, camera))
+    if left.any():
+        # What a building's outline misses, such as eaves, is as far away as that building.
+        if backdrop.upright.any():
+            logs, gaps = nearest(backdrop.logs, backdrop.upright)
+            eaves = cells.mask(Region.WALL, Region.ROOF) & (gaps < REACH)
+            depth = replace(depth, logs=np.where(eaves, logs, depth.logs))
+        piece = Piece.of(left, cells.step)
+        slivers = _surface(piece, relief(piece, depth, camera), depth, camera)
+        yield from (replace(surface, body="none") for surface in slivers)
+
+
+def _region(piece: Piece, cells: Cells) -> int:
+    """The commonest one in it. Roofs count as walls."""
+    region = int(np.bincount(cells.labels[piece.window][piece.core]).argmax())
+    return Region.WALL if region == Region.ROOF else region
+
+
+def _is_strip(piece: Piece, beside: Array) -> bool:
+    """Whether a piece runs along a solid, so that it is only the error of that solid's outline."""
+    border = np.count_nonzero(beside[piece.window] & piece.mask)
+    return bool(border**2 > STRIP * np.count_nonzero(piece.mask))
+
+
+def _surface(
+    piece: Piece, form: Form, depth: Depth, camera: Camera, leafy: bool = False
+) -> list[Surface]:
     """The piece's surface, unless it is too thin to have an outline."""
     if not (outline := piece.outline()):
         return []
@@ -77,9 +131,8 @@ def _surface(piece: Piece, form: Form, depth: Depth, camera: Camera, leafy: bool
     evidence = Evidence.INFERRED if sigma < UNKNOWN_SIGMA / 2 else Evidence.ASSUMED
     flat = form if isinstance(form, Plane) else None
     normal = flat.normal if flat else -unit(camera.rays(outline.centroid.coords[0]))
-    shape = "flat" if flat and not leafy else "none"
     surface = Surface(-1, "other", form, outline, normal, NORMAL_SIGMA_DEG, evidence)
-    return [replace(surface, distance_sigma=sigma, shape=shape, porous=leafy)]
+    return [replace(surface, distance_sigma=sigma, shape="flat" if flat else "none", porous=leafy)]
 
 
 def _continued_down(piece: Piece, depth: Depth, backdrop: Backdrop) -> Piece:
@@ -97,23 +150,40 @@ def _continued_down(piece: Piece, depth: Depth, backdrop: Backdrop) -> Piece:
     return Piece(window, mask[:height], core[:height], piece.step)
 
 
-def _is_scrap(piece: Piece, plane: Plane, scene: Reconstruction, backdrop: Backdrop) -> bool:
-    """Whether a piece is small and hangs before a wall, as a sign or a branch does."""
-    before_wall = backdrop.upright[piece.window][piece.mask]
-    if not scene.site.ground or len(before_wall) >= LEAST_ALOFT or before_wall.mean() < 0.5:
-        return False
-    lowest = piece.corner + np.array([piece.mask[-1].argmax(), len(piece.mask)])
-    ray = scene.camera.rays(lowest * piece.step)
-    foot = scene.pose.to_world(ray * plane.intersect(ray)[0])
-    return bool(foot[2] - scene.site.ground.height(foot) > ALOFT)
+def _body(
+    piece: Piece, plane: Plane, region: int, scene: Reconstruction, backdrop: Backdrop
+) -> Body:
+    """Only what stands is in the mesh: on the ground, or on a building as a spire does."""
+    ground, height = scene.site.ground, len(piece.mask)
+    if not ground or not (ground.seen or scene.buildings):
+        return "sheet"
+    columns = np.flatnonzero(piece.mask.any(axis=0))
+    below = piece.corner[1] + height - piece.mask[::-1, columns].argmax(axis=0)
+    columns += piece.corner[0]
+    rays = scene.camera.rays(np.column_stack([columns + 0.5, below]) * piece.step)
+    depths = plane.intersect(rays)[0]
+    feet = scene.pose.to_world(rays * depths[:, None])
+    under = np.minimum(below, len(backdrop.usable) - 1), columns
+    unseen = (below == len(backdrop.usable)) | ~backdrop.usable[under]
+    lowest = (feet[:, 2] - ground.height(feet)).min()
+    metres = height * piece.step[1] * depths.max() / scene.camera.focal
+    if region == Region.GROUND or lowest + metres < LEAST_HEIGHT:
+        return "none"
+    if lowest < ALOFT or unseen.mean() > 0.5:
+        return "fence" if region == Region.FENCE else "block"
+    on_building = region == Region.WALL and backdrop.upright[under].mean() > ON_BUILDING
+    return "block" if on_building else "none"
 
 
-def _cores(mask: Array, cells: Cells, depth: Depth) -> Array:
-    """The cells of a mask whose neighbours are all of their own kind, and layer."""
-    layers = np.floor(depth.logs / LAYER).astype(np.int32).clip(-8, 20).astype(np.uint8) + 32
-    kinds = np.where(cells.mask(Region.VEGETATION), layers, cells.labels)
-    kinds[cells.mask(Region.ROOF)] = Region.WALL
-    kinds *= mask
+def _is_on_wall(piece: Piece, depth: Depth, backdrop: Backdrop) -> bool:
+    """Whether a piece hangs close before a wall, as a sign does, and may pass for part of it."""
+    close = backdrop.logs[piece.window] - depth.logs[piece.window] < ON_WALL
+    return bool((close & backdrop.upright[piece.window])[piece.core].mean() > 0.5)
+
+
+def _cores(mask: Array, cells: Cells) -> Array:
+    """The cells of a mask whose neighbours are all of their own kind."""
+    kinds = np.where(cells.mask(Region.ROOF), np.uint8(Region.WALL), cells.labels) * mask
     return np.asarray((kinds > 0) & (cv2.erode(kinds, AROUND) == cv2.dilate(kinds, AROUND)))
 
 
