@@ -1,5 +1,7 @@
 """Footprints, eaves and roofs, from exact silhouettes."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import shapely
@@ -58,6 +60,22 @@ def test_neighbours_in_a_terrace_are_separate_and_flush(stage):
     assert bounds[:, :3] == pytest.approx(
         np.array([[-10, 20, -3], [-3, 20, 4], [4, 20, 11]]), abs=0.4
     )
+
+
+@pytest.mark.parametrize(
+    ("unlike", "reasons"),
+    [
+        (0.1, ["ok"]),
+        (1.0, ["it may be more than one building"]),
+        (1.25, ["it may be a part of its neighbour"] * 2),
+        (2.0, ["ok"] * 2),
+    ],
+)
+def test_a_close_call_between_one_building_and_two_is_not_usable(stage, unlike, reasons):
+    view = stage.view(stage.box(-8, 0, 20, 9), stage.box(0, 8, 20, 9))
+    embedding, borders = view.percept.buildings * unlike / 2, 0 * view.percept.borders
+    view = replace(view, percept=replace(view.percept, buildings=embedding, borders=borders))
+    assert [building.reason for building in stage.fit(view).buildings] == reasons
 
 
 def test_a_lower_wing_is_a_block_of_its_building(stage):

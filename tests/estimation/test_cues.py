@@ -82,6 +82,13 @@ def test_a_corner_crop_moves_the_principal_point_or_widens_the_error_bar(stage):
     assert found.centre == pytest.approx(camera.centre, abs=15)
 
 
+def test_a_crop_with_one_wall_does_not_claim_a_wrong_focal_length(stage):
+    camera = replace(Camera.from_angles(576, 432, 860, pitch_deg=10), centre=(480, 360))
+    house = stage.block([(-14, 36), (2, 18), (9, 24), (-7, 42)], 10)
+    found = stage.fit(stage.view(house, camera=camera), known=False).camera
+    assert abs(np.log(found.focal / 860)) < 2 * found.focal_sigma
+
+
 def test_feet_give_the_distances_of_blank_houses(stage):
     assert stage.errors(stage.fit(stage.view(*two_houses(stage)))) == pytest.approx(1, abs=0.04)
 

@@ -18,9 +18,9 @@ def test_the_embedding_or_a_border_parts_buildings_and_a_tree_does_not():
     embedding[:, 20:, 0] += 2.5
     embedding[:, 40:, 1] += 1.0  # too little without the border
     borders = np.zeros((80, 120, 3), np.float32)
-    assert separate_buildings(percept_of(labels, embedding, borders)).max() == 2
+    assert separate_buildings(percept_of(labels, embedding, borders)).numbers.max() == 2
     borders[:, 78:82, 0] = 0.95
-    numbers = separate_buildings(percept_of(labels, embedding, borders))
+    numbers = separate_buildings(percept_of(labels, embedding, borders)).numbers
     assert ((numbers > 0) == (labels == Region.WALL)).all()
     parts = [set(part.ravel()) - {0} for part in np.split(numbers, [20, 40], axis=1)]
     assert sorted(map(sorted, parts)) == [[1], [2], [3]]
@@ -31,4 +31,4 @@ def test_a_few_cells_are_one_building(cells):
     labels = np.zeros((4, 4), int)
     labels[0, :cells] = Region.WALL
     percept = percept_of(labels, np.zeros((4, 4, 8), "f4"), np.zeros((8, 8, 3), "f4"))
-    assert (separate_buildings(percept) == (labels > 0)).all()
+    assert (separate_buildings(percept).numbers == (labels > 0)).all()

@@ -82,7 +82,7 @@ def test_cells_of_one_building_get_one_number_and_borders_lie_between(terraces):
     right, on_borders, elsewhere = [], [], []
     for street, percept in terraces:
         numbers = on_grid(street.building_map, percept.buildings)
-        found, numbers = separate_buildings(percept)[numbers > 0], numbers[numbers > 0]
+        found, numbers = separate_buildings(percept).numbers[numbers > 0], numbers[numbers > 0]
         near, same = found[:, None] == found, numbers[:, None] == numbers
         right.append([near[same].mean(), (~near)[~same].mean()])
         numbers = on_grid(street.building_map, percept.borders)

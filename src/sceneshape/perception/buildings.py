@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
@@ -15,10 +17,19 @@ LINE_STEPS = 32  # places on the line between two samples at which a border is l
 BORDER_COST = 1.0  # of a certain border between two cells, in the embedding's units
 APART = 1.6  # the mean cost from which two groups of cells are two buildings
 LEAST_SAMPLES = 2  # of a building
+SUBSTANTIAL = 0.2  # share of a building from which a part, or a neighbour, changes what it is
 
 
-def separate_buildings(percept: Percept) -> Array:
-    """Each cell's building on the grid of `percept.buildings`, from 1; 0 is no wall or roof.
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    numbers: Array  # each cell's building on the grid of `percept.buildings`, from 1; else 0
+    # By number, as shares of the cost at which two buildings are told apart:
+    within: Array  # the highest between two of its own parts
+    beside: Array  # the lowest to a neighbour
+
+
+def separate_buildings(percept: Percept) -> Grouping:
+    """Group the wall and roof cells.
 
     Two cells are the less alike the further apart their embeddings are, and the likelier a border
     on the line between them is (the intervening contours of Leung and Malik, 1998). Groups are
@@ -30,7 +41,7 @@ def separate_buildings(percept: Percept) -> Array:
     cells, embedding = np.argwhere(built), percept.buildings[built]
     numbers = built.astype(np.int32)
     if len(cells) <= NEIGHBOURS:
-        return numbers
+        return Grouping(numbers, np.zeros(2), np.full(2, np.inf))
     borders = np.ascontiguousarray(percept.borders[..., BORDERS.index("buildings")])
     places = ((cells + 0.5) * borders.shape / built.shape - 0.5)[:, ::-1].astype(np.float32)
 
@@ -44,10 +55,10 @@ def separate_buildings(percept: Percept) -> Array:
         borders, places[samples[first]], places[samples[second]], LINE_STEPS
     )
     apart = _distances(embedding, embedding[samples])
-    groups = _average_linkage(apart[samples] + BORDER_COST * (crossed + crossed.T))
+    groups, within, beside = _average_linkage(apart[samples] + BORDER_COST * (crossed + crossed.T))
     counts = np.bincount(groups)
     kept = counts[groups] >= min(LEAST_SAMPLES, counts.max())
-    samples, groups = samples[kept], np.unique(groups[kept], return_inverse=True)[1] + 1
+    samples, (leaders, groups) = samples[kept], np.unique(groups[kept], return_inverse=True)
 
     costs = apart[:, kept] + DISTANCE_COST * _distances(places, places[samples])
     rows, best, least = (
@@ -60,8 +71,8 @@ def separate_buildings(percept: Percept) -> Array:
         cost = costs[rows, own] + BORDER_COST * _crossed(borders, places, places[samples[own]], 8)
         best, least = np.where(cost < least, own, best), np.minimum(cost, least)
         costs[rows, own] = np.inf
-    numbers[built] = groups[best]
-    return numbers
+    numbers[built] = groups[best] + 1
+    return Grouping(numbers, *(np.append(0, own[leaders] / APART) for own in (within, beside)))
 
 
 def _distances(a: Array, b: Array) -> Array:
@@ -70,14 +81,22 @@ def _distances(a: Array, b: Array) -> Array:
     )
 
 
-def _average_linkage(costs: Array) -> Array:
-    """Each row's group, after joining the two likest groups until all are `APART`."""
-    groups, sizes = np.arange(len(costs)), np.ones(len(costs))
+def _average_linkage(costs: Array) -> tuple[Array, Array, Array]:
+    """Each row's group, after joining the two likest groups until all are `APART`.
+
+    Also returns, by group, the highest cost at which it took in a substantial part, and the lowest
+    at which it would take in another.
+    """
+    groups, sizes, within = np.arange(len(costs)), np.ones(len(costs)), np.zeros(len(costs))
     np.fill_diagonal(costs, np.inf)
     while True:
         a, b = divmod(int(costs.argmin()), len(costs))
         if costs[a, b] > APART:
-            return groups
+            beside = np.where(sizes > SUBSTANTIAL * (sizes + sizes[:, None]), costs, np.inf)
+            return groups, within, beside.min(axis=1)
+        smaller, larger = sorted((a, b), key=sizes.__getitem__)
+        large = sizes[smaller] > SUBSTANTIAL * (sizes[a] + sizes[b])
+        within[a] = costs[a, b] if large else within[larger]
         costs[a] = costs[:, a] = (sizes[a] * costs[a] + sizes[b] * costs[b]) / (sizes[a] + sizes[b])
         costs[b] = costs[:, b] = np.inf
         groups[groups == b], sizes[a] = a, sizes[a] + sizes[b]

@@ -206,7 +206,7 @@ def _levels(wall: Elevation) -> tuple[tuple[float, ...], str]:
     above = np.arange(building.height_m, wall.eaves, pitch).tolist()
     floors = np.array([*building.levels, *above])
     kept = np.r_[True, floors[1:] + pitch / 2 < wall.eaves] | (wall.eaves == building.height_m)
-    return tuple(floors[kept].tolist()), "" if building.usable else UNSURE
+    return tuple(floors[kept].tolist()), "" if building.usable else building.reason
 
 
 def _without_blank_gable(wall: Elevation) -> MultiPolygon:

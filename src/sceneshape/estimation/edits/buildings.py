@@ -231,7 +231,7 @@ class _Site:
             largest = max(block.footprint.area for block in half)
             half.sort(key=lambda block: block.footprint.area < largest / 4)  # a sliver is not main
             own = tuple(self._numbered(block, kept, self._surface_ids(id)) for block in half)
-            self._store(replace(building, id=id, blocks=own))
+            self._store(replace(building, id=id, blocks=own, reason="ok"))
             if building.id in self.storeys:
                 self.storeys[id] = self.storeys[building.id]
 
@@ -264,7 +264,7 @@ class _Site:
         if other.id in self.storeys:
             self.storeys.setdefault(building.id, self.storeys[other.id])
         self._drop(other)
-        self._store(replace(building, blocks=(*building.blocks, *added)))
+        self._store(replace(building, blocks=(*building.blocks, *added), reason="ok"))
 
     def _add(self, edit: edits.Building) -> None:
         place = self.sight.place if edit.pixels else partial(self.sight.place, None)

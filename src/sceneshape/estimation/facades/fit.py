@@ -95,7 +95,7 @@ def _finished(
         for wall in building.walls
         if wall.id in openings
     }
-    evidence, reason = _verdict(storeys, walls, rows.top_seen)
+    evidence, reason = _verdict(storeys, walls, rows.top_seen, building)
     return replace(
         building.with_walls(changed),
         levels=storeys.levels,
@@ -114,10 +114,13 @@ def guessed_storeys(walls: list[Elevation], percept: Percept) -> Array:
     return np.asarray(weights @ lookup(percept.storeys, spots, size) / weights.sum())
 
 
-def _verdict(storeys: Storeys, walls: list[Elevation], top_seen: bool) -> tuple[Evidence, str]:
+def _verdict(
+    storeys: Storeys, walls: list[Elevation], top_seen: bool, bare: Building
+) -> tuple[Evidence, str]:
     """How the storeys are known, and why the building is not usable."""
     whole = top_seen and any(wall.foot_seen for wall in walls)
     faults = {
+        bare.reason: not bare.usable,
         "its top or its foot is not seen": not whole,
         "no wall's direction was measured": not any(wall.surface.evidence.known for wall in walls),
         UNSURE: storeys.confidence < SURE or not storeys.rows,

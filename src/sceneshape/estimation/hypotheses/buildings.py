@@ -159,4 +159,5 @@ def _building(
         blocks.append(Block(walls, covered.eaves - foot, roof, base, evidence))
     edge = EDGE_SIGMA if found[0][1].seen else CUT_SIGMA
     share = np.linalg.norm([structure.camera.scale_sigma, main.distance_sigma, edge])
-    return Building(id, foot, tuple(blocks), float(share * abs(blocks[0].eaves)))
+    sigma = float(share * abs(blocks[0].eaves))
+    return Building(id, foot, tuple(blocks), sigma, reason=str(instances.reasons[id]))
