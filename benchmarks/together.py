@@ -30,7 +30,7 @@ EPIPOLAR_PX = 2.0
 def gaps(scenes: Sequence[Scene], paths: Sequence[Path]) -> Array:
     """For matches in the truth's walls. A point that either photo puts on no surface has 1."""
     features = [find_features(scene) for scene in scenes]
-    matches, found = match_all(features), [np.zeros(0)]
+    matches, found = match_all(features, range(len(scenes))), [np.zeros(0)]
     for pair in combinations(range(len(scenes)), 2):
         rays, points, kept = [], [], np.ones(len(matches[pair]), bool)
         for number, rows in zip(pair, matches[pair].T, strict=True):
@@ -63,7 +63,7 @@ def main() -> None:
             continue
         start = time.process_time()
         singles = [Single.of(str(path), *read_arguments(path)) for path in paths]
-        joint = JointScene.of(singles)
+        joint = JointScene.of([[own] for own in singles])
         seconds, both = time.process_time() - start, []
         for way, scenes in zip(
             results, ([own.scene for own in singles], joint.scenes), strict=True

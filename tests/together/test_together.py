@@ -12,6 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from sceneshape import Hints, InputError, JointScene, Options, Scene, reconstruct_together
 from sceneshape.cli import main
+from sceneshape.core.arrays import unit
 from sceneshape.core.detections import box_overlaps
 from sceneshape.core.photo import Photo, Place
 from sceneshape.core.pose import Pose, Similarity
@@ -20,6 +21,11 @@ from sceneshape.perception.percept import Region
 pytest.importorskip("pycolmap")
 
 from sceneshape.together import pipeline
+from sceneshape.together.adjustment import adjusted
+from sceneshape.together.bundles import Station
+from sceneshape.together.grids import Grid, paired_windows
+from sceneshape.together.lenses import shared_lenses
+from sceneshape.together.result import read_views
 from sceneshape.together.sightings import Sighting, metres_per_unit
 
 
@@ -65,7 +71,7 @@ def singles(walk, elsewhere):
 
 @pytest.fixture(scope="module")
 def joint(singles):
-    return JointScene.of(singles)
+    return JointScene.of([[own] for own in singles])
 
 
 def test_another_place_is_left_out(joint, singles):
@@ -114,9 +120,69 @@ def test_the_site_and_its_views_are_saved(joint, tmp_path):
 
 def test_a_shared_facade_joins_photos_that_have_no_bundle(singles, walk, monkeypatch):
     monkeypatch.setattr(pipeline, "find_bundles", lambda *_: [])
-    joint = JointScene.of([singles[4], singles[0], singles[3]])
+    joint = JointScene.of([[singles[number]] for number in (4, 0, 3)])
     assert joint.left_out == (0,)
     assert np.median(gaps(walk[::3], joint.joined)) < 0.02
+
+
+def test_windows_join_photos_whose_points_do_not_match(singles, walk, monkeypatch):
+    monkeypatch.setattr(pipeline, "match_all", lambda *_: {})
+    joint = JointScene.of([[singles[number]] for number in (4, 0, 3)])
+    assert joint.left_out == (0,)
+    assert np.median(gaps(walk[::3], joint.joined)) < 0.02
+
+
+def grid(marks, columns, scale=(1, 1)):
+    """Some columns of a wall of 3 by 8 like windows."""
+    middles = np.mgrid[:8, :3].T[:, columns].reshape(-1, 2) * 3.0 * scale
+    noise = np.random.default_rng(columns.start).normal(size=marks.shape)
+    own = unit((marks + noise)[:, columns].reshape(-1, marks.shape[-1]))
+    return Grid(0, middles, np.ones_like(middles) * scale, middles, unit(1 + 3 * own), own)
+
+
+def test_windows_pair_by_their_marks_and_not_by_their_grid():
+    ours, others = np.random.default_rng(9).normal(size=(2, 3, 8, 50))
+    left, right = grid(ours, slice(0, 6)), grid(ours, slice(1, 8), (1.4, 1.25))
+    first, second = paired_windows(left, right).T
+    assert len(first) == 15
+    assert left.middles[first] == pytest.approx(right.middles[second] / (1.4, 1.25))
+    assert paired_windows(left, grid(others, slice(1, 8))) is None
+
+
+def test_a_panorama_has_one_place_in_the_site(singles, panorama):
+    views = read_views(panorama, {"projection": "equirectangular"}).values()
+    joint = JointScene.of(
+        [*([own] for own in singles[:2]), [pipeline.Single.of(*v) for v in views]]
+    )
+    first, _, *turned = (scene.pose for scene in joint.joined)
+    assert {0, 1, 2, 5}.isdisjoint(joint.left_out)
+    assert np.ptp([pose.position for pose in turned], axis=0) == pytest.approx([0] * 3, abs=1e-6)
+    assert turned[0].position - first.position == pytest.approx([8.5, 2, 0], abs=1)
+    assert np.degrees(np.arctan2(*turned[0].rotation[:2, 2])) == pytest.approx(40, abs=1)
+
+
+def test_lines_give_the_lens_where_points_cannot(singles, walk):
+    """The points of a camera that does not turn fit any focal length."""
+    scene, street = singles[3].drafted.sketch, walk[3]
+    y, x = np.argwhere(street.regions == Region.WALL)[::300].T
+    points = street.camera.rays(np.c_[x, y] + 0.5) * street.depth[y, x, None]
+    up = unit(street.camera.up * (1, 1, 540 / 480))
+    wrong = replace(street.camera, focal=540, up=up, focal_source="assumed", focal_sigma=0.3)
+    lenses, bundle = shared_lenses([scene.updated(camera=wrong)] * 2, [Options()] * 2), {}
+    for number, eye in enumerate(np.array([[0.0, 0, 0], [2, 0, 0]])):
+        seen, pixels = points * (1, 1, 540 / 480), street.camera.project(points - eye)
+        pose = Pose(wrong.level, wrong.level @ eye)
+        bundle[number] = Station(wrong, pose, pose.to_world(seen - eye), pixels, np.arange(len(x)))
+    camera = adjusted(bundle, [scene] * 2, lenses, [0, 1])[1].camera
+    assert abs(np.log(camera.focal / 480)) < 2 * camera.focal_sigma < 0.1
+    assert camera.pitch_deg == pytest.approx(12, abs=0.7)
+
+
+def test_a_photo_that_was_zoomed_has_a_lens_of_its_own(singles):
+    scene = singles[1].drafted.sketch
+    cameras = [replace(scene.camera, focal=f, focal_sigma=0.03) for f in (480, 700, 490, 470)]
+    lenses = shared_lenses([scene.updated(camera=own) for own in cameras], [Options()] * 4)
+    assert [lens.photos for lens in lenses] == [(0, 2, 3), (1,)]
 
 
 def test_a_colmap_model_gives_the_poses(singles, walk, tmp_path, monkeypatch):

@@ -16,8 +16,7 @@ from sceneshape.batch.works import reconstruct_photo
 from sceneshape.core.errors import InputError
 from sceneshape.core.extras import require_extra
 from sceneshape.exports import check_outputs
-from sceneshape.inputs.arguments import Arguments
-from sceneshape.options import checked_values
+from sceneshape.inputs.arguments import Arguments, checked_arguments
 from sceneshape.perception.backbone import fetch_backbone
 
 log = logging.getLogger(__name__)
@@ -71,10 +70,8 @@ def run_survey(
     require_extra("gis", "a survey")
     from sceneshape.survey.tables import building_table, camera_table
 
-    if unknown := arguments.keys() - Arguments.__annotations__.keys():
-        raise TypeError(f"run_survey() got an unexpected keyword argument {min(unknown)!r}")
     inputs = [*map(Path, [photos] if isinstance(photos, str | os.PathLike) else photos)]
-    given = checked_values(dict(arguments))
+    given = checked_arguments(arguments)
     for name in given.keys() & FILES:
         if not isinstance(given[name], str | os.PathLike):
             raise InputError(f"in a survey, {name} must be the path of a file")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Generator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,12 +14,9 @@ from sceneshape.batch.records import Record, Views, read_record
 from sceneshape.batch.threads import limit_threads
 from sceneshape.batch.works import reconstruct_photo, write_scene
 from sceneshape.exports.site import site_files
-from sceneshape.inputs.arguments import read_options
-from sceneshape.inputs.views import photo_views
 from sceneshape.perception.runtime import available_cores, one_blas_thread
-from sceneshape.scene import Scene
 from sceneshape.together.pipeline import Single
-from sceneshape.together.result import ALONE, JointScene
+from sceneshape.together.result import ALONE, JointScene, ReadView, check_together, read_views
 
 OWNER = "together"
 
@@ -41,42 +39,40 @@ def run_together(
     plan: Plan, space: Path, note: Callable[[str], None]
 ) -> Generator[tuple[Task, Outcome]]:
     limit_threads(available_cores())
-    singles: list[tuple[Task, Single]] = []
+    read: dict[int, dict[str, ReadView]] = {}
+    singles: dict[int, list[Single]] = {}
+    tasks = {task.number: task for task in plan.tasks(space)}
+    for number, task in tasks.items():
+        with suppress(Exception):  # the ordinary work below fails likewise, and says why
+            read[number] = read_views(task.photo, task.arguments)
+        check_together(max(sum(map(len, read.values())), len(plan.items)))
     with one_blas_thread():
-        for task in plan.tasks(space):
-            try:
-                single = _single(task)
-            except Exception:  # the ordinary work fails likewise, and says why
-                single = None
-            if single:
-                singles.append((task, single))
-            else:
+        for number, task in tasks.items():
+            with suppress(Exception):
+                singles[number] = [Single.of(*view) for view in read[number].values()]
+            if number not in singles:
                 yield task, perform(replace(task, job=replace(task.job, work=_alone)))
-        joint = JointScene.of([own for _, own in singles], plan.job.arguments.get("camera"))
+        joint = JointScene.of([*singles.values()], plan.job.arguments.get("camera"))
         try:
             files = site_files(joint.joined, plan.job.outputs) if joint.joined else {}
             publish_beside(files, plan.out, OWNER)
         except OSError as error:
             raise unwritable(plan.out, error) from error
-        for (task, _), scene in zip(singles, joint.scenes, strict=True):
+        views = [(number, view) for number in singles for view in read[number]]
+        scenes = dict(zip(views, joint.scenes, strict=True))
 
-            def write(task: Task, folder: Path, scene: Scene = scene) -> Views:
-                return {"": write_scene(task, replace(scene), folder, "")}  # a copy keeps no mesh
+        def write(task: Task, folder: Path) -> Views:
+            # A copy keeps no mesh.
+            own = {view: replace(scenes[task.number, view]) for view in read[task.number]}
+            return {view: write_scene(task, scene, folder, view) for view, scene in own.items()}
 
+        for task in map(tasks.__getitem__, singles):
             yield task, perform(replace(task, job=replace(task.job, work=write)))
-    names = ", ".join(plan.items[singles[n][0].number].photo.label for n in joint.left_out)
+    names = ", ".join(dict.fromkeys(plan.items[views[n][0]].photo.label for n in joint.left_out))
     if not joint.joined:
         note("warning: no two of the photos connect, so each has a scene of its own")
     elif names:
         note(f"warning: these do not connect with the site, and have scenes of their own: {names}")
-
-
-def _single(task: Task) -> Single | None:
-    """None for a panorama, whose views are all from one point."""
-    view, photo, arguments = next(photo_views(task.photo, task.arguments))
-    if view:
-        return None
-    return Single.of(str(task.photo), photo, read_options(photo, task.photo, arguments))
 
 
 def _alone(task: Task, folder: Path) -> Views:

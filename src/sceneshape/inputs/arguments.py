@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
@@ -48,14 +48,19 @@ class Arguments(TypedDict, total=False):
 
 def read_arguments(source: PhotoSource, **arguments: Unpack[Arguments]) -> tuple[Photo, Options]:
     """The photo and its checked options, with every file read."""
+    given = checked_arguments(arguments)
+    photo = read_photo(source, given.pop("projection", "auto"))
+    path = Path(source) if isinstance(source, str | os.PathLike) else None
+    return photo, read_options(photo, path, given)
+
+
+def checked_arguments(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that are given. A name that is not one of `Arguments` is a `TypeError`."""
     known = list(Arguments.__annotations__)
     for name in arguments.keys() - known:
         likely = " or ".join(get_close_matches(name, known, 1) or known)
         raise TypeError(f"there is no option {name!r}; did you mean {likely}?")
-    given = checked_values(dict(arguments))
-    photo = read_photo(source, given.pop("projection", "auto"))
-    path = Path(source) if isinstance(source, str | os.PathLike) else None
-    return photo, read_options(photo, path, given)
+    return checked_values(dict(arguments))
 
 
 def read_options(photo: Photo, path: Path | None, arguments: dict[str, Any]) -> Options:

@@ -18,9 +18,10 @@ from sceneshape.core.camera import Camera, quarter_turn
 from sceneshape.core.errors import InputError
 from sceneshape.core.pose import Pose
 from sceneshape.derived.reconstruction import Reconstruction
+from sceneshape.estimation.lens import FOCAL
 from sceneshape.inputs.colmap import best_named
-from sceneshape.together.lenses import Lens, up_through
-from sceneshape.together.matching import LONG_SIDE, Features, Matches
+from sceneshape.together.lenses import SharedLens, mount, seen_through
+from sceneshape.together.matching import Features, Matches, matched_scale
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +30,6 @@ FEWEST_POINTS = 25  # of a photo in a bundle
 MOST_ERROR = 2.0  # pixels, at the size at which photos are matched
 LEAST_PARALLAX_DEG = 4.0  # of the first pair
 SELF_CALIBRATING = 3  # photos from which their lens is refined
-MATCHED_FOCAL_SIGMA = 0.015
 MOST_TILT_DEG = 10.0  # between a photo's own up and the bundle's, beyond which it is misplaced
 EXIF_TURNS = {3: 2, 6: 3, 8: 1}  # quarter turns of the stored pixels, by the orientation tag
 
@@ -41,6 +41,8 @@ class Station:
     camera: Camera
     pose: Pose
     points: Array  # (N, 3) those that it sees
+    pixels: Array  # (N, 2) where it does
+    tracks: Array  # (N,) the points' ids in the bundle
 
 
 Bundle = dict[int, Station]  # by the photo's number
@@ -48,15 +50,19 @@ Bundle = dict[int, Station]  # by the photo's number
 
 def find_bundles(
     scenes: Sequence[Reconstruction],
-    lenses: Sequence[Lens],
+    lenses: Sequence[SharedLens],
+    shots: Sequence[int],
     features: Sequence[Features],
     matches: Matches,
 ) -> list[Bundle]:
-    """Incremental structure from motion, from what the single views say of the lenses."""
+    """Incremental structure from motion, from what the single views say of the lenses.
+
+    The views of one shot, which is a panorama, are one image on the sphere to pycolmap.
+    """
     with TemporaryDirectory() as folder, _quiet():
         path = Path(folder, "matches.db")
         with pycolmap.Database.open(path) as database:
-            _fill(database, lenses, features, matches)
+            firsts = _fill(database, scenes, lenses, shots, features, matches)
         given = {number + 1 for number, lens in enumerate(lenses) if lens.given}
         everything = set(range(1, len(lenses) + 1))
         models = pycolmap.incremental_mapping(path, folder, folder, _mapping(given)).values()
@@ -67,14 +73,23 @@ def find_bundles(
             ).values()
     bundles = []
     for model in models:
-        found = {}
-        for image in (model.images[id] for id in model.reg_image_ids()):
-            lens = lenses[image.camera_id - 1].camera
-            focal, _, _, k1 = model.cameras[image.camera_id].params.tolist()
-            if not np.isclose(focal := focal / _scale(lens), lens.focal):
-                lens = replace(lens, focal=focal, k1=k1, focal_source="estimated")
-                lens = replace(lens, focal_sigma=MATCHED_FOCAL_SIGMA)
-            found[image.image_id - 1] = _station(model, image, lens)
+        found, posed = {}, set(model.reg_image_ids())
+        for number, shot in enumerate(shots):
+            if shot + 1 not in posed or model.images[shot + 1].num_points3D < FEWEST_POINTS:
+                continue
+            image = model.images[shot + 1]
+            lens = lenses[image.camera_id - 1]
+            camera = lens.prior.camera
+            if not lens.given:
+                focal, _, _, k1 = model.cameras[image.camera_id].params.tolist()
+                camera = replace(camera, focal=focal / matched_scale(camera), k1=k1)
+            own, pixels = _station(model, image, camera), features[number].pixels
+            rows = np.array(image.get_observation_point2D_idxs()) - firsts[number]
+            kept = (rows >= 0) & (rows < len(pixels))
+            pose = Pose(own.pose.rotation @ mount(scenes[number].photo), own.pose.position)
+            found[number] = Station(
+                camera, pose, own.points[kept], pixels[rows[kept]], own.tracks[kept]
+            )
         bundles.append(levelled(found, scenes))
     return bundles
 
@@ -95,17 +110,20 @@ def read_bundle(
             # COLMAP works on the stored pixels.
             turn = quarter_turn(turns[number] + EXIF_TURNS.get(scene.photo.exif_orientation, 0))
             pose = Pose(station.pose.rotation @ turn.T, station.pose.position)
-            found[number] = replace(station, pose=pose)
+            if len(station.points) >= FEWEST_POINTS:
+                found[number] = replace(station, pose=pose)
     return levelled(found, scenes)
 
 
 def levelled(bundle: Bundle, scenes: Sequence[Reconstruction]) -> Bundle:
     """With Z against the gravity that the single views agree on, and without those that do not."""
-    bundle = {n: own for n, own in bundle.items() if len(own.points) >= FEWEST_POINTS}
     if len(bundle) < 2:
         return {}
     ups = np.array(
-        [own.pose.rotation @ up_through(scenes[n].camera, own.camera) for n, own in bundle.items()]
+        [
+            own.pose.rotation @ seen_through(scenes[n].camera.up, scenes[n].camera, own.camera)
+            for n, own in bundle.items()
+        ]
     )
     sigmas = np.hypot([scenes[n].camera.up_sigma_deg for n in bundle], 0.3)
     up = unit(np.median(ups, axis=0))
@@ -119,43 +137,68 @@ def levelled(bundle: Bundle, scenes: Sequence[Reconstruction]) -> Bundle:
         pose = Pose(level @ own.pose.rotation, level @ own.pose.position)
         camera = replace(own.camera, up=pose.rotation[2], up_sigma_deg=sigma)
         if tilt < MOST_TILT_DEG:
-            kept[number] = Station(camera, pose, own.points @ level.T)
+            kept[number] = replace(own, camera=camera, pose=pose, points=own.points @ level.T)
     return kept if len(kept) > 1 else {}
 
 
-def _scale(camera: Camera) -> float:
-    return min(LONG_SIDE / max(camera.width, camera.height), 1.0)
-
-
 def _fill(
-    database: Any, lenses: Sequence[Lens], features: Sequence[Features], matches: Matches
-) -> None:
-    cameras, pixels = {}, {}
+    database: Any,
+    scenes: Sequence[Reconstruction],
+    lenses: Sequence[SharedLens],
+    shots: Sequence[int],
+    features: Sequence[Features],
+    matches: Matches,
+) -> dict[int, int]:
+    """Returns the row at which each view's features start among those of its shot."""
+    cameras, pixels, firsts = {}, dict[int, Array](), {}
     for id, lens in enumerate(lenses, start=1):
-        own, scale = lens.camera, _scale(lens.camera)
-        camera = pycolmap.Camera(
-            camera_id=id,
-            model="SIMPLE_RADIAL",
-            width=round(own.width * scale),
-            height=round(own.height * scale),
-            params=[*np.multiply([own.focal, *own.centre], scale), own.k1],
-            has_prior_focal_length=True,
-        )
-        database.write_camera(camera, use_camera_id=True)
+        own, sphere = lens.prior.camera, bool(scenes[lens.photos[0]].photo.exact_focal_px)
+        database.write_camera(camera := _colmap_camera(id, own, sphere), use_camera_id=True)
         for number in lens.photos:
-            cameras[number], pixels[number] = camera, features[number].pixels * scale
-            image = pycolmap.Image(name=str(number), camera_id=id, image_id=number + 1)
-            database.write_image(image, use_image_id=True)
-            database.write_keypoints(number + 1, pixels[number].astype(np.float32))
+            shot, seen = shots[number], features[number].pixels * matched_scale(own)
+            if sphere:
+                rays = own.rays(features[number].pixels) @ mount(scenes[number].photo).T
+                seen = camera.img_from_cam(rays)
+            before = pixels.get(shot, seen[:0])
+            cameras[shot], pixels[shot], firsts[number] = (
+                camera,
+                np.vstack([before, seen]),
+                len(before),
+            )
+    for shot, camera in cameras.items():
+        image = pycolmap.Image(name=str(shot), camera_id=camera.camera_id, image_id=shot + 1)
+        database.write_image(image, use_image_id=True)
+        database.write_keypoints(shot + 1, pixels[shot].astype(np.float32))
+    between: dict[tuple[int, int], list[Array]] = {}
+    for (i, j), pairs in matches.items():
+        between.setdefault((shots[i], shots[j]), []).append(np.add(pairs, (firsts[i], firsts[j])))
     options = pycolmap.TwoViewGeometryOptions(min_num_inliers=FEWEST_MATCHES)
     options.ransac.mergedict({"max_error": MOST_ERROR, "max_num_trials": 2000, "random_seed": 0})
-    for (i, j), pairs in matches.items():
-        if len(pairs) >= FEWEST_MATCHES:
+    for (i, j), parts in between.items():
+        if len(pairs := np.vstack(parts).astype(np.uint32)) >= FEWEST_MATCHES:
             geometry = pycolmap.estimate_two_view_geometry(
-                cameras[i], pixels[i], cameras[j], pixels[j], pairs.astype(np.uint32), options
+                cameras[i], pixels[i], cameras[j], pixels[j], pairs, options
             )
             log.debug("photos %d, %d: %d of %d", i, j, len(geometry.inlier_matches), len(pairs))
             database.write_two_view_geometry(i + 1, j + 1, geometry)
+    return firsts
+
+
+def _colmap_camera(id: int, camera: Camera, sphere: bool) -> Any:
+    scale, model = matched_scale(camera), "EQUIRECTANGULAR" if sphere else "SIMPLE_RADIAL"
+    size = round(camera.width * scale), round(camera.height * scale)
+    params = [*np.multiply([camera.focal, *camera.centre], scale), camera.k1]
+    if sphere:
+        half = round(np.pi * camera.focal * scale)
+        size, params = (2 * half, half), [2 * half, half]
+    return pycolmap.Camera(
+        camera_id=id,
+        model=model,
+        width=size[0],
+        height=size[1],
+        params=params,
+        has_prior_focal_length=True,
+    )
 
 
 def _mapping(constant_cameras: set[int]) -> Any:
@@ -176,6 +219,7 @@ def _mapping(constant_cameras: set[int]) -> Any:
         {
             "init_min_num_inliers": 4 * FEWEST_POINTS,
             "init_min_tri_angle": 2 * LEAST_PARALLAX_DEG,
+            "init_max_forward_motion": 1.0,  # as down a street
             "abs_pose_min_num_inliers": FEWEST_POINTS,
             "abs_pose_max_error": 3 * MOST_ERROR,
             "abs_pose_refine_focal_length": False,
@@ -187,21 +231,27 @@ def _mapping(constant_cameras: set[int]) -> Any:
     return options
 
 
-def _calibrated(model: Any, lenses: Sequence[Lens]) -> bool:
+def _calibrated(model: Any, lenses: Sequence[SharedLens]) -> bool:
     """Whether enough photos refined each lens, to a focal length that the single views allow."""
     ids = [model.images[id].camera_id for id in model.reg_image_ids()]
-    for id in set(ids):
-        lens = lenses[id - 1].camera
-        change = abs(np.log(model.cameras[id].params[0] / _scale(lens) / lens.focal))
-        if change > 1e-9 and (len(ids) < SELF_CALIBRATING or change > 4 * lens.focal_sigma):
+    for id in (id for id in set(ids) if not lenses[id - 1].given):
+        prior = lenses[id - 1].prior
+        focal = model.cameras[id].params[0] / matched_scale(prior.camera)
+        change = abs(np.log(focal / prior.camera.focal))
+        if change > 1e-9 and (len(ids) < SELF_CALIBRATING or change > 4 * prior.sigmas[FOCAL]):
             return False
     return True
 
 
 def _station(model: Any, image: Any, camera: Camera) -> Station:
-    matrix = image.cam_from_world().inverse().matrix()
-    points = [model.points3D[seen.point3D_id].xyz for seen in image.get_observation_points2D()]
-    return Station(camera, Pose(matrix[:, :3], matrix[:, 3]), np.reshape(points, (-1, 3)))
+    matrix, seen = image.cam_from_world().inverse().matrix(), image.get_observation_points2D()
+    return Station(
+        camera,
+        Pose(matrix[:, :3], matrix[:, 3]),
+        np.reshape([model.points3D[own.point3D_id].xyz for own in seen], (-1, 3)),
+        np.reshape([own.xy for own in seen], (-1, 2)),
+        np.array([own.point3D_id for own in seen], int),
+    )
 
 
 @contextmanager

@@ -11,6 +11,7 @@ import numpy as np
 import shapely
 
 from sceneshape.core.arrays import Array
+from sceneshape.core.camera import Camera
 from sceneshape.derived.facades.elevation import Elevation
 from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.derived.warping import warp_photo
@@ -32,6 +33,11 @@ class Features:
     rectified: Array  # (N - P, 128)
 
 
+def matched_scale(camera: Camera) -> float:
+    """By which a photo is shrunk for matching."""
+    return min(LONG_SIDE / max(camera.width, camera.height), 1.0)
+
+
 def find_features(scene: Reconstruction) -> Features:
     grey = cv2.cvtColor(scene.photo.reduced(LONG_SIDE), cv2.COLOR_RGB2GRAY)
     places, plain = _sift(grey, MOST_FEATURES, upright=False)
@@ -47,10 +53,12 @@ def find_features(scene: Reconstruction) -> Features:
     return Features(np.vstack(pixels), plain, np.vstack([plain[:0], *(own for _, own in found)]))
 
 
-def match_all(features: Sequence[Features]) -> Matches:
-    """The likely matches of each pair of photos, before any geometry checks them."""
+def match_all(features: Sequence[Features], shots: Sequence[int]) -> Matches:
+    """The likely matches between the views of different shots, before geometry checks them."""
     matches = {}
     for (i, a), (j, b) in combinations(enumerate(features), 2):
+        if shots[i] == shots[j]:
+            continue
         on_walls = _nearest(a.rectified, b.rectified) + np.array([len(a.plain), len(b.plain)])
         matches[i, j] = np.vstack([_nearest(a.plain, b.plain), on_walls])
     return matches
@@ -66,7 +74,7 @@ def _on_wall(wall: Elevation, count: int) -> tuple[Array, Array]:
     ranges = np.linalg.norm(wall.chart.points(along), axis=1)
     left, right = along[ranges < DEPTH_RANGE * ranges.min(), 0][[0, -1]]
     corner, extent = np.array([left, top]), np.array([right - left, bottom - top])
-    shrink = max(max(scene.photo.size) / LONG_SIDE, 1)
+    shrink = 1 / matched_scale(scene.camera)
     density = np.sqrt(1.5 * wall.surface.outline.area / max(abs(extent.prod()), 1e-6)) / shrink
     width, height = (abs(extent) * density).clip(0, 2 * LONG_SIDE).astype(int).tolist()
     if min(width, height) < 32:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -22,14 +23,15 @@ from sceneshape.model.view import OUTDOOR
 from sceneshape.options import KnownCamera, Options
 from sceneshape.pipeline import Draft, draft, finish, observe
 from sceneshape.scene import Scene
+from sceneshape.together.adjustment import adjusted
 from sceneshape.together.bundles import Bundle, find_bundles, read_bundle
 from sceneshape.together.details import one_site
 from sceneshape.together.lenses import shared_lenses
-from sceneshape.together.links import Group, linked
+from sceneshape.together.links import linked
 from sceneshape.together.matching import find_features, match_all
 from sceneshape.together.planes import find_stretches
 from sceneshape.together.proposals import propose_blocks
-from sceneshape.together.sightings import Sighting, metres_per_unit
+from sceneshape.together.sightings import Sighting, alone, in_bundle, metres_per_unit
 from sceneshape.together.solids import shared_buildings, shared_ground
 
 log = logging.getLogger(__name__)
@@ -67,40 +69,39 @@ class Single:
         return draft(replace(self.drafted.sketch.view, turns=0), options)
 
 
-def join_photos(singles: Sequence[Single], model: Path | None = None) -> dict[int, Scene]:
+def join_photos(
+    singles: Sequence[Single], shots: Sequence[int], model: Path | None = None
+) -> dict[int, Scene]:
     """The largest set of photos that connect, by their numbers, as views of one site.
 
-    `model` is a COLMAP model's folder, whose poses and points are then used.
+    `shots` never fall, and are the same for the views of one panorama. `model` is a COLMAP model's
+    folder, whose poses and points are then used.
     """
     numbers = [n for n, own in enumerate(singles) if own.scene.view.kind == OUTDOOR]
-    singles = [singles[number] for number in numbers]
-    if len(singles) < 2:
+    singles, shots = [singles[number] for number in numbers], [shots[number] for number in numbers]
+    if len(set(shots)) < 2:
         return {}
     sketches, drafts = [own.drafted.sketch for own in singles], [own.drafted for own in singles]
-
-    def sighted(bundle: Bundle) -> Group:
-        for number, station in bundle.items():
-            drafts[number] = singles[number].through(station.camera)
-        group = {n: Sighting.at(station, drafts[n].sketch) for n, station in bundle.items()}
-        metres = Similarity(scale=metres_per_unit([*group.values()])[0])
-        return {number: own.moved(metres) for number, own in group.items()}
-
     if model:
         names, turns = [own.name for own in singles], [own.turn.count for own in singles]
-        bundles = [read_bundle(model, names, sketches, turns)]
+        bundles = _disjoint([read_bundle(model, names, sketches, turns)], shots)
     else:
         features = [find_features(sketch) for sketch in sketches]
-        matches = match_all(features)
-        bundles = find_bundles(sketches, shared_lenses(sketches), features, matches)
-    bundles = _disjoint(bundles)
+        matches = match_all(features, shots)
+        lenses = shared_lenses(sketches, [own.upright_options for own in singles])
+        bundles = _disjoint(find_bundles(sketches, lenses, shots, features, matches), shots)
+        bundles = [adjusted(bundle, sketches, lenses, shots) for bundle in bundles]
     log.debug("bundles: %s", [sorted(bundle) for bundle in bundles])
     cameras = {n: station.camera for bundle in bundles for n, station in bundle.items()}
-    groups = [sighted(bundle) for bundle in bundles]
+    for number, camera in cameras.items():
+        drafts[number] = singles[number].through(camera)
+    groups = [in_bundle(bundle, [own.sketch for own in drafts]) for bundle in bundles]
     if not model:
         rest = (number for number in range(len(singles)) if number not in cameras)
-        groups += [{n: Sighting(sketches[n], np.zeros((0, 3)), Similarity())} for n in rest]
-        groups = [linked(groups, features, matches)]
-    if not groups or len(groups[0]) < 2:
+        for _, views in groupby(rest, shots.__getitem__):
+            groups.append(alone({number: sketches[number] for number in views}))
+        groups = [linked(groups, features, matches, [own.unedited for own in drafts])]
+    if not groups or len({shots[number] for number in groups[0]}) < 2:
         return {}
 
     members = sorted(groups[0])
@@ -115,12 +116,12 @@ def join_photos(singles: Sequence[Single], model: Path | None = None) -> dict[in
     return {numbers[n]: Scene.of(own) for n, own in zip(members, one_site(scenes), strict=True)}
 
 
-def _disjoint(bundles: list[Bundle]) -> list[Bundle]:
+def _disjoint(bundles: list[Bundle], shots: Sequence[int]) -> list[Bundle]:
     """Each photo stays in the largest of its bundles."""
     kept: list[Bundle] = []
     for bundle in sorted(bundles, key=len, reverse=True):
         own = {n: station for n, station in bundle.items() if not any(n in b for b in kept)}
-        kept += [own] * bool(own)
+        kept += [own] * (len({shots[number] for number in own}) > 1)
     return kept
 
 

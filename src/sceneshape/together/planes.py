@@ -11,10 +11,9 @@ from sceneshape.core.arrays import Array, unit
 from sceneshape.estimation.arcs import wrapped
 from sceneshape.estimation.solver import Problem
 from sceneshape.model.wall import Wall
-from sceneshape.together.sightings import Sighting
+from sceneshape.together.sightings import FEWEST_POINTS, Sighting
 
 THICKNESS, RANGE_ERROR = 0.1, 0.005  # a point's distance from its wall: metres, plus this share
-FEWEST_POINTS = 6
 LEAST_SHARE = 0.2  # of a wall's points, for a plane to be one of that wall's
 INDEPENDENT_POINTS = 40  # reveals and cornices err alike, so more points than this tell no more
 OWN_DIRECTION = 1.3  # times the support that another direction needs, against a wall's own

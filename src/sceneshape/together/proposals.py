@@ -15,8 +15,8 @@ from sceneshape.core.pose import Similarity
 from sceneshape.derived.facades.elevation import Elevation, at_frame
 from sceneshape.model.block import Block
 from sceneshape.model.wall import Wall
-from sceneshape.together.planes import FEWEST_POINTS, RANGE_ERROR, Stretch, WallPlane
-from sceneshape.together.sightings import Sighting
+from sceneshape.together.planes import RANGE_ERROR, Stretch, WallPlane
+from sceneshape.together.sightings import FEWEST_POINTS, Sighting
 
 STRETCHES = (0.6, 1.6)  # a corner is not moved further along its ray than by these factors
 SAME_BEARING = np.cos(np.radians(3))  # within which two planes' crossing is the corner seen

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -14,9 +14,11 @@ from sceneshape.core.map_frame import utm_epsg
 from sceneshape.core.pose import Similarity
 from sceneshape.derived.rays import Hits, cast
 from sceneshape.derived.reconstruction import Reconstruction
+from sceneshape.estimation.cells import lookup
 from sceneshape.perception.percept import Region
-from sceneshape.together.bundles import Station
+from sceneshape.together.bundles import Bundle, Station
 
+FEWEST_POINTS = 6  # that place a photo's wall
 GPS_SIGMA = 4.0  # metres
 SHARED_ERROR = 0.7  # the share of a single view's scale error that the others have too
 
@@ -28,16 +30,20 @@ class Sighting:
     frame: Similarity  # from the level frame in which it was fitted
 
     @classmethod
-    def at(cls, station: Station, sketch: Reconstruction) -> Sighting:
-        """A sketch in its level frame, moved to its station and scaled to the points there."""
+    def at(cls, station: Station, sketch: Reconstruction, scale: float = 1.0) -> Sighting:
+        """A sketch in its level frame, moved to its station."""
         x, y, _ = station.pose.rotation @ sketch.pose.rotation[0]
-        frame = Similarity(float(np.arctan2(y, x)), station.pose.position)
-        unscaled = cls(sketch.moved(frame), station.points, frame)
-        ratios = unscaled.scene.pose.to_camera(station.points)[:, 2] / unscaled.hits.depths
-        walls = ratios[unscaled.on(Region.WALL) & np.isfinite(ratios)]
-        usable = walls if len(walls) else ratios[np.isfinite(ratios)]
-        frame = replace(frame, scale=float(np.median(usable)) if len(usable) else 1.0)
+        frame = Similarity(float(np.arctan2(y, x)), station.pose.position, scale)
         return cls(sketch.moved(frame), station.points, frame)
+
+    @property
+    def farther(self) -> float:
+        """How many times farther the points are than its walls, or NaN if there are too few."""
+        ratios = self.scene.pose.to_camera(self.points)[:, 2] / self.hits.depths
+        for rows in (self.on(Region.WALL) & np.isfinite(ratios), np.isfinite(ratios)):
+            if rows.sum() >= FEWEST_POINTS:
+                return float(np.median(ratios[rows]))
+        return np.nan
 
     @property
     def eye(self) -> Array:
@@ -55,10 +61,8 @@ class Sighting:
     def on(self, region: Region) -> Array:
         """Which points the network saw in a region."""
         assert self.scene.view.percept
-        odds = self.scene.view.percept.regions[..., region]
-        grid = np.array(odds.shape[::-1])
-        x, y = (self.pixels * grid / self.scene.photo.size).astype(int).clip(0, grid - 1).T
-        return np.asarray(odds[y, x] > 0.5)
+        chances = self.scene.view.percept.regions[..., region]
+        return lookup(chances, self.pixels, self.scene.photo.size) > 0.5
 
     def on_wall(self, id: int) -> Array:
         """The points (M, 3) that the photo shows in one of its walls."""
@@ -71,6 +75,30 @@ class Sighting:
             self.frame.scale * move.scale,
         )
         return Sighting(self.scene.moved(move), move.points(self.points), frame)
+
+
+Group = dict[int, Sighting]  # by the photo's number, in one frame
+
+
+def in_bundle(bundle: Bundle, sketches: Sequence[Reconstruction]) -> Group:
+    """Each sketch at its station, scaled to the points there. The frame is in about metres."""
+    scales = np.array([Sighting.at(own, sketches[n]).farther for n, own in bundle.items()])
+    scales[np.isnan(scales)] = np.nanmedian(scales) if np.isfinite(scales).any() else 1
+    stations = zip(bundle.items(), scales.tolist(), strict=True)
+    group = {n: Sighting.at(own, sketches[n], scale) for (n, own), scale in stations}
+    metres = Similarity(scale=metres_per_unit([*group.values()])[0])
+    return {number: own.moved(metres) for number, own in group.items()}
+
+
+def alone(sketches: Mapping[int, Reconstruction]) -> Group:
+    """A photo, or the views of one panorama at one height above the ground."""
+    grounds = [own.site.ground for own in sketches.values()]
+    heights = np.array([-ground.height([0, 0]) if ground else 1 for ground in grounds]).clip(0.1)
+    group = {}
+    for (number, own), scale in zip(sketches.items(), np.median(heights) / heights, strict=True):
+        frame = Similarity(-np.radians(own.photo.yaw_deg), scale=float(scale))
+        group[number] = Sighting(own.moved(frame), np.zeros((0, 3)), frame)
+    return group
 
 
 def metres_per_unit(sightings: Sequence[Sighting]) -> tuple[float, float, bool]:
@@ -88,8 +116,9 @@ def metres_per_unit(sightings: Sequence[Sighting]) -> tuple[float, float, bool]:
 
 def _gps_scale(sightings: Sequence[Sighting]) -> tuple[float, float] | None:
     """The log of the scale that takes the cameras to their positions on a map, and its error."""
-    places = [(own.eye, own.scene.photo.place) for own in sightings]
+    places = [(own.eye.round(6), own.scene.photo.place) for own in sightings]
     rows = [(*e[:2], p.latitude, p.longitude) for e, p in places if p.latitude and p.longitude]
+    rows = list(dict.fromkeys(rows))  # a panorama counts once
     if len(rows) < 2 or not all(utm_epsg(*row[2:]) for row in rows):
         return None
     x, y, latitudes, longitudes = np.array(rows).T

@@ -20,10 +20,9 @@ from sceneshape.model.ground import Ground
 from sceneshape.model.wall import Wall
 from sceneshape.perception.percept import Region
 from sceneshape.together.outlines import SAME_WALL, outline
-from sceneshape.together.planes import FEWEST_POINTS
 from sceneshape.together.proposals import Front, Proposal
 from sceneshape.together.roofs import under_skylines
-from sceneshape.together.sightings import Sighting
+from sceneshape.together.sightings import FEWEST_POINTS, Sighting
 
 SAMPLES = 20  # along each seen wall
 COVERED = 0.85  # the share of a proposal's seen walls that other blocks must already explain
