@@ -8,6 +8,8 @@ import numpy as np
 import shapely
 from numpy.typing import ArrayLike
 
+from sceneshape.core.outlines import rings_of
+
 
 class Drawn(TypedDict):
     d: str
@@ -29,13 +31,11 @@ def css(colour: Sequence[int]) -> str:
 
 def path(lines: Iterable[ArrayLike], closed: bool = False, digits: int = 1) -> str:
     """One SVG path of several polylines, each (N, 2)."""
-    texts = (
-        " ".join(map(str, np.asarray(line, float).round(digits).ravel().tolist())) for line in lines
-    )
-    return "".join(f"M{text}{'Z' * closed}" for text in texts if text)
+    rows = (np.asarray(line, float).ravel().tolist() for line in lines)
+    number, end = f"%.{digits}f ", "Z" * closed
+    return "".join(f"M{(number * len(row))[:-1] % tuple(row)}{end}" for row in rows if row)
 
 
 def outline_path(outline: shapely.Geometry, digits: int = 1) -> str:
     """The rings of polygons, to be filled by the even-odd rule."""
-    rings = shapely.get_rings(shapely.get_parts(outline))
-    return path((shapely.get_coordinates(ring)[:-1] for ring in rings), True, digits)
+    return path((ring[:-1] for ring in rings_of(outline)), True, digits)

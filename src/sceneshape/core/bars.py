@@ -67,6 +67,7 @@ def picture_hull(pixels: Array) -> Array | None:
     picture = cv2.morphologyEx(1 - margin, cv2.MORPH_OPEN, np.ones((5, 5)))
     if not margin.any() or not picture.any():
         return None
-    hull = cv2.convexHull(cv2.findNonZero(picture))
+    borders = cv2.findContours(picture, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    hull = cv2.convexHull(np.vstack(borders))
     filled = cv2.countNonZero(picture) > FILLED * cv2.contourArea(hull)
     return hull[:, 0] / (np.array(grey.shape[::-1]) - 1) if filled else None

@@ -93,20 +93,21 @@ class Relief:
 
     def intersect(self, rays: Array) -> tuple[Array, Array]:
         # Inverse depth is interpolated, since it is linear over a plane.
-        x0, y0, x1, y1 = self.bounds
-        inverse = 1 / self.depths
+        x0, y0, x1, y1 = map(float, self.bounds)
+        inverse = (1 / self.depths).astype(rays.dtype)
         rows, columns = inverse.shape
         dx, dy = (x1 - x0) / (columns - 1), (y1 - y0) / (rows - 1)
         x, y = np.clip(rays[..., 0], x0, x1), np.clip(rays[..., 1], y0, y1)
         u, v = (x - x0) / dx, (y - y0) / dy
-        j, i = np.minimum(u.astype(int), columns - 2), np.minimum(v.astype(int), rows - 2)
-        u, v = u - j, v - i
-        a, b, c, d = inverse[i, j], inverse[i, j + 1], inverse[i + 1, j], inverse[i + 1, j + 1]
+        j, i = np.minimum(np.floor(u), columns - 2), np.minimum(np.floor(v), rows - 2)
+        u, v, node = u - j, v - i, (i * columns + j).astype(int)
+        a, b, c, d = (inverse.ravel()[step:].take(node) for step in (0, 1, columns, columns + 1))
         top, bottom = a + (b - a) * u, c + (d - c) * u
         value = top + (bottom - top) * v
         gx, gy = ((b - a) * (1 - v) + (d - c) * v) / dx, (bottom - top) / dy
-        normals = -unit(np.stack([gx, gy, value - gx * x - gy * y], axis=-1))
-        return np.minimum(1 / value, FAR).astype(rays.dtype), normals.astype(rays.dtype)
+        gz = value - gx * x - gy * y
+        scale = -1 / np.sqrt(gx * gx + gy * gy + gz * gz)
+        return np.minimum(1 / value, FAR), np.stack([gx * scale, gy * scale, gz * scale], axis=-1)
 
     def scaled(self, factor: float) -> Relief:
         return replace(self, depths=self.depths * factor)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 import cv2
 import numpy as np
 import shapely
@@ -10,6 +12,7 @@ from shapely import MultiPolygon
 from sceneshape.core.arrays import Array
 
 SUBPIXEL_BITS = 4
+DECIMALS = 3  # of a traced outline, which keeps its files short
 
 
 def polygons(geometry: shapely.Geometry, least_area: float = 0.0) -> MultiPolygon:
@@ -45,7 +48,8 @@ def trace(
         return MultiPolygon()
     cell = np.subtract(bounds[2:], bounds[:2]) / mask.shape[::-1] / 2
     owners = np.arange(len(rings)).repeat([len(ring) for ring in rings])
-    closed = shapely.linearrings(np.concatenate(rings)[:, 0] * cell + bounds[:2], indices=owners)
+    points = (np.concatenate(rings)[:, 0] * cell + bounds[:2]).round(DECIMALS)
+    closed = shapely.linearrings(points, indices=owners)
     crossed: MultiPolygon = shapely.multipolygons(shapely.polygons(closed))
     # The even-odd rule of `make_valid` turns inner rings into holes.
     return crossed if crossed.is_valid else polygons(shapely.make_valid(crossed))
@@ -62,7 +66,9 @@ def rings_of(outline: shapely.Geometry) -> list[Array]:
     """The points (N, 2) of each outer and inner ring."""
     if outline.is_empty:
         return []
-    return [shapely.get_coordinates(ring) for ring in shapely.get_parts(outline.boundary)]
+    rings = shapely.get_parts(outline.boundary)
+    points, ends = shapely.get_coordinates(rings), shapely.get_num_points(rings).cumsum().tolist()
+    return [points[start:end] for start, end in pairwise([0, *ends])]
 
 
 def fill_rings(

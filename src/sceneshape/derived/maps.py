@@ -23,7 +23,8 @@ from sceneshape.core.outlines import fill_rings, rings_of
 FRONTAL_DEG = 30.0  # a wall is frontal while its normal's azimuth is within this of the view
 BAND_PIXELS = 1 << 19  # that are drawn at once: few enough to stay in the processor's cache
 EXACT_SIDE = 1000  # a map at least twice as long shares each ray among a square of pixels
-RAY_STEP = 4  # rays between those that are undistorted exactly
+RAY_STEP = 8  # rays between those that are undistorted exactly
+RAYS_A_NODE = 3  # that meet a relief, along each axis of its grid
 
 
 class Layout(IntEnum):
@@ -170,7 +171,7 @@ class Raster:
             for side in self._shape[::-1]
         )
         pixels = np.dstack(np.meshgrid(*axes)) / self._scale
-        sparse = self._camera.rays(pixels).astype(np.float32)
+        sparse = self._camera.rays(pixels.astype(np.float32))
         return cv2.resize(sparse, None, fx=RAY_STEP, fy=RAY_STEP)[RAY_STEP:, RAY_STEP:]
 
     def _copy(
@@ -196,7 +197,7 @@ class Raster:
 def _intersect(form: Form, rays: Array) -> tuple[Array, Array]:
     """As `form.intersect` for a grid of rays. A coarse relief is met by only some of them."""
     size = np.array(rays.shape[1::-1])
-    few = RAY_STEP * np.array(form.depths.shape[::-1]) if isinstance(form, Relief) else size
+    few = RAYS_A_NODE * np.array(form.depths.shape[::-1]) if isinstance(form, Relief) else size
     if (2 * few > size).any():
         return form.intersect(rays)
     depths, normals = form.intersect(cv2.resize(rays, few.tolist()))

@@ -30,9 +30,14 @@ def warp_photo(
     It is black outside the photo. The photo is first made `shrink` times smaller, against aliasing.
     """
     source = scene.photo.reduced(round(max(scene.photo.size) / shrink))
-    step = max(max(width, height) // STEPS_ALONG, STEP)
+    step = step_for(width, height)
     grid = sample_grid(lambda at: pixels_of(scene.camera, points(at)), width, height, step)
     return resample(source, grid, step, scene.photo.size, 0)[:height, :width]
+
+
+def step_for(width: int, height: int) -> int:
+    """The step of the `sample_grid` for a new image."""
+    return max(max(width, height) // STEPS_ALONG, STEP)
 
 
 def pixels_of(camera: Camera, points: Array) -> Array:
@@ -53,15 +58,22 @@ def sample_grid(pixels: Callable[[Array], Array], width: int, height: int, step:
 def resample(
     source: Array, grid: Array, step: int, photo_size: tuple[int, int], outside: int | None = None
 ) -> Array:
-    """The image, in whole cells, that a `sample_grid` cuts from the photo at any size."""
-    scale = np.divide(source.shape[1::-1], photo_size, dtype=np.float32)
-    grid = grid * scale - np.float32(0.5)
-    image = np.empty(((len(grid) - 2) * step, (grid.shape[1] - 2) * step, 3), np.uint8)
+    """The image, in whole cells, that a `sample_grid` cuts from the photo at any size.
+
+    Parts that lie far outside the photo may be black.
+    """
+    size = np.array(source.shape[1::-1], np.float32)
+    grid = np.asarray(grid * (size / np.array(photo_size, np.float32)) - 0.5, np.float32)
+    image = np.zeros(((len(grid) - 2) * step, (grid.shape[1] - 2) * step, 3), np.uint8)
     rows = BAND_PIXELS // (step * image.shape[1]) + 8
     for top in range(0, len(grid) - 2, rows):
-        dense = cv2.resize(grid[top : top + rows + 2], None, fx=step, fy=step)
-        band = look_up(source, dense[step:-step, step:-step], cv2.INTER_LINEAR, outside)
-        image[top * step : (top + rows) * step] = band
+        part = grid[top : top + rows + 2]
+        inside = np.flatnonzero(((part > -step) & (part < size + step)).all(axis=-1).any(axis=0))
+        if len(inside):
+            left, right = max(inside[0] - 2, 0), inside[-1] + 3
+            dense = cv2.resize(part[:, left:right], None, fx=step, fy=step)[step:-step, step:-step]
+            place = image[top * step :, left * step :][: dense.shape[0], : dense.shape[1]]
+            place[:] = look_up(source, dense, cv2.INTER_LINEAR, outside)
     return image
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
@@ -35,6 +36,11 @@ class Output:
     uses_position: bool = False  # without such an output, the photo's position is stored nowhere
     of_project: bool = False  # the encoder takes a `Project`, which may come from several photos
     extra: str | None = None  # that it needs
+
+    @property
+    def has_view(self) -> bool:
+        """Whether the files of `view_files` go with those of its encoder."""
+        return "camera.txt" in self.files
 
     def imported(self) -> Callable[..., Files]:
         encode: Callable[..., Files] = resolve_name(f"sceneshape.{self.encoder}")
@@ -107,35 +113,45 @@ def write_outputs(
     """
     from concurrent.futures import ThreadPoolExecutor
 
-    from sceneshape.exports.scene_json import scene_files
+    from sceneshape.exports.scene_json import photo_file, record_file
+    from sceneshape.exports.view import view_files
     from sceneshape.perception.runtime import thread_count
 
-    def write(name: str) -> list[Path]:
-        return write_files(output_files(scene, name, index), folder)
+    def write(job: Callable[[], Files]) -> list[Path]:
+        return write_files(job(), folder)
 
     names = check_outputs(outputs)
     position |= exact or any(OUTPUTS[name].uses_position for name in names)
-    # The maps are drawn and packed outside the interpreter's lock, so a second core can do them.
-    aside = [name for name in names if name == "maps" and thread_count() > 1]
+    # What has the photo's size is drawn and packed outside the interpreter's lock.
+    large = [partial(_encoded, scene, name) for name in names if name == "maps"]
+    large += [partial(view_files, scene)] * any(OUTPUTS[name].has_view for name in names)
+    large += [partial(photo_file, scene, exact)]
     _ = scene.parts  # found once, before both threads need them
     with ThreadPoolExecutor(1) as beside:
-        maps = beside.map(write, aside)
-        others = [write(name) for name in names if name not in aside]
-        last = scene_files(scene, exact, position)
-        written = [path for paths in (*maps, *others) for path in paths]
-    written += write_files(last, folder)
-    return list(dict.fromkeys(written))
+        ahead = [beside.submit(write, job) if thread_count() > 1 else None for job in large]
+        written = [write(partial(_encoded, scene, name, index)) for name in names if name != "maps"]
+        record = record_file(scene, exact, position)
+        # This thread then takes on what the other has not begun, from the end.
+        for job, future in zip(large[::-1], ahead[::-1], strict=True):
+            written.insert(0, future.result() if future and not future.cancel() else write(job))
+    return [path for paths in (*written, write_files(record, folder)) for path in paths]
 
 
-def output_files(scene: Reconstruction, name: str, index: str | None = None) -> Files:
+def output_files(scene: Reconstruction, name: str) -> Files:
     """The files of one output."""
+    from sceneshape.exports.view import view_files
+
+    [name] = check_outputs([name])
+    return _encoded(scene, name) | (view_files(scene) if OUTPUTS[name].has_view else {})
+
+
+def _encoded(scene: Reconstruction, name: str, index: str | None = None) -> Files:
     from sceneshape.derived.project import project_of
 
-    output = OUTPUTS[check_outputs([name])[0]]
-    encode = output.imported()
+    encode = OUTPUTS[name].imported()
     if name == "report":
         return encode(scene, index)
-    return encode(project_of(scene) if output.of_project else scene)
+    return encode(project_of(scene) if OUTPUTS[name].of_project else scene)
 
 
 def write_files(files: Files, folder: str | os.PathLike[str]) -> list[Path]:

@@ -17,7 +17,7 @@ from sceneshape.derived.mesh import Mesh, Node, build_mesh, site_mesh
 from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.exports import Files
 from sceneshape.exports.images import jpeg
-from sceneshape.exports.view import plain_camera, vertical_fov, view_files
+from sceneshape.exports.view import plain_camera, vertical_fov
 from sceneshape.model.building import Building
 from sceneshape.model.site import Site
 
@@ -35,7 +35,7 @@ SAMPLER = {"magFilter": LINEAR, "minFilter": LINEAR_MIPMAPS, "wrapS": CLAMP, "wr
 
 
 def glb_files(scene: Reconstruction) -> Files:
-    return {"scene.glb": glb(scene), **view_files(scene)}
+    return {"scene.glb": glb(scene)}
 
 
 def glb(scene: Reconstruction, texture_side: int | None = None, unlit: bool = False) -> bytes:

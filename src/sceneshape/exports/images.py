@@ -21,9 +21,10 @@ def swapped(pixels: Array) -> Array:
     return cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if pixels.ndim == 3 else pixels
 
 
-def jpeg(pixels: Array, quality: int = JPEG_QUALITY) -> bytes:
-    """(H, W, 3) uint8 RGB as a JPEG."""
-    return _opencv(".jpg", swapped(pixels), cv2.IMWRITE_JPEG_QUALITY, quality)
+def jpeg(pixels: Array, quality: int = JPEG_QUALITY, spent: bool = False) -> bytes:
+    """(H, W, 3) uint8 RGB as a JPEG. Pixels that are `spent` are overwritten, to spare a copy."""
+    stored = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR, pixels) if spent else swapped(pixels)
+    return _opencv(".jpg", stored, cv2.IMWRITE_JPEG_QUALITY, quality)
 
 
 def png(pixels: Array) -> bytes:

@@ -6,13 +6,12 @@ from sceneshape.derived.mesh.nodes import Mesh, weld
 from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.exports import Files
 from sceneshape.exports.images import jpeg
-from sceneshape.exports.view import view_files
 
 MATERIAL = "newmtl photo\nKa 0 0 0\nKd 1 1 1\nKs 0 0 0\nillum 1\nmap_Kd {}-texture.jpg\n"
 
 
 def obj_files(scene: Reconstruction) -> Files:
-    return mesh_files(build_mesh(scene), "scene") | view_files(scene)
+    return mesh_files(build_mesh(scene), "scene")
 
 
 def mesh_files(mesh: Mesh, stem: str) -> Files:

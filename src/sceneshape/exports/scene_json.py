@@ -11,6 +11,7 @@ import math
 import os
 from dataclasses import fields, is_dataclass, replace
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from types import UnionType
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
@@ -50,13 +51,22 @@ R = TypeVar("R")
 T = TypeVar("T", Detections, SceneObject)
 
 
-def scene_files(scene: Reconstruction, exact: bool = False, position: bool = False) -> Files:
-    name, encode = (EXACT_PHOTO, png) if exact else (COMPACT_PHOTO, jpeg)
+def scene_files(scene: Reconstruction) -> Files:
+    """The scene as the command stores it."""
+    return photo_file(scene) | record_file(scene)
+
+
+def photo_file(scene: Reconstruction, exact: bool = False) -> Files:
+    pixels = scene.photo.pixels
+    return {EXACT_PHOTO: png(pixels)} if exact else {COMPACT_PHOTO: jpeg(pixels)}
+
+
+def record_file(scene: Reconstruction, exact: bool = False, position: bool = False) -> Files:
     record = scene_record(scene if exact else _compact(scene))
-    record["image"]["file"] = name
+    record["image"]["file"] = EXACT_PHOTO if exact else COMPACT_PHOTO
     if not position:
         record["image"]["place"] |= {"latitude": None, "longitude": None}
-    return {name: encode(scene.photo.pixels), SCENE_FILE: json_lines(record)}
+    return {SCENE_FILE: json_lines(record)}
 
 
 def _compact(scene: Reconstruction) -> Reconstruction:
@@ -122,8 +132,10 @@ def plain(value: Any) -> Any:
     if isinstance(value, tuple | list):
         return [plain(item) for item in value]
     if isinstance(value, shapely.Geometry):
-        parts = [] if value.is_empty else shapely.get_parts(value)
-        return [[ring.tolist() for ring in rings_of(part)] for part in parts]
+        if not (rings := rings_of(value)):
+            return []
+        counts, each = shapely.get_num_interior_rings(shapely.get_parts(value)) + 1, iter(rings)
+        return [[ring.tolist() for ring in islice(each, count)] for count in counts.tolist()]
     if isinstance(value, Detections):
         columns = _record(value).values()
         return [dict(zip(CANDIDATE_KEYS, row, strict=True)) for row in zip(*columns, strict=True)]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from pkgutil import resolve_name
 
 import numpy as np
 
@@ -34,7 +33,7 @@ def site_files(scenes: Sequence[Reconstruction], outputs: Iterable[str] | str) -
             side = round(2 * CLOUD_SIDE / np.sqrt(len(scenes) + 3))
             files[f"{SITE}.ply"] = ply(np.concatenate([sample_points(s, side)[1] for s in scenes]))
         elif OUTPUTS[name].of_project:
-            encoded = resolve_name(f"sceneshape.{OUTPUTS[name].encoder}")(_project(shown))
+            encoded = OUTPUTS[name].imported()(_project(shown))
             files |= {own.replace("scene.", f"{SITE}."): data for own, data in encoded.items()}
     return files
 

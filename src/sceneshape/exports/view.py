@@ -48,7 +48,7 @@ def view_files(scene: Reconstruction) -> Files:
     view = plain_camera(scene.camera)
     if (view.width, view.height) == scene.photo.size:
         return {"camera.txt": _description(scene, view, "scene-photo")}
-    plate = jpeg(seen_through(scene, view))
+    plate = jpeg(seen_through(scene, view), spent=True)
     return {"backplate.jpg": plate, "camera.txt": _description(scene, view, "backplate.jpg")}
 
 

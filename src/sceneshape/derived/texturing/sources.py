@@ -12,7 +12,7 @@ import numpy as np
 from sceneshape.core.arrays import Array
 from sceneshape.core.outlines import fill
 from sceneshape.derived.reconstruction import Reconstruction, once
-from sceneshape.derived.warping import STEP, look_up, pixels_of, resample, sample_grid
+from sceneshape.derived.warping import look_up, pixels_of, resample, sample_grid, step_for
 from sceneshape.model.surface import Surface
 
 MASK_SIDE = 512
@@ -144,12 +144,13 @@ class Sight:
 
     def cut(self, width: int, height: int) -> tuple[Array, Array]:
         """The picture (H, W, 3), and a uint8 mask that is 255 where it shows the part."""
-        grid = sample_grid(self.pixels, width, height, STEP)
+        step = step_for(width, height)
+        grid = sample_grid(self.pixels, width, height, step)
         halvings = int(max(np.log2((self.size / (width, height)).min()) + 0.2, 0))
-        image = resample(self.source.halved(halvings), grid, STEP, self.source.scene.photo.size)
+        image = resample(self.source.halved(halvings), grid, step, self.source.scene.photo.size)
         cells = seen_cells(self.source, self.part, grid)[0].view(np.uint8) * np.uint8(255)
-        seen = cv2.threshold(cv2.resize(cells, None, fx=STEP, fy=STEP), 160, 255, cv2.THRESH_BINARY)
-        return image[:height, :width].copy(), seen[1][:height, :width].copy()
+        seen = cv2.threshold(cv2.resize(cells, None, fx=step, fy=step), 160, 255, cv2.THRESH_BINARY)
+        return np.ascontiguousarray(image[:height, :width]), seen[1][:height, :width].copy()
 
 
 def sights_of(sources: Sequence[Source], surface: int, points: Mapping) -> list[Sight]:
