@@ -15,17 +15,19 @@ from sceneshape.hints import Hints
 from sceneshape.scene import Scene
 
 
-def assert_same(a, b):
+def assert_same(a, b, rounding=0):
     if is_dataclass(a):
         assert type(a) is type(b)
         for field in fields(a):
-            assert_same(getattr(a, field.name), getattr(b, field.name))
+            assert_same(getattr(a, field.name), getattr(b, field.name), rounding)
     elif isinstance(a, tuple):
         assert isinstance(b, tuple)
         for pair in zip(a, b, strict=True):
-            assert_same(*pair)
+            assert_same(*pair, rounding)
     elif isinstance(a, shapely.Geometry):
-        assert shapely.equals_exact(a, b)
+        assert shapely.equals_exact(a, b, rounding)
+    elif rounding and np.asarray(a).dtype == float:
+        np.testing.assert_allclose(a, b, 0, rounding)
     elif np.size(a) or np.size(b):
         np.testing.assert_array_equal(a, b)
 
@@ -51,7 +53,7 @@ def test_a_round_trip_loses_nothing(scenes, tmp_path):
 def test_the_commands_folder_loads_and_a_later_save_keeps_the_exact_photo(scene, tmp_path):
     write_outputs(scene, tmp_path, ())
     loaded = Scene.load(tmp_path / "scene.json")
-    assert_same(scene.surfaces, loaded.surfaces)
+    assert_same(scene.surfaces, loaded.surfaces, 1e-6)  # which are derived, and not stored
     assert abs(loaded.photo.pixels - scene.photo.pixels.astype(int)).mean() < 4
     scene.save(tmp_path)
     assert_same(scene.photo, Scene.load(tmp_path).photo)
