@@ -90,6 +90,7 @@ class Relief:
 
     bounds: tuple[float, float, float, float]  # x0, y0, x1, y1 of the first and the last ray
     depths: Array  # (rows, columns), at least 2 by 2, finite and positive
+    normal: Array | None = None  # (3,) of all of it, where the depths are too blurred for slopes
 
     def intersect(self, rays: Array) -> tuple[Array, Array]:
         # Inverse depth is interpolated, since it is linear over a plane.
@@ -104,6 +105,9 @@ class Relief:
         a, b, c, d = (inverse.ravel()[step:].take(node) for step in (0, 1, columns, columns + 1))
         top, bottom = a + (b - a) * u, c + (d - c) * u
         value = top + (bottom - top) * v
+        if self.normal is not None:
+            normal = self.normal.astype(rays.dtype)
+            return np.minimum(1 / value, FAR), np.broadcast_to(normal, rays.shape)
         gx, gy = ((b - a) * (1 - v) + (d - c) * v) / dx, (bottom - top) / dy
         gz = value - gx * x - gy * y
         scale = -1 / np.sqrt(gx * gx + gy * gy + gz * gz)

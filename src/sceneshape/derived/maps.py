@@ -47,6 +47,11 @@ class Patch:
     evidence: Evidence
     support: MultiPolygon
 
+    @property
+    def normal(self) -> Array | None:
+        """That of all of it, if it has only one."""
+        return self.geometry.normal if isinstance(self.geometry, Plane | Relief) else None
+
     @cached_property
     def rings(self) -> list[Array]:
         return rings_of(self.outline)
@@ -143,13 +148,12 @@ class Raster:
     @cached_property
     def _plane_normals(self) -> Array:
         """(N, 3) float32; zero for a curved patch."""
-        forms = [patch.geometry for patch in self._patches]
-        normals = [form.normal if isinstance(form, Plane) else (0, 0, 0) for form in forms]
+        normals = [(0, 0, 0) if p.normal is None else p.normal for p in self._patches]
         return np.array(normals, np.float32).reshape(-1, 3)
 
     def _curved(self) -> Iterator[tuple[int, _Hits]]:
         for index, patch in enumerate(self._patches):
-            if not isinstance(patch.geometry, Plane):
+            if patch.normal is None:
                 yield index, self._hits[index]
 
     @cached_property
@@ -198,11 +202,12 @@ def _intersect(form: Form, rays: Array) -> tuple[Array, Array]:
     """As `form.intersect` for a grid of rays. A coarse relief is met by only some of them."""
     size = np.array(rays.shape[1::-1])
     few = RAYS_A_NODE * np.array(form.depths.shape[::-1]) if isinstance(form, Relief) else size
-    if (2 * few > size).any():
+    if not isinstance(form, Relief) or (2 * few > size).any():
         return form.intersect(rays)
     depths, normals = form.intersect(cv2.resize(rays, few.tolist()))
-    nearest = cv2.resize(normals, size.tolist(), interpolation=cv2.INTER_NEAREST)
-    return 1 / cv2.resize(1 / depths, size.tolist()), nearest
+    if form.normal is None:
+        normals = cv2.resize(normals, size.tolist(), interpolation=cv2.INTER_NEAREST)
+    return 1 / cv2.resize(1 / depths, size.tolist()), normals
 
 
 class _Hits(NamedTuple):

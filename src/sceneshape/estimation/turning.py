@@ -185,4 +185,5 @@ class Turn:
                 return replace(form, axis=self.vectors(form.axis), points=self.vectors(form.points))
             case Relief():
                 x0, y0, x1, y1 = Turn(self.count, (0, 0)).boxes(form.bounds).tolist()
-                return Relief((x0, y0, x1, y1), self.grid(form.depths))
+                normal = None if form.normal is None else self.vectors(form.normal)
+                return Relief((x0, y0, x1, y1), self.grid(form.depths), normal)

@@ -139,6 +139,7 @@ def test_a_hedge_over_a_fence_is_close_behind_it_and_grows_from_the_ground(corri
     guess = corridor.pixel_size.copy()
     guess[22:34, 22:45] = np.log(1.3 * 14 / 330), 0.4
     scene = corridor.furnished(NOTHING, regions, guess=guess)
+    assert (scene.normals[hedge & ~fence, 2] < -0.95).mean() > 0.9
     assert 8 < np.median(scene.depth[hedge & ~fence]) < 10.2
     [(solid, heights)] = solids(scene, "vegetation")
     assert solid.is_volume

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -6,6 +7,7 @@ import shapely
 
 from sceneshape.core.detections import Detections
 from sceneshape.derived.dimensions import thing_corners
+from sceneshape.estimation.elements import car_offsets
 from sceneshape.perception.percept import Region
 
 BUSY = {"layout": "corridor", "cars": 0.7, "people": 0.5, "trees": 0.3, "pitch_deg": 2}
@@ -66,6 +68,18 @@ def test_the_maps_show_each_thing_where_the_site_has_it(staged, seed, gradient):
             assert (abs(own) < thing.size / 2 + 0.2 + 2 * points[:, 2:] / scene.camera.focal).all(
                 axis=1
             ).mean() > 0.9
+
+
+def test_a_car_whose_parts_are_misread_parks_like_the_others(staged):
+    stage = busy(staged, *STREETS[0])
+    cars, camera = stage.found[stage.found.classes == "car"], stage.bare.camera
+    right = stage.furnished(cars).site.things
+    parts, car = cars.parts.copy(), right[0]
+    askew = car.position + car_offsets(np.array(np.pi / 2 - car.heading + np.radians(32)))
+    parts[car.id] = camera.project(askew @ camera.level)
+    misread = stage.furnished(replace(cars, parts=parts)).site.things[0]
+    assert len(right) > 1
+    assert abs(np.sin(misread.heading - car.heading)) < 0.05
 
 
 def test_a_car_that_is_detected_twice_is_not_parked_inside_itself(staged):

@@ -9,12 +9,12 @@ import cv2
 import numpy as np
 from shapely import MultiPolygon
 
-from sceneshape.core.arrays import Array
+from sceneshape.core.arrays import Array, unit
 from sceneshape.core.camera import Camera
 from sceneshape.core.detections import FLAT_PARTS
 from sceneshape.core.forms import Relief
 from sceneshape.core.outlines import trace
-from sceneshape.estimation.free.priors import Depth
+from sceneshape.estimation.free.priors import Depth, pooled
 
 MOST_NODES = 4000  # of all reliefs together, which keeps the mesh small
 LEAST_SPACING, BLURRED_SPACING = 1.3, 6.0  # cells between nodes: for a user's map, and a guess
@@ -67,17 +67,24 @@ def nearest(values: Array, known: Array) -> tuple[Array, Array]:
     return values[known].take(np.asarray(labels, int) - 1), distances
 
 
-def relief(piece: Piece, depth: Depth, camera: Camera) -> Relief:
+def relief(piece: Piece, depth: Depth, camera: Camera, leafy: bool = False) -> Relief:
+    """Leaves face the camera, unless the depth is sharp enough to tell their slopes."""
     least = LEAST_SPACING if depth.sharp else BLURRED_SPACING
     spacing = max(np.sqrt(np.count_nonzero(depth.standing) / MOST_NODES), least)
-    logs = nearest(depth.logs[piece.window], piece.core)[0]
-    logs = cv2.GaussianBlur(logs, (0, 0), spacing / 3, borderType=cv2.BORDER_REPLICATE)
+    size = np.array(piece.mask.shape[::-1])
+    logs, shares = pooled(
+        depth.logs[piece.window], piece.core, max(round(1.5 * max(size) / spacing), 1)
+    )
+    shrink = np.divide(logs.shape[::-1], size)
+    logs = nearest(logs, shares > 0)[0]
+    logs = cv2.GaussianBlur(logs, (0, 0), spacing * shrink[0] / 4, borderType=cv2.BORDER_REPLICATE)
 
-    size = np.array(logs.shape[::-1])
     rays = camera.rays((piece.corner + FLAT_PARTS * size) * piece.step)[:, :2]
     low, high, counts = rays.min(axis=0), rays.max(axis=0), np.ceil(size / spacing).astype(int) + 1
     grid = np.ones((counts[1], counts[0], 3))
     grid[..., :2] = low + np.indices(counts).T * ((high - low) / (counts - 1))
-    places = (camera.project(grid) / piece.step - piece.corner - 0.5).astype(np.float32)
+    places = ((camera.project(grid) / piece.step - piece.corner) * shrink - 0.5).astype(np.float32)
     nodes = cv2.remap(logs, places, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
-    return Relief((*low.tolist(), *high.tolist()), np.exp(nodes.astype(float)).round(3).clip(1e-3))
+    depths, level = np.exp(nodes.astype(float)).round(3).clip(1e-3), camera.level[:2]
+    facing = -unit(level @ grid.mean(axis=(0, 1))) @ level if leafy and not depth.sharp else None
+    return Relief((*low.tolist(), *high.tolist()), depths, facing)

@@ -86,7 +86,9 @@ def _guessed(
             continue
         left[whole.window] &= ~whole.mask
         if region == Region.VEGETATION:
-            yield from _surface(whole, relief(whole, depth, camera), depth, camera, leafy=True)
+            yield from _surface(
+                whole, relief(whole, depth, camera, True), depth, camera, leafy=True
+            )
             continue
         # A fence runs on. So does a wall or a lorry, if the line of its foot shows that.
         wide = whole.mask.any(axis=0).sum() > SLENDER * len(whole.mask)
@@ -100,10 +102,11 @@ def _guessed(
                 yield from (replace(s, body=body) for s in _surface(piece, plane, depth, camera))
     if left.any():
         # What a building's outline misses, such as eaves, is as far away as that building.
-        if backdrop.upright.any():
-            logs, gaps = nearest(backdrop.logs, backdrop.upright)
-            eaves = cells.mask(Region.WALL, Region.ROOF) & (gaps < REACH)
-            depth = replace(depth, logs=np.where(eaves, logs, depth.logs))
+        if (upright := backdrop.upright[::2, ::2]).any():
+            y, x = np.nonzero(left & cells.mask(Region.WALL, Region.ROOF))
+            logs, gaps = (a[y // 2, x // 2] for a in nearest(backdrop.logs[::2, ::2], upright))
+            depth = replace(depth, logs=depth.logs.copy())
+            depth.logs[y, x] = np.where(2 * gaps < REACH, logs, depth.logs[y, x])
         piece = Piece.of(left, cells.step)
         slivers = _surface(piece, relief(piece, depth, camera), depth, camera)
         yield from (replace(surface, body="none") for surface in slivers)

@@ -79,14 +79,14 @@ def place_objects(
 
     surfaces = [None if host < 0 else host for host in hosts.tolist()]
     numbers, textures = _textures(labelling, surfaces)
-    objects = tuple(
-        SceneObject(
-            str(found.classes[i]), found.boxes[i], float(found.scores[i]),
-            bool(labelling.accepted[i]), numbers[i], int(found.poses[i]), found.parts[i],
-            positions[i], normals[i], sizes[i], surfaces[i], *shown.get(i, (None, NOWHERE)),
-        )
-        for i in range(len(found))
+    columns = (
+        found.classes.tolist(), found.boxes, found.scores.tolist(), labelling.accepted.tolist(),
+        numbers, found.poses.tolist(), found.parts, positions, normals, sizes, surfaces,
     )  # fmt: skip
+    objects = tuple(
+        SceneObject(*own, *shown.get(row, (None, NOWHERE)))
+        for row, own in enumerate(zip(*columns, strict=True))
+    )
     return Placed(objects, textures, tuple(things))
 
 

@@ -39,7 +39,10 @@ CAR_SCALES = 0.85, 1.2  # of the usual footprint
 STEM = 0.4  # metres across a person or a trunk, on the ground
 ROOM = 0.9  # of a footprint, which nothing else may enter
 MOST_COST = 16.0  # chi squared that a thing may pay for a free place
-PARKED_WITHIN = np.radians(25)  # the error of a heading from the detected parts
+POSE_SIGMA = np.radians(20)  # the error of a heading from the detected parts
+ASPECT_SIGMAS = 0.15, 0.35  # of a box that is wider than its car, and narrower, as if partly hidden
+ASKEW_COST = 4.0  # chi squared, for a car that is neither along the street nor square to it
+OWN_VOTES = 0.5  # for each of those ways, beside the other cars'
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +119,10 @@ class _Boxes:
         ).T
         self._foot_sigmas = np.hypot(FOOT_SIGMA[0], FOOT_SIGMA[1] * self._spans)
         self.headings = self.bearings + np.pi / 2
-        self.headings[self.cars] = _car_headings(found[self.cars], scene)
+        aspects = (bearings[3] - bearings[2]) / self._spans
+        aspects[self._cut_sides.any(axis=1) | self._cut_foot] = np.nan
+        cars = found[self.cars], self.bearings[self.cars], aspects[self.cars]
+        self.headings[self.cars] = _car_headings(*cars, scene)
         sizes = np.where(self.cars[:, None], CAR_SIZE, STEM)
         self._offsets = car_offsets(self.headings, sizes)[:, :4, :2]
 
@@ -188,13 +194,29 @@ def seen_depths(found: Detections, cells: Cells, depth: Depth) -> tuple[Array, A
     return logs[middle], np.where(shown, np.median(sigmas, axis=1), np.inf)
 
 
-def _car_headings(cars: Detections, scene: Reconstruction) -> Array:
-    """By their parts, and along or square to the street where they are about so."""
-    street = street_heading(scene)
-    along = scene.site.ground.heading if scene.site.ground else street  # for a box with no pose
-    headings = np.where(cars.poses >= 0, car_poses(cars, scene.camera)[1], along)
-    offsets = (headings - street + np.pi / 4) % (np.pi / 2) - np.pi / 4
-    return np.asarray(headings - offsets * (abs(offsets) < PARKED_WITHIN))
+def _car_headings(cars: Detections, sights: Array, aspects: Array, scene: Reconstruction) -> Array:
+    """Along the street, square to it, or askew: as the parts, the box and the other cars suggest.
+
+    `sights` are the cars' bearings, and `aspects` their boxes' widths over heights; NaN if cut.
+    """
+    ground, street = scene.site.ground, street_heading(scene)
+    assert ground
+    posed = cars.poses >= 0
+    own = np.where(posed, car_poses(cars, scene.camera)[1], ground.heading)
+    rivals = np.column_stack([np.full((len(cars), 2), (street, street + np.pi / 2)), own])
+    turns = (rivals - own[:, None] + np.pi / 2) % np.pi - np.pi / 2
+    costs = _robust(turns / np.where(posed, POSE_SIGMA, 2 * POSE_SIGMA)[:, None])
+    seen = rivals - sights[:, None]
+    widths = CAR_SIZE[0] * abs(np.sin(seen)) + CAR_SIZE[1] * abs(np.cos(seen))
+    wider = np.nan_to_num(np.log(aspects[:, None] * CAR_SIZE[2] / widths))
+    costs += _robust(wider / np.where(wider > 0, *ASPECT_SIGMAS))
+    # Cars park alike, so each has a vote on the two ways.
+    votes = np.exp((costs[:, :2].min(axis=1, keepdims=True) - costs[:, :2]) / 2)
+    votes *= (cars.scores > 0.5)[:, None] / votes.sum(axis=1, keepdims=True)
+    others = votes.sum(axis=0) - votes + OWN_VOTES
+    costs[:, :2] -= 2 * np.log(others / others.sum(axis=1, keepdims=True))
+    costs[:, 2] += ASKEW_COST
+    return np.asarray(own + turns[np.arange(len(cars)), costs.argmin(axis=1)])
 
 
 def _robust(misses: Array) -> Array:
