@@ -85,6 +85,22 @@ def test_a_lower_wing_is_a_block_of_its_building(stage):
     assert heights == pytest.approx([11, 5], abs=0.3)
 
 
+def test_a_raised_middle_is_a_block_between_two_lower_ones(stage):
+    parts = stage.box(-12, -4, 30, 8), stage.box(-4, 4, 30, 12), stage.box(4, 12, 30, 8)
+    scene = stage.fit(stage.view(list(parts)))
+    [building], scale = scene.buildings, at_true_scale(stage, scene)
+    blocks = sorted(building.blocks, key=lambda block: block.footprint.centroid.x)
+    assert [block.eaves * scale for block in blocks] == pytest.approx([8, 12, 8], abs=0.4)
+    assert building.blocks[0] is blocks[1]
+
+
+def test_a_chamfer_does_not_skew_the_unseen_sides(stage):
+    corners = [(3, 26), (3, 16), (9, 16), (11.5, 17.4), (11.5, 26)]
+    [building] = stage.fit(stage.view(stage.block(corners, 9))).buildings
+    footprint = building.footprint
+    assert footprint.area / footprint.minimum_rotated_rectangle.area > 0.95
+
+
 def test_a_wall_goes_on_behind_its_bay(stage):
     bay = stage.block([(-4.6, 16.2), (-2, 13.8), (2, 13.8), (4.6, 16.2)], 9)
     scene = stage.fit(stage.view([stage.box(-9, 9, 16, 9), bay]))

@@ -34,8 +34,7 @@ from sceneshape.model.wall import Wall
 log = logging.getLogger(__name__)
 
 IDS_EACH = 100  # building N has the surface ids from 100 (N + 1), so that they survive a refit
-STEP_COST = 8.0  # log odds of a step in a block's height
-MOST_STEPS = 2  # times that a front is halved
+MOST_STEPS = 3  # times that a front is halved
 PERCH = 0.05  # metres by which a cross gable reaches below the eaves
 NARROWEST = 2.0  # metres
 EDGE_SIGMA, CUT_SIGMA = 0.03, 0.3  # of a height whose top is seen, and of one whose top is not
@@ -66,7 +65,7 @@ def propose_buildings(
             _blocks(front, behind(front), taken, structure, panorama, instances, MOST_STEPS)
         )
         if found:
-            found.sort(key=lambda block: (block[1].perched, -block[1].odds))
+            found.sort(key=lambda block: (block[1].perched, -block[1].cells))
             blocks.setdefault(front.building, []).extend(found)
     return tuple(_building(id, blocks[id], structure, instances) for id in sorted(blocks))
 
@@ -81,7 +80,7 @@ def _blocks(
     steps: int,
 ) -> Iterator[tuple[Outline, Covered]]:
     """One block, or several where the front's height steps."""
-    target = panorama.target(front.building, front.sectors, front.walls)
+    target = panorama.target(front)
     if not (target.as_wall > 0.5).any():
         return
     foot = float(structure.ground.height(front.path).min())
@@ -92,15 +91,21 @@ def _blocks(
     outline = complete(front, target, rough, behind, taken)
     if not is_simple(outline):
         return
-    covered = cover(outline, target, foot, instances.roofs[front.building])
-    halves = _halves(front, covered.step) if steps and covered.step_odds > STEP_COST else ()
+    covered = cover(
+        outline,
+        target,
+        foot,
+        instances.roofs[front.building],
+        instances.storeys[front.building] * STOREY.metres,
+    )
+    cuts = (_halves(front, point) for point in covered.steps if steps)
+    halves = next(filter(None, cuts), ())
     if halves:
-        log.debug(
-            "building %d steps in height, by log odds of %.1f", front.building, covered.step_odds
-        )
+        log.debug("building %d steps in height", front.building)
     for half in halves:
         yield from _blocks(half, behind, taken, structure, panorama, instances, steps - 1)
-    if not halves:
+    # A sliver of wall that touches no other may explain less than its block would cost.
+    if not halves and (covered.odds > 0 or any(front.flush + front.inner)):
         yield outline, covered
         yield from cross_gables(outline, covered, target)
 
@@ -115,10 +120,8 @@ def _with_hidden_ends(front: Front, target: Target, eaves: float) -> Front:
     return replace(front, walls=tuple(walls))
 
 
-def _halves(front: Front, point: Array | None) -> tuple[Front, ...]:
+def _halves(front: Front, point: Array) -> tuple[Front, ...]:
     """A front cut at a point of one of its flat walls, or at the corner that is near that."""
-    if point is None:
-        return ()
     places = [float(np.clip(wall.locate(point), 0, wall.length)) for wall in front.walls]
     index = int(
         np.argmin([np.hypot(*(w.at(u) - point)) for w, u in zip(front.walls, places, strict=True)])
@@ -133,9 +136,24 @@ def _halves(front: Front, point: Array | None) -> tuple[Front, ...]:
         right = replace(wall, start=point, lines=wall.lines[~before]), *front.walls[index + 1 :]
     if not (left and right):
         return ()
+    flush, inner, cut_off = front.flush, front.inner, front.cut_off
     return (
-        replace(front, walls=left, flush=(front.flush[0], True), inner=(front.inner[0], False)),
-        replace(front, walls=right, flush=(True, front.flush[1]), inner=(False, front.inner[1])),
+        Front(
+            front.building,
+            left,
+            front.sectors,
+            (flush[0], True),
+            (inner[0], False),
+            cut_off + right,
+        ),
+        Front(
+            front.building,
+            right,
+            front.sectors,
+            (True, flush[1]),
+            (False, inner[1]),
+            cut_off + left,
+        ),
     )
 
 

@@ -12,6 +12,7 @@ import shapely
 
 from sceneshape.core.arrays import Array, unit
 from sceneshape.core.evidence import Evidence
+from sceneshape.estimation.arcs import wrapped
 from sceneshape.estimation.hypotheses.fronts import Front, bearing, crossing
 from sceneshape.estimation.hypotheses.silhouette import Target
 from sceneshape.model.wall import Wall
@@ -98,11 +99,11 @@ def _closed(walls: Outline, *points: Array) -> Outline:
 
 def host_of(front: Front, behind: Sequence[Wall]) -> Wall | None:
     """The wall before which a front stands as a bay or a porch."""
-    middle = front.path.mean(axis=0)
+    middle, ahead = front.path.mean(axis=0), _unseen(*front.path[[0, -1]]).normals(0.0)
     for wall in behind:
         gap = (middle - wall.start) @ wall.normals(0.0)
         covers = bearing(wall.start) < bearing(middle) < bearing(wall.end)
-        if covers and not wall.turn and 0 < gap < USUAL_DEPTH:
+        if covers and not wall.turn and 0 < gap < USUAL_DEPTH and ahead @ wall.normals(0.0) > 0.5:
             return wall
     return None
 
@@ -114,7 +115,12 @@ def _extensions(front: Front, walls: Outline, end: int) -> Iterator[tuple[Outlin
     missing = (
         USUAL_DEPTH if front.inner[end] and (end or wall.length < usual) else usual - wall.length
     )
-    if wall.turn or front.flush[end] or missing <= 0:
+    # A wall that turns only a little from a longer one is a chamfer, or the side of a bay.
+    chamfer = any(
+        other.length > wall.length and abs(wrapped(other.heading - wall.heading)) < CORNER_TURNS[0]
+        for other in walls
+    )
+    if wall.turn or front.flush[end] or missing <= 0 or (chamfer and not front.inner[end]):
         yield walls, 0.0
         return
     for share in (1.0, 0.5, 0.0):
@@ -125,22 +131,27 @@ def _extensions(front: Front, walls: Outline, end: int) -> Iterator[tuple[Outlin
             longer = replace(longer, length_evidence=Evidence.ASSUMED)
         shortfall = np.log(longer.length / (wall.length + missing)) / DEPTH_SIGMA
         # One wall alone may really be narrow, but a block's second side is rarely shallow.
-        cost = min(shortfall**2 / 2, 6.0 if len(walls) > 1 else 2.5)
+        cost = min(shortfall**2 / 2, np.inf if len(walls) > 1 else 2.5)
         yield ((*walls[:-1], longer) if end else (longer, *walls[1:])), float(cost)
 
 
 def _parallelogram(walls: Outline) -> Outline:
-    """Each unseen side is parallel to the seen one opposite."""
-    first, last = walls[0], walls[-1]
+    """Each unseen side is parallel to the seen one opposite. A chamfer at an end does not count."""
+    main = max(walls, key=lambda wall: wall.length)
+    other = max(walls, key=lambda wall: wall.length * abs(np.sin(wall.heading - main.heading)))
+    first, last = sorted((main, other), key=walls.index)
+    if first is last:
+        first, last = walls[0], walls[-1]
     along = [unit(n[::-1] * (-1, 1)) for n in (first.normals(0.0), last.normals(last.length))]
-    return _closed(walls, crossing(first.start, along[1], _unseen(last.end, last.end - along[0])))
+    start, end = walls[0].start, walls[-1].end
+    return _closed(walls, crossing(start, along[1], _unseen(end, end - along[0])))
 
 
 def _back(walls: Outline) -> Array:
     """The direction in which a block lies behind its front."""
     main = max(walls, key=lambda wall: wall.length)
     chord = _unseen(walls[0].start, walls[-1].end)
-    return -(main if main.length > 0.7 * chord.length and not main.turn else chord).normals(0.0)
+    return -(main if main.length > 0.55 * chord.length and not main.turn else chord).normals(0.0)
 
 
 def _extruded(

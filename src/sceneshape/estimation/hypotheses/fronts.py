@@ -31,6 +31,7 @@ class Front:
     # What each end meets: nothing, a wall that goes on in line, or one at an inner corner.
     flush: tuple[bool, bool] = (False, False)
     inner: tuple[bool, bool] = (False, False)
+    cut_off: tuple[Wall, ...] = ()  # the walls in its sectors that went to other blocks
 
     @property
     def path(self) -> Array:

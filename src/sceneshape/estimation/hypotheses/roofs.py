@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 import shapely
@@ -13,6 +14,7 @@ from sceneshape.core.arrays import Array
 from sceneshape.core.evidence import Evidence
 from sceneshape.estimation.hypotheses.footprints import Outline, corners
 from sceneshape.estimation.hypotheses.silhouette import Target
+from sceneshape.estimation.hypotheses.wall_search import best_path, runs
 from sceneshape.model.block import convex_outline
 from sceneshape.model.roof import ROOF_KINDS, Roof, inward_runs
 
@@ -34,6 +36,12 @@ FINE = np.linspace(-1, 1, 13)  # and then round the best, in those steps
 RIVALS = 5  # roofs that enter the second round
 LINE_ODDS, LINE_SIGMA = 1.5, 0.012  # for a line all along the eaves; as a share of the range
 TOP_SEEN = 0.2  # share of the eaves that must be in sight for them to be measured
+STEP_COST = 5.0  # log odds of a step in a block's height
+LOW_SIGMA = 0.4  # of the log of the eaves' height, below that of the storeys that the network sees
+WIDE_GABLE, WIDE_GABLE_SIGMA = (
+    6.0,
+    4.0,
+)  # metres from eaves to ridge in plan, beyond which it is rare
 NETWORK_WEIGHT = 1.5  # of its log probabilities, which are too even
 DECISIVE = 2.0  # log odds by which the silhouette must prefer a kind of roof to have measured it
 
@@ -47,8 +55,8 @@ class Covered:
     seen: bool  # whether the eaves are in sight
     cut: bool  # whether the photo shows nothing above them, so that they may be any higher
     odds: float
-    step: Array | None  # the point in plan at which a step in height would explain most
-    step_odds: float  # and what it would gain
+    cells: float  # of wall that it stands for
+    steps: list[Array]  # the points in plan at which its height seems to step
     perched: bool = False  # whether the block stands on another's eaves, not on the ground
 
 
@@ -64,13 +72,13 @@ def eaves_heights(outline: Array, target: Target, foot: float, count: int) -> Ar
     )
 
 
-def cover(outline: Outline, target: Target, foot: float, kinds: Array) -> Covered:
-    """`kinds` are the probabilities of the ROOF_KINDS beforehand."""
+def cover(outline: Outline, target: Target, foot: float, kinds: Array, usual: float) -> Covered:
+    """Beforehand, the ROOF_KINDS have the probabilities `kinds`, and the eaves a `usual` height."""
     points = corners(outline)
     hull = convex_outline(shapely.Polygon(points))
     roofs, costs = zip(*_candidates(outline, hull), strict=True)
-    runs = inward_runs(hull)
-    planes = [roof.planes(runs) for roof in roofs]
+    inward = inward_runs(hull)
+    planes = [roof.planes(inward) for roof in roofs]
     numbers = np.array([ROOF_KINDS.index(roof.kind) for roof in roofs])
     if roofs[-1].kind == "cone":  # on a round tower, any pitched roof is one
         kinds = np.where(np.arange(len(kinds)) == numbers[-1], 1 - kinds[0], kinds)
@@ -79,11 +87,15 @@ def cover(outline: Outline, target: Target, foot: float, kinds: Array) -> Covere
     coarse = eaves_heights(points, target, foot, COARSE)
     table, places = target.odds(points, planes, coarse)
     totals = table.sum(axis=-1)
-    rivals = np.argsort(-(totals.max(axis=1) + priors), kind="stable")[:RIVALS]
-    fine = coarse[totals[rivals].argmax(axis=1), None] + FINE * (coarse[1] - coarse[0])
+    rivals = np.argsort(
+        -((totals - _low(coarse - foot, usual)).max(axis=1) + priors), kind="stable"
+    )[:RIVALS]
+    fine = coarse[(totals[rivals] - _low(coarse - foot, usual)).argmax(axis=1), None] + FINE * (
+        coarse[1] - coarse[0]
+    )
     fine = np.maximum(fine, coarse[0])
     odds = target.odds(points, [planes[rival] for rival in rivals], fine)[0].sum(axis=-1)
-    odds = odds + _lined(outline, fine) + priors[rivals, None]
+    odds = odds + _lined(outline, fine) - _low(fine - foot, usual) + priors[rivals, None]
     odds_of_best, eaves = float(odds.max()), float(fine.flat[odds.argmax()])
     best = rivals[odds.max(axis=1).argmax()]
     roof, others = roofs[best], numbers != numbers[best]
@@ -94,15 +106,33 @@ def cover(outline: Outline, target: Target, foot: float, kinds: Array) -> Covere
     roof = replace(roof, evidence=Evidence.MEASURED if lead > DECISIVE else guessed)
     log.debug("a %s roof at %.0f°, which leads by %.1f", roof.kind, roof.pitch_deg, lead)
 
-    if len(places) < 4:
-        return Covered(roof, eaves, seen, cut, odds_of_best, None, 0.0)
-    running = table[[0, best]].cumsum(axis=-1)
-    sides = running.max(axis=(0, 1)) + (running[..., -1:] - running).max(axis=(0, 1))
-    column = int(sides[:-1].argmax())
-    step = places[column : column + 2].mean(axis=0)
-    return Covered(
-        roof, eaves, seen, cut, odds_of_best, step, float(sides[column] - totals[best].max())
-    )
+    steps = _steps(table, priors, int(best)) if len(places) > 3 else []
+    points = [places[column - 1 : column + 1].mean(axis=0) for column in steps]
+    return Covered(roof, eaves, seen, cut, odds_of_best, float(target.wall.sum()), points)
+
+
+def _steps(table: Array, priors: Array, best: int) -> list[int]:
+    """The columns at which the height steps, the surest first, if that beats the `best` roof.
+
+    `table` has the log odds by roof, height and column. The pieces have one kind of roof: flat,
+    the best, or the likeliest beforehand.
+    """
+    columns = np.arange(table.shape[2])
+    most, gains = table[best].sum(axis=1).max() + priors[best], {}
+    for roof in sorted({0, best, int(priors.argmax())}):
+        own = table[roof]
+        if own.max(axis=0).sum() - STEP_COST + priors[roof] <= most:
+            continue
+        path = best_path(own, np.zeros(len(own)), np.full(len(columns), STEP_COST))
+        pieces = runs(np.diff(path, prepend=-1) != 0)
+        odds = own[path, columns].sum() - STEP_COST * (len(pieces) - 1) + priors[roof]
+        if pieces[1:] and odds > most:
+            taken, most = own[path, columns], odds
+            gains = {
+                step: taken[first:stop].sum() - own[:, first:stop].sum(axis=1).max()
+                for (first, step), (_, stop) in pairwise(pieces)
+            }
+    return sorted(gains, key=lambda step: -gains[step])
 
 
 def _candidates(outline: Outline, hull: Array) -> Iterator[tuple[Roof, float]]:
@@ -120,7 +150,8 @@ def _candidates(outline: Outline, hull: Array) -> Iterator[tuple[Roof, float]]:
     yield from _pitched("hip", None, min(halves))
     for facing, half in zip(facings, halves, strict=True):
         for roof, cost in _pitched("gable", facing, half):
-            yield roof, cost + 1.5 * float(np.log(half / min(halves)))  # ridges run the long way
+            wide = max(half - WIDE_GABLE, 0) / WIDE_GABLE_SIGMA
+            yield roof, cost + 1.5 * float(np.log(half / min(halves))) + wide**2 / 2
         yield from _pitched("shed", facing, 2 * half)
     yield from _pitched("shed", ahead - np.pi / 2, 2 * halves[1])
     for rise in MANSARD_RISES:
@@ -143,6 +174,13 @@ def _pitched(kind: str, facing: float | None, run: float) -> Iterator[tuple[Roof
             (((pitch - mean) / sigma) ** 2 + (max(height - HIGH_ROOF, 0) / HIGH_ROOF_SIGMA) ** 2)
             / 2,
         )
+
+
+def _low(heights: Array, usual: float) -> Array:
+    """The cost of low eaves, without which a gable would do for a wall whose top is not seen."""
+    return np.asarray(
+        2 * np.log1p((np.log(np.clip(heights / usual, 0.01, 1)) / LOW_SIGMA) ** 2 / 3)
+    )
 
 
 def _lined(outline: Outline, heights: Array) -> Array:

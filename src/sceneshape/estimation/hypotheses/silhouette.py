@@ -15,15 +15,15 @@ import numpy as np
 
 from sceneshape.core.arrays import Array
 from sceneshape.estimation.cells import Cells
+from sceneshape.estimation.hypotheses.fronts import Front
 from sceneshape.estimation.lens import Lens, level_points
 from sceneshape.estimation.structure import Structure
-from sceneshape.model.wall import Wall
 from sceneshape.perception.percept import Region
 
 COLUMNS, ROWS = 224, 144
 MARGIN = 0.15  # radians round the buildings, in which a solid could overshoot
 MOST_COLUMNS = 36  # that one solid is scored in
-CLEAR = 1.01  # what is this many times as far as a solid lies beyond it
+CLEAR = 1.06  # what is this many times as far as a solid lies beyond it
 CONFUSION = 0.25  # what a roof cell is worth to a wall, and a wall cell to a roof
 UNSEEN = -0.03  # what a hidden cell is worth: of two solids that fit, the smaller wins
 WHOLE = 120.0  # log odds for covering all of a large wall: its cells do not err independently
@@ -73,11 +73,13 @@ class Panorama:
         ranges = np.where((along >= 0) & (along <= 1) & (ranges > 0), ranges, np.nan)
         return np.fmin.reduce(ranges), np.fmax.reduce(ranges)
 
-    def target(self, building: int, sectors: Sequence[int], walls: Sequence[Wall]) -> Target:
-        """What a block should cover, given its sectors and its seen walls."""
-        near = self.spans(np.vstack([wall.path for wall in walls]), closed=False)[0]
+    def target(self, front: Front) -> Target:
+        """What the block behind a front should cover."""
+        near = self.spans(front.path, closed=False)[0]
         seen = np.isfinite(near)
-        ours, mine = self.owners == building, np.isin(self.sectors, sectors)
+        ours, mine = self.owners == front.building, np.isin(self.sectors, front.sectors)
+        for other in front.cut_off:
+            ours &= np.isnan(self.spans(other.path, closed=False)[0])
         # Its roof may be seen beside its front, and so may a side that was given no wall.
         wall, roof = self.wall * (ours & mine), self.roof * (ours & (mine | ~seen))
         others = (self.wall - wall) * ~(ours & (self.sectors < 0)) + self.roof - roof
