@@ -1,6 +1,6 @@
 """How well the model's texture shows the wall behind cars, trees and people.
 
-    python -m benchmarks.clean_walls [--streets 20] [--reconstruct] [--pictures FOLDER]
+    python -m benchmarks.clean_walls [--streets 20] [--reconstruct] [--plain] [--pictures FOLDER]
 
 Each rendered street is meshed from its true scene without the hidden openings, or from its
 reconstruction. Its walls are drawn from the camera and compared with the same street rendered bare,
@@ -75,9 +75,9 @@ def hidden_wall_errors(scene: Scene, bare: Array, hidden: Array) -> tuple[Array,
     return errors, np.where(hidden[..., None], walls, scene.photo.pixels)
 
 
-def case(seed: int) -> tuple[Scene, Array, Array]:
+def case(seed: int, varied: bool = True) -> tuple[Scene, Array, Array]:
     """A street's scene, its bare picture, and the pixels of wall that something hides."""
-    street, bare = (render_street(seed, SIZE, varied=True, k1=0, bare=b) for b in (False, True))
+    street, bare = (render_street(seed, SIZE, varied=varied, k1=0, bare=b) for b in (False, True))
     hidden = (bare.regions == Region.WALL) & (bare.building_map > 0) & (street.building_map == 0)
     return with_every_occluder(without_hidden_openings(street.scene), hidden), bare.pixels, hidden
 
@@ -86,17 +86,19 @@ if __name__ == "__main__":
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("--streets", type=int, default=20)
     arguments.add_argument("--reconstruct", action="store_true", help="from the picture alone")
+    arguments.add_argument("--plain", action="store_true", help="rows of plain houses, not towns")
     arguments.add_argument("--pictures", type=Path, help="a folder for photo, filled and bare")
-    given, found = arguments.parse_args(), []
+    given, found, total = arguments.parse_args(), [], 0
     for seed in range(FIRST_SEED, FIRST_SEED + given.streets):
-        scene, bare, hidden = case(seed)
+        scene, bare, hidden = case(seed, not given.plain)
         if hidden.any():
             scene = reconstruct(scene.photo) if given.reconstruct else scene
             errors, filled = hidden_wall_errors(scene, bare, hidden)
             found.append(errors)
+            total += hidden.sum()
             if given.pictures:
                 row = np.hstack([scene.photo.pixels, filled, bare])
                 cv2.imwrite(str(given.pictures / f"{seed}.png"), row[..., ::-1])
     pooled = np.concatenate(found)
-    print(f"{len(found)} streets, {len(pooled)} hidden pixels: error {pooled.mean():.1f}")
+    print(f"{len(found)} streets, {len(pooled) / total:.0%} have a wall: error {pooled.mean():.1f}")
     print(f"off by more than 30 levels: {(pooled > 30).mean():.1%}")

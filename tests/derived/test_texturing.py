@@ -85,6 +85,31 @@ def test_what_is_hidden_comes_from_other_bays_or_storeys_and_is_marked(how, hidd
     assert cv2.absdiff(picture.pixels, facade())[behind].mean() < 7  # a smooth fill is off by 20
 
 
+def test_the_hidden_half_of_a_symmetric_wall_is_the_mirror_image_of_the_other():
+    half = [(0.5, 1, 3, 2.6), (5, 4, 6, 7), (7.2, 1, 8, 8), (2, 7.5, 4, 9)]
+    truth = facade(half)
+    truth[:, 180:] = truth[:, :180][:, ::-1]
+    picture = picture_of(photographed(site_of(), truth, (270, 0, 360, 200)))
+    assert cv2.absdiff(picture.pixels, truth)[:, 270:].mean() < 7
+
+
+def test_leaves_that_the_outline_misses_are_filled_too():
+    scene = photographed(site_of(), facade(), (120, 60, 240, 200))
+    scene.photo.pixels[130:200:6, 150:160] = GREEN
+    picture = picture_of(scene)
+    assert picture.filled[90:160:6, 110:120].all()
+    assert picture.pixels[..., 0].min() > 20
+
+
+def test_a_large_picture_is_filled_as_a_small_one_and_keeps_its_own_pixels():
+    scene = photographed(site_of(), facade(), (120, 60, 240, 200))
+    [building] = scene.buildings
+    large = wall_picture([scene], building, building.walls[0], 5 * DENSITY)
+    assert large.filled.mean() == pytest.approx(picture_of(scene).filled.mean(), abs=0.02)
+    small = cv2.resize(large.pixels, (360, 200), interpolation=cv2.INTER_AREA)
+    assert cv2.absdiff(small, facade())[60:, 120:240].mean() < 7
+
+
 def test_a_wall_that_does_not_repeat_gets_no_copies():
     truth = facade([(2, 4, 3.2, 5.6)])
     picture = picture_of(photographed(site_of(), truth, (150, 40, 300, 200)))

@@ -52,6 +52,18 @@ def banded(colours: Array, known: Array, plain: Array) -> Array:
     return np.asarray(plain + rows + spread(offsets - rows, known), np.float32)
 
 
+def upright(colours: Array, known: Array, plain: Array, reach: float) -> Array:
+    """`plain` (h, w, 3), in which piers and shop windows go on into rows that are hardly seen.
+
+    They fade over about `reach` cells.
+    """
+    rows, weights = np.arange(len(known), dtype=np.float32), known.astype(np.float32)[..., None]
+    fading = np.exp(-abs(rows[:, None] - rows) / np.float32(reach))
+    offsets = (fading @ ((colours - plain) * weights).reshape(len(rows), -1)).reshape(plain.shape)
+    offsets /= (fading @ weights[..., 0] + 0.1 * fading.sum(axis=1).max())[..., None]
+    return np.asarray(plain + offsets * (1 - 3 * weights.mean(axis=1, keepdims=True)).clip(0))
+
+
 def spread(values: Array, known: Array) -> Array:
     """Float32 values (h, w, 3) continued from where they are known, and fading to 0."""
     weights = known.astype(np.float32)[..., None]

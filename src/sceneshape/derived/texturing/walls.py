@@ -10,7 +10,8 @@ import numpy as np
 
 from sceneshape.core.arrays import Array
 from sceneshape.derived.reconstruction import Reconstruction
-from sceneshape.derived.texturing.filling import banded, paint, shrunk
+from sceneshape.derived.texturing.filling import banded, paint, shrunk, upright
+from sceneshape.derived.texturing.remnants import without_remnants
 from sceneshape.derived.texturing.repeats import fill_from_repeats
 from sceneshape.derived.texturing.sources import (
     Mapping,
@@ -27,10 +28,13 @@ from sceneshape.model.wall import Wall
 
 PLASTER = np.array([190.0, 185, 175])  # if no wall is seen
 GLASS = (55, 62, 70)
-SURROUND = 0.25  # metres round an opening that are copied with it
-TWIN = 0.15  # the share by which the sides of two openings of one kind may differ
-WHOLE = 0.9  # an opening of which this share is seen can stand for its twins
+SURROUND = 0.1  # of its size, round an opening, that is copied with it
+WHOLE = 0.9  # an opening of which this share is seen can stand for others
+HIDDEN = 0.35  # and one of which less is seen may need them
+PAINTED = 0.5  # of its twin's contrast with the wall: with this much, an opening has been painted
+PIERS = 0.5  # metres over which what is upright fades, below the last row that is seen
 LEAST_SEEN = 2500  # pixels of a picture: fewer hold no repeats worth copying
+MOST_GUESSED = 1 << 20  # pixels: a larger picture is filled from a smaller copy
 LEAST_GAP = 0.01  # the share of a picture under which what is hidden needs no repeats
 
 
@@ -117,47 +121,63 @@ def clean_wall(
         image, seen = mosaic(sights, width, height)
     else:
         image, seen = np.zeros((height, width, 3), np.uint8), np.zeros((height, width), np.uint8)
-    hidden = seen.size - cv2.countNonZero(seen)
-    if not hidden:
+    if cv2.countNonZero(seen) == seen.size:
         return image, seen
+    factor = int(np.ceil((seen.size / MOST_GUESSED) ** 0.5))
+    if factor == 1:
+        return image, _fill(image, seen, metres, boxes, plain)
+    size = -(-width // factor), -(-height // factor)
+    small, whole = cv2.resize(image, size), (cv2.resize(seen, size) == 255) * np.uint8(255)
+    remnants = whole & ~_fill(small, whole, metres, boxes, plain)
+    seen &= ~cv2.resize(remnants, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+    paint(image, ~seen, small)
+    return image, seen
+
+
+def _fill(image: Array, seen: Array, metres: Array, boxes: Array, plain: Array) -> Array:
+    """Paint what `seen` lacks, and the remnants beside it. Returns the mask of what is left."""
+    seen = without_remnants(image, seen)
+    (height, width), hidden = seen.shape, seen.size - cv2.countNonZero(seen)
     boxes = np.rint(boxes * ((width, height) * 2)).astype(int)
     blank = seen.copy()
     for x0, y0, x1, y1 in boxes.clip(0).tolist():
         blank[y0:y1, x0:x1] = 0
     smooth = banded(*shrunk(image, blank), plain)
-    paint(image, ~seen, smooth)
-    known = seen.copy()
-    _copy_twins(image, known, boxes, (SURROUND * np.divide((width, height), metres)).astype(int))
+    paint(image, ~seen, upright(*shrunk(image, seen), smooth, PIERS * len(smooth) / metres[1]))
     if hidden > LEAST_GAP * seen.size and seen.size - hidden > LEAST_SEEN:
-        fill_from_repeats(image, known, smooth, metres)
-    return image, seen
+        fill_from_repeats(image, seen, smooth, metres)
+    _paint_openings(image, seen, boxes.clip(0, (width, height) * 2), smooth)
+    return seen
 
 
-def _copy_twins(image: Array, known: Array, boxes: Array, margin: Array) -> None:
-    """Paint each hidden opening as the nearest of its size that is seen, or else plain."""
-    limits = np.tile(known.shape[::-1], 2)
-    inside = boxes.clip(0, limits)
-    x0, y0, x1, y1 = inside.T
-    counts = [np.count_nonzero(known[b:d, a:c]) for a, b, c, d in inside.tolist()]
-    sizes = np.maximum(boxes[:, 2:] - boxes[:, :2], 1)
-    shares = counts / sizes.prod(axis=1)
-    for row in np.flatnonzero((shares < WHOLE) & (x1 > x0) & (y1 > y0)):
-        twins = np.flatnonzero((shares >= WHOLE) & (abs(sizes / sizes[row] - 1) < TWIN).all(axis=1))
+def _paint_openings(image: Array, seen: Array, boxes: Array, smooth: Array) -> None:
+    """Paint each hidden opening that no repeat gave, as the seen one most like it, or as glass."""
+    boxes = boxes[(boxes[:, 2:] > boxes[:, :2]).all(axis=1)]
+    sizes, limits = boxes[:, 2:] - boxes[:, :2], np.array(seen.shape[::-1])
+    shares = [cv2.countNonZero(seen[_within(box)]) for box in boxes] / sizes.prod(axis=1)
+    cells = ((boxes[:, :2] + sizes / 2) / limits * smooth.shape[1::-1]).astype(int)
+    twins = np.flatnonzero(shares >= WHOLE)
+
+    def contrast(row: int) -> float:
+        wall = smooth[cells[row, 1], cells[row, 0]]
+        return float(abs(image[_within(boxes[row])][::2, ::2] - wall).mean())
+
+    for row in np.flatnonzero(shares < HIDDEN).tolist():
+        own = _within(boxes[row])
         if not len(twins):
-            own = np.s_[y0[row] : y1[row], x0[row] : x1[row]]
-            image[own][known[own] == 0] = (
-                cv2.mean(image[own], known[own])[:3] if shares[row] else GLASS
-            )
-            known[own] |= np.uint8(0 if shares[row] else 255)  # repeats may do better
+            if not shares[row]:
+                image[own] = GLASS
             continue
-        offsets = (boxes[twins] - boxes[row]).reshape(-1, 2, 2).sum(axis=1) // 2
-        offset = offsets[(abs(offsets) @ [1, 3] + (1 - shares[twins]) * 10 * limits[0]).argmin()]
-        low = np.maximum(inside[row, :2] - margin, np.maximum(-offset, 0))
-        high = np.minimum(inside[row, 2:] + margin, limits[:2] - np.maximum(offset, 0))
-        if (high > low).all():
+        apart = abs(boxes[twins] - boxes[row])[:, :2] / limits @ [0.1, 0.3]
+        twin = twins[(abs(np.log(sizes[twins] / sizes[row])).sum(axis=1) + apart).argmin()]
+        if contrast(row) < PAINTED * contrast(twin):
             to, of = (
-                np.s_[y : y + high[1] - low[1], x : x + high[0] - low[0]]
-                for x, y in (low, low + offset)
+                _within((boxes[k] + SURROUND * np.r_[-sizes[k], sizes[k]]).round().clip(0))
+                for k in (row, twin)
             )
-            cv2.copyTo(image[of].copy(), np.asarray(known[of] & ~known[to], np.uint8), image[to])
-            known[to] |= known[of]
+            cv2.copyTo(cv2.resize(image[of], seen[to].shape[::-1]), ~seen[to], image[to])
+
+
+def _within(box: Array) -> tuple[slice, slice]:
+    x0, y0, x1, y1 = map(int, box)
+    return np.s_[y0:y1, x0:x1]
