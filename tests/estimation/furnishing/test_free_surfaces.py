@@ -146,6 +146,16 @@ def test_a_hedge_over_a_fence_is_close_behind_it_and_grows_from_the_ground(corri
     assert heights.min() < 0 < 2 < heights.max() < 3.3
 
 
+def test_a_tree_stands_behind_a_car_that_its_box_takes_in(corridor):
+    regions, crown, _ = with_panel(corridor, Region.VEGETATION, (-1.5, 12), (1.5, 12), 6)
+    lower, car, _ = with_panel(corridor, Region.CAR, (-2, 12), (2, 12), 1.4)
+    regions[lower == Region.CAR] = Region.CAR
+    y, x = np.nonzero(crown)
+    tree = Detections.from_boxes(["tree"], [(x.min(), y.min(), x.max(), y.max() + 3)])
+    scene = corridor.furnished(tree, regions, guess=False)
+    assert scene.site.things[0].position[1] > np.median(scene.depth[car]) + 0.8
+
+
 def test_a_crown_that_shows_above_a_roof_is_behind_it(staged):
     stage = staged(2, layout="frontal", storeys=2, **EMPTY)
     regions, x = stage.street.regions.copy(), 210

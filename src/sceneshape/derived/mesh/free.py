@@ -37,6 +37,7 @@ RIM_SHARE = 0.08  # of the radius of the ball that fits an outline, that even a 
 ROUNDNESS = 1.6  # a rounded thing's thickness, over that radius
 FENCE_THICKNESS = 0.15  # metres
 FENCE_PERCENT = 60  # of a fence's length, over which its outline is lower than its top
+DIP = 0.65  # of that height: where the outline is lower, so is the fence
 MOST_THICKNESS = 8.0  # metres, of a block
 LOWER_PART = 0.4  # of a block's height: what starts within this goes on down to the ground
 BEHIND = 0.2  # metres by which a block on a building stands back, so that the wall hides its stem
@@ -83,9 +84,12 @@ def _standing_pieces(
         stations = np.linspace(left, right, 17)[1::2]
         posts = shapely.box(stations, bottom, stations + GRID, top)
         tops = shapely.bounds(shapely.intersection(flat, posts))[:, 3]
-        heights = np.append(tops - np.interp(stations, *base.T), 0)
-        raised = base + np.array([0, np.nanpercentile(heights, FENCE_PERCENT)])
-        shape, thickness = Polygon([*base, *raised[::-1]]), FENCE_THICKNESS
+        heights = tops - np.interp(stations, *base.T)
+        level = np.nanpercentile([*heights, 0], FENCE_PERCENT)
+        heights = np.where(heights < DIP * level, np.maximum(heights, GRID), level)
+        us = np.r_[left, stations, right]
+        ridge = np.column_stack([us, np.interp(us, *base.T) + np.pad(heights, 1, "edge")])
+        shape, thickness = Polygon([*base, *ridge[::-1]]).simplify(GRID), FENCE_THICKNESS
     else:
         lower = shapely.clip_by_rect(
             flat, left, bottom, right, bottom + LOWER_PART * (top - bottom)

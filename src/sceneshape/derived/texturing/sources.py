@@ -22,7 +22,7 @@ LEAST_SAMPLES = 12  # fewer are mostly the fringe of something else
 PROBES = 16  # along each side of a picture, to judge how well a photo shows it
 SHARPNESS = 0.8  # a picture keeps this share of the photo's resolution where that is highest
 MOST_TEXELS = 8.0  # for each pixel that shows a part
-PALE, BLUE = 190, 125  # levels of blue from which a colour is sky: any, and a bluish one
+PALE, BLUE, DEEP = 190, 125, 70  # levels of blue from which a colour is sky: any, bluish, blue
 DARKEST = 80.0  # the least mean level of a plain material: what is darker was in shadow
 NOTHING = -1
 
@@ -109,8 +109,9 @@ def daylit(colour: Array) -> Array:
 
 def skylike(colours: Array) -> Array:
     """Which colours (..., 3) in a tree's outline are those of the sky behind it."""
-    red, blue = colours[..., 0], colours[..., 2]
-    return np.asarray((blue > PALE) | (blue > BLUE) & (blue > red))
+    red, green, blue = np.moveaxis(colours, -1, 0)
+    deep = (blue > DEEP) & (blue > green)
+    return np.asarray((blue > PALE) | (blue > red) & ((blue > BLUE) | deep))
 
 
 def typical(colours: Array) -> Array | None:

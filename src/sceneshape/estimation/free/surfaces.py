@@ -96,7 +96,7 @@ def _guessed(
         for piece, plane in upright_planes(
             whole, depth, camera, heading, long or region == Region.FENCE
         ):
-            piece = _continued_down(piece, depth, backdrop)
+            piece = _continued_down(piece, cells.mask(region), depth, backdrop)
             body = _body(piece, plane, region, scene, backdrop)
             if body != "none" or not _is_on_wall(piece, depth, backdrop):
                 yield from (replace(s, body=body) for s in _surface(piece, plane, depth, camera))
@@ -138,11 +138,13 @@ def _surface(
     return [replace(surface, distance_sigma=sigma, shape="flat" if flat else "none", porous=leafy)]
 
 
-def _continued_down(piece: Piece, depth: Depth, backdrop: Backdrop) -> Piece:
-    """The piece going on down behind what stands before it, so that it does not hang."""
+def _continued_down(piece: Piece, alike: Array, depth: Depth, backdrop: Backdrop) -> Piece:
+    """The piece going on down behind what is nearer, and through what is `alike` and as near."""
     (rows, columns), own = piece.window, depth.logs[piece.window][piece.core].mean()
     below = np.s_[rows.start :, columns]
-    hidden = depth.standing[below] & (depth.logs[below] < own - HIDDEN_BY)
+    hidden = depth.standing[below] & (
+        depth.logs[below] < own + HIDDEN_BY * np.where(alike[below], 1, -1)
+    )
     mask, core = np.zeros((2, *hidden.shape), bool)
     mask[: len(piece.mask)], core[: len(piece.mask)] = piece.mask, piece.core
     numbers = np.arange(1, len(mask) + 1, dtype=np.int16)[:, None]

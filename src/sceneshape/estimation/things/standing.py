@@ -15,7 +15,7 @@ import shapely
 from sceneshape.core.arrays import Array
 from sceneshape.core.detections import Detections
 from sceneshape.core.evidence import Evidence
-from sceneshape.core.sizes import HEIGHTS
+from sceneshape.core.sizes import CAR_WIDTH, HEIGHTS
 from sceneshape.derived.rays import cast
 from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.derived.world import main_wall
@@ -32,6 +32,7 @@ REGIONS = {"car": Region.CAR, "person": Region.PERSON, "tree": Region.VEGETATION
 RANGES = np.geomspace(1, 300, 286)  # metres, in steps of 2%
 FOOT_SIGMA = 0.004, 0.03  # of a foot's rise: in radians, and as a share of the box's height
 HIDDEN_FOOT = 0.5  # of the box's height, by which a hidden foot may lie below it
+UNDER, ORDER_SIGMA = 4, 0.06  # cells from a box's foot, and the error of the log depth there
 TAIL = 3.0  # standard deviations beyond which a foot or the prior loses its say
 CAR_DEPTH = 0.7  # metres from a car's nearest corner to the middle of what is seen of it
 MOST_ODD = 2.0  # standard deviations by which a height may differ from the usual one
@@ -120,19 +121,24 @@ class _Boxes:
         self._foot_sigmas = np.hypot(FOOT_SIGMA[0], FOOT_SIGMA[1] * self._spans)
         self.headings = self.bearings + np.pi / 2
         aspects = (bearings[3] - bearings[2]) / self._spans
-        aspects[self._cut_sides.any(axis=1) | self._cut_foot] = np.nan
-        cars = found[self.cars], self.bearings[self.cars], aspects[self.cars]
-        self.headings[self.cars] = _car_headings(*cars, scene)
+        aspects[self._cut_foot] = np.nan
+        rows = self.bearings, aspects, self._cut_sides.any(axis=1)
+        self.headings[self.cars] = _car_headings(
+            scene, found[self.cars], *(each[self.cars] for each in rows)
+        )
         sizes = np.where(self.cars[:, None], CAR_SIZE, STEM)
         self._offsets = car_offsets(self.headings, sizes)[:, :4, :2]
 
     def costs(self, depth: Depth) -> Array:
         """(n, len(RANGES)) chi squared, if the lowest point were at each range."""
         found, camera, ground = self._found, self._scene.camera, self._scene.site.ground
+        cells = self._cells
         assert ground
         ranges, sights = RANGES[:, None], level_points(self.bearings, 0.0)
         floor = ground.height(ranges[..., None] * sights)
-        seen = (on_open_ground(found, self._cells) > 0.5) & ~self._cut_foot
+        least = self._least_depths(depth)
+        seen = (on_open_ground(found, cells) > 0.5) & ~self._cut_foot
+        seen &= np.isinf(least) | (found.classes != "tree")
         hovers = self._bottoms - floor / ranges
         # Nothing shows below its own foot, but a tree's box also takes in the bushes before it.
         sunk = (hovers < 0) & (found.classes != "tree")
@@ -146,11 +152,27 @@ class _Boxes:
 
         rays = camera.rays(found.centres)
         per_range = 1 / np.maximum(np.linalg.norm(rays @ camera.level[:2].T, axis=1), 1e-3)
-        logs, sigmas = seen_depths(found, self._cells, depth)
-        costs += _robust((np.log((ranges + CAR_DEPTH * self.cars) * per_range) - logs) / sigmas)
+        logs, sigmas = seen_depths(found, cells, depth)
+        depths = np.log((ranges + CAR_DEPTH * self.cars) * per_range)
+        costs += _robust((depths - logs) / sigmas)
+
+        costs += _robust(np.maximum(least - depths, 0) / ORDER_SIGMA)
 
         walls = cast((s for s in self._scene.surfaces if s.kind != "ground"), camera, found.centres)
         return np.asarray(costs + 1e3 * (ranges * per_range > walls.depths)).T
+
+    def _least_depths(self, depth: Depth) -> Array:
+        """(n,) the log depth behind what stands at each foot, if that is of another kind."""
+        found, cells = self._found, self._cells
+        rows = found.boxes[:, 3] + np.array([[-UNDER], [UNDER]]) * cells.step[1]
+        at = np.stack(np.broadcast_arrays(found.centres[:, 0], rows), axis=-1)
+        standing, labels, logs = (
+            lookup(grid, at, cells.size) for grid in (depth.standing, cells.labels, depth.logs)
+        )
+        hides = standing & (labels != [REGIONS[name] for name in found.classes]) & ~self._cut_foot
+        hides[0] &= found.classes == "tree"  # between legs or wheels, one sees what is behind
+        behind = np.log(np.exp(logs) + CAR_WIDTH * (labels == Region.CAR))
+        return np.asarray(np.where(hides, behind, -np.inf).max(axis=0))
 
     def corners(self, rows: Array, ranges: Array, share: float = 1.0) -> Array:
         """The footprints (m, 4, 2) of some rows (m,), with their nearest points at these ranges.
@@ -194,10 +216,13 @@ def seen_depths(found: Detections, cells: Cells, depth: Depth) -> tuple[Array, A
     return logs[middle], np.where(shown, np.median(sigmas, axis=1), np.inf)
 
 
-def _car_headings(cars: Detections, sights: Array, aspects: Array, scene: Reconstruction) -> Array:
+def _car_headings(
+    scene: Reconstruction, cars: Detections, sights: Array, aspects: Array, cut: Array
+) -> Array:
     """Along the street, square to it, or askew: as the parts, the box and the other cars suggest.
 
-    `sights` are the cars' bearings, and `aspects` their boxes' widths over heights; NaN if cut.
+    `sights` are the cars' bearings, and `aspects` their boxes' widths over heights, or NaN. A box
+    that the frame has `cut` may be narrower than its car.
     """
     ground, street = scene.site.ground, street_heading(scene)
     assert ground
@@ -209,7 +234,7 @@ def _car_headings(cars: Detections, sights: Array, aspects: Array, scene: Recons
     seen = rivals - sights[:, None]
     widths = CAR_SIZE[0] * abs(np.sin(seen)) + CAR_SIZE[1] * abs(np.cos(seen))
     wider = np.nan_to_num(np.log(aspects[:, None] * CAR_SIZE[2] / widths))
-    costs += _robust(wider / np.where(wider > 0, *ASPECT_SIGMAS))
+    costs += _robust(wider / np.where(wider > 0, *ASPECT_SIGMAS)) * ((wider > 0) | ~cut[:, None])
     # Cars park alike, so each has a vote on the two ways.
     votes = np.exp((costs[:, :2].min(axis=1, keepdims=True) - costs[:, :2]) / 2)
     votes *= (cars.scores > 0.5)[:, None] / votes.sum(axis=1, keepdims=True)
