@@ -21,8 +21,8 @@ import sceneshape
 from sceneshape.core.camera import Camera
 from sceneshape.core.place import Place
 from sceneshape.derived.sightings import sighting_of
-from sceneshape.exports import SIGHTINGS_FILE, write_files
-from sceneshape.exports.scene_json import FORMAT, json_lines, plain
+from sceneshape.exports import write_files
+from sceneshape.exports.sightings import sighting_file
 from sceneshape.survey.files import survey_files
 from sceneshape.survey.footprints import FootprintFile
 from sceneshape.survey.join import join_survey
@@ -137,8 +137,7 @@ def city(folder: Path, photos: int, footprints: int, **_) -> None:
         shapes += list(shapely.transform(lining, lambda xy, by=shift: xy + by))
         for sighting, position, heading in seen[tiles % len(made)][: photos - len(jobs)]:
             placed = replace(sighting, place=stated(rng, position + shift, heading))
-            record = json_lines({"format": FORMAT, **plain(placed)})
-            write_files({SIGHTINGS_FILE: record}, folder / str(len(jobs)))
+            write_files(sighting_file(placed), folder / str(len(jobs)))
             jobs.append((str(len(jobs)), [folder / str(len(jobs))]))
         tiles += 1
     write_footprints(folder / "footprints.gpkg", shapes[:footprints])

@@ -90,6 +90,29 @@ def test_the_table_has_each_figure_and_keeps_the_footprints_attributes(town, pho
     assert cameras["heading_deg"] == pytest.approx([8, 350], abs=1.5)
 
 
+def test_geoparquet_is_read_with_its_columns_and_only_near_the_photos(town, photos, tmp_path):
+    table = geopandas.read_file(town.write(tmp_path / "a.gpkg", [FAR_AWAY, *town.shapes], 25833))
+    table["levels"] = geopandas.pd.array([1, 3, None, 2, 3], "Int64")
+    table["names"] = [{"primary": name} for name in "zabcd"]
+    table.to_parquet(tmp_path / "a.parquet")
+    result = join(photos, tmp_path / "a.parquet")
+    assert result.footprints.ids == [1, 2, 3, 4]
+    write_files(survey_files(result), tmp_path)
+    written = geopandas.read_file(tmp_path / "buildings.gpkg")
+    assert written.height_m.tolist() == pytest.approx([9, 12, 6], rel=0.04)
+    assert written.levels.fillna(0).tolist() == [3, 0, 2] and written.crs == table.crs
+    assert written.names[0] == "{'primary': 'a'}"
+
+    table.set_crs(None, allow_override=True).to_parquet(tmp_path / "bare.parquet")
+    table[:1].to_parquet(tmp_path / "far.parquet")
+    geopandas.pd.DataFrame({"a": [1]}).to_parquet(tmp_path / "plain.parquet")
+    (tmp_path / "text.parquet").write_text("no map")
+    causes = {"bare": "no map frame", "far": "not overlap", "plain": "not GeoP", "text": "be read"}
+    for name, cause in causes.items():
+        with pytest.raises(InputError, match=cause):
+            join(photos, tmp_path / f"{name}.parquet")
+
+
 def test_courtyards_and_invalid_polygons_are_ordinary(town, photos, tmp_path):
     courtyard = town.shapes[1] - shapely.box(1, 24, 5, 28)
     spiked = shapely.Polygon([(13, 17), (27, 17), (27, 29), (27, 35), (27, 29), (13, 29)])
@@ -140,7 +163,7 @@ def test_files_that_cannot_serve_name_the_cause(town, photos, tmp_path):
     (tmp_path / "text.gpkg").write_text("no map")
     assert "text.gpkg cannot be read as a vector file" in cause(tmp_path / "text.gpkg")
     with pytest.raises(InputError, match="their latitude and longitude swapped"):
-        FootprintFile(tmp_path / "25833.gpkg").check_overlap([town.degrees(0, 0)[::-1]])
+        FootprintFile(tmp_path / "25833.gpkg").read([town.degrees(0, 0)[::-1]])
 
 
 def test_only_what_a_change_touches_is_joined_again(town, photos, tmp_path, monkeypatch):

@@ -46,7 +46,7 @@ def test_the_map_corrects_the_position_the_heading_and_the_scale(town, off, turn
     result = joined(town, town.scene(0, 0, 8, off, turned, scale), off=off)
     assert (result.east, result.north) == pytest.approx(np.negative(off), abs=0.8)
     assert result.turn_deg == pytest.approx(8 if turned is None else -turned, abs=1.5)
-    assert result.scale == pytest.approx(1 / scale, rel=0.05)
+    assert result.scales[0] == pytest.approx(1 / scale, rel=0.05)
     assert heights(result) == pytest.approx({0: 9, 1: 12, 2: 6}, rel=0.05)
     assert all(each.height_sigma < 0.2 * each.height for each in result.readings)
 

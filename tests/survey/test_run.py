@@ -35,6 +35,12 @@ def test_a_rendered_street_gets_its_heights_and_resumes(town, tmp_path, monkeypa
     assert height == pytest.approx(street.buildings[largest].height_m, rel=0.2)
     assert geopandas.pd.DataFrame(survey.cameras).joined.tolist() == [False, True]
 
+    scene = sceneshape.Scene.load("out/placed")
+    [own] = [each for each in scene.buildings if each.footprint_id == str(largest)]
+    assert own.footprint.area == pytest.approx(street.buildings[largest].footprint.area, rel=0.03)
+    assert own.height_m == pytest.approx(height, rel=0.1) and own.openings
+    assert scene.camera.scale_source == "footprints"
+
     before = (tmp_path / "out/buildings.csv").read_bytes()
     files = ["--footprints", "map.geojson", "--metadata", "photos.csv"]
     assert main(["reconstruct", "photos", "-o", "out", "--outputs", "sightings", *files]) == 0
@@ -42,6 +48,10 @@ def test_a_rendered_street_gets_its_heights_and_resumes(town, tmp_path, monkeypa
     assert "0 done, 2 skipped" in said
     assert "it has no position: lost.png" in said
     assert (tmp_path / "out/buildings.csv").read_bytes() == before
+
+    town.write(tmp_path / "map.geojson", [each.footprint for each in street.buildings[1:]], 4326)
+    assert main(["reconstruct", "photos", "-o", "out", "--outputs", "sightings", *files]) == 0
+    assert "1 done, 1 skipped" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("cause", ["pip install 'sceneshape[gis]'", "does not overlap the photos"])

@@ -241,6 +241,30 @@ def test_the_command(walk, tmp_path, monkeypatch, capsys):
     assert "no two of the photos connect" in said and "2 done" in said and "broken.jpg" in said
 
 
+def test_footprints_place_the_site_and_a_photo_that_has_no_position(
+    row, walk, tmp_path, monkeypatch
+):
+    geopandas = pytest.importorskip("geopandas")
+    monkeypatch.chdir(tmp_path)
+    shapes = geopandas.GeoSeries([own.footprint for own in row.buildings], crs=32632)
+    shapes.translate(500_000, 5_500_000).to_file("map.gpkg")
+    for name, street in zip("ab", walk[::3], strict=True):
+        Image.fromarray(street.pixels).save(f"{name}.png")
+    latitude, longitude = utm.to_latlon(500_000 - 3, 5_500_002, 32, "U")
+    Path("photos.csv").write_text(f"photo,latitude,longitude,heading\na,{latitude},{longitude},15")
+    files = ["--footprints", "map.gpkg", "--metadata", "photos.csv", "--outputs", "cityjson"]
+    assert main(["reconstruct", "a.png", "b.png", "--together", *files]) == 0
+    scene, table = Scene.load("out/b"), geopandas.read_file("out/buildings.gpkg").set_index("id")
+    place = utm.from_latlon(scene.photo.place.latitude, scene.photo.place.longitude)[:2]
+    assert np.subtract(place, (500_000, 5_500_000)) == pytest.approx([5.5, 0.5], abs=2)
+    largest = np.bincount(walk[3].building_map.ravel())[1:].argmax()
+    [own] = [each for each in scene.buildings if each.footprint_id == str(largest)]
+    assert own.footprint.area == pytest.approx(shapes[largest].area, rel=0.03) and own.openings
+    assert table.photos[largest] == 2
+    assert table.height_m[largest] == pytest.approx(row.buildings[largest].height_m, rel=0.15)
+    assert "footprint_id" in Path("out/site.city.json").read_text()
+
+
 @pytest.mark.parametrize(
     ("photos", "arguments", "cause"),
     [

@@ -40,8 +40,10 @@ def _scale(scene: Reconstruction) -> Finding:
     if camera.scale_source == "given":
         text = "The metres come from the length or the camera height that you gave."
         return Finding("Scale", "given", f"{text} {doubt}" if camera.scale_sigma >= 0.005 else text)
-    if camera.scale_source == "gps":
-        return Finding("Scale", "estimated", f"The metres come from the photos' GPS. {remedy}")
+    if source := {"gps": "the photos' GPS", "footprints": "the footprints"}.get(
+        camera.scale_source
+    ):
+        return Finding("Scale", "estimated", f"The metres come from {source}. {remedy}")
     if camera.scale_source == "objects":
         known = HEIGHTS.keys() - {"tree"}  # trees differ too much to be rulers
         rulers = tally(o.class_name for o in scene.objects if o.accepted and o.class_name in known)

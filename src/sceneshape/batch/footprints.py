@@ -1,10 +1,10 @@
-"""A run with footprints: its checks before the work, and the join after it."""
+"""A run with footprints: those round each photo before the work, and the join after it."""
 
 from __future__ import annotations
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from sceneshape.batch.checks import Note, name_some
@@ -14,27 +14,35 @@ from sceneshape.batch.results import Result
 from sceneshape.core.decoding import picture_header
 from sceneshape.core.exif import Tags
 from sceneshape.inputs.metadata import Row
-from sceneshape.survey.footprints import FootprintFile, Position
+from sceneshape.survey.footprints import FootprintFile, Nearby, Position
 from sceneshape.survey.join import Join, join_survey, position_of
 
 CACHE = ".sceneshape-join"
 LOG_SECONDS = 30
 
 
-def open_footprints(path: Path, photos: Sequence[Found], rows: Mapping[str, Row]) -> FootprintFile:
-    """The file, unless it cannot serve these photos."""
+class Surroundings:
+    """The footprints round each photo of a run. A file that cannot serve them is refused."""
 
-    def positions() -> Iterator[Position]:
-        for photo in photos:
-            values = rows[photo.absolute].values if photo.absolute in rows else {}
-            if "latitude" in values and "longitude" in values:
-                yield float(values["longitude"]), float(values["latitude"])
-            elif at := picture_header(photo.absolute, lambda own: position_of(Tags.of(own).place)):
-                yield at
+    def __init__(self, path: Path, photos: Sequence[Found], rows: Mapping[str, Row]) -> None:
+        self.file = FootprintFile(path)
+        stated = ((photo.absolute, _position(photo, rows.get(photo.absolute))) for photo in photos)
+        self._positions = {photo: position for photo, position in stated if position}
+        self._footprints = self.file.read([*self._positions.values()])
 
-    file = FootprintFile(path)
-    file.check_overlap(positions())
-    return file
+    def key(self, photo: Found) -> str:
+        at = self._positions.get(photo.absolute)
+        return self._footprints.key(self._footprints.near(at))[:24] if at else ""
+
+    def nearby(self, photo: Found) -> Nearby | None:
+        at = self._positions.get(photo.absolute)
+        return self._footprints.around(self._footprints.near(at), at) if at else None
+
+
+def _position(photo: Found, row: Row | None) -> Position | None:
+    if row and "latitude" in row.values and "longitude" in row.values:
+        return float(row.values["longitude"]), float(row.values["latitude"])
+    return picture_header(photo.absolute, lambda own: position_of(Tags.of(own).place))
 
 
 def join_results(results: Sequence[Result], file: FootprintFile, out: Path, note: Note) -> Join:

@@ -7,11 +7,14 @@ import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from sceneshape.batch.publishing import publish, staging, unwritable
 from sceneshape.batch.records import Record, Views
 from sceneshape.core.errors import SceneshapeError
+
+if TYPE_CHECKING:
+    from sceneshape.survey.footprints import Nearby
 
 DEBUG_VARIABLE = "SCENESHAPE_DEBUG"
 
@@ -38,6 +41,7 @@ class Task:
     record: Record  # what the folder is to record, with the outputs to write
     replaces: bool  # whether the folder is known to be this photo's
     arguments: Mapping[str, Any]  # the job's, and this photo's own
+    nearby: Nearby | None = None  # the footprints round it
 
 
 @dataclass(frozen=True, slots=True)

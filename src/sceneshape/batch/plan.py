@@ -7,7 +7,7 @@ import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sceneshape.batch.finding import Found
 from sceneshape.batch.format_1 import recover_marks
@@ -19,6 +19,9 @@ from sceneshape.batch.results import read_results
 from sceneshape.core.errors import InputError
 from sceneshape.inputs.metadata import Row
 from sceneshape.options import EXCLUSIVE
+
+if TYPE_CHECKING:
+    from sceneshape.batch.footprints import Surroundings
 
 
 @dataclass(slots=True)
@@ -42,8 +45,15 @@ class Item:
 
 
 class Plan:
-    def __init__(self, job: Job, photos: Sequence[Found], out: Path, rows: Mapping[str, Row]):
-        self.job, self.out = job, out
+    def __init__(
+        self,
+        job: Job,
+        photos: Sequence[Found],
+        out: Path,
+        rows: Mapping[str, Row],
+        footprints: Surroundings | None = None,
+    ):
+        self.job, self.out, self._footprints = job, out, footprints
         self.results = read_results(out, job.command)
         self.items: list[Item] = []
         self._files = SideFiles(job.arguments)
@@ -59,6 +69,7 @@ class Plan:
             self.items.append(item := Item(photo, folder, rows.get(photo.absolute), own, outputs))
             try:
                 item.key = self._files.key(photo, self._arguments(item)) + job.company
+                item.key += footprints.key(photo) if footprints else ""
             except InputError as error:
                 item.outcome = Outcome("failed", str(error))
                 continue
@@ -78,6 +89,7 @@ class Plan:
                     record=item.record,
                     replaces=item.folder in self.results,
                     arguments=self._arguments(item),
+                    nearby=self._footprints.nearby(item.photo) if self._footprints else None,
                 )
 
     def _arguments(self, item: Item) -> dict[str, Any]:

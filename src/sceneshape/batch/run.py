@@ -62,13 +62,13 @@ def run_job(job: Job, run: Run, observer: Observer) -> Finished:
     footprints = None
     if run.footprints:
         require_extra("gis", "--footprints")
-        from sceneshape.batch.footprints import join_results, open_footprints
+        from sceneshape.batch.footprints import Surroundings, join_results
         from sceneshape.survey.files import survey_files
 
-        footprints = open_footprints(run.footprints, photos, rows)
+        footprints = Surroundings(run.footprints, photos, rows)
         job = replace(job, outputs=tuple(dict.fromkeys([*job.outputs, "sightings"])))
     with workspace(run.out) as space:
-        plan = Plan(job, photos, run.out, rows)
+        plan = Plan(job, photos, run.out, rows, footprints)
         if run.together:
             together.redo_whole(plan)
         name_unused_hints(plan, observer.note)
@@ -88,7 +88,7 @@ def run_job(job: Job, run: Run, observer: Observer) -> Finished:
             files += together.site_paths(run.out) if run.together else []
             if not footprints:
                 return Finished(plan.items, files)
-            join = join_results(results, footprints, run.out, observer.note)
+            join = join_results(results, footprints.file, run.out, observer.note)
             files += publish_beside(survey_files(join), run.out, "footprints")
             return Finished(plan.items, files, join)
         except OSError as error:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from sceneshape.batch.jobs import Outcome, Task, perform
@@ -13,6 +14,7 @@ from sceneshape.batch.publishing import publish_beside, unwritable
 from sceneshape.batch.records import Record, Views, read_record
 from sceneshape.batch.threads import limit_threads
 from sceneshape.batch.works import reconstruct_photo, write_scene
+from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.exports.site import site_files
 from sceneshape.perception.runtime import available_cores, one_blas_thread
 from sceneshape.together.pipeline import Single
@@ -52,13 +54,15 @@ def run_together(
                 singles[number] = [Single.of(*view) for view in read[number].values()]
             if number not in singles:
                 yield task, perform(replace(task, job=replace(task.job, work=_alone)))
-        joint = JointScene.of([*singles.values()], plan.job.arguments.get("camera"))
+        views = [(number, view) for number in singles for view in read[number]]
+        placed = any(task.nearby for task in tasks.values())
+        refit = partial(_on_map, [tasks[number] for number, _ in views]) if placed else None
+        joint = JointScene.of([*singles.values()], plan.job.arguments.get("camera"), refit)
         try:
             files = site_files(joint.joined, plan.job.outputs) if joint.joined else {}
             publish_beside(files, plan.out, OWNER)
         except OSError as error:
             raise unwritable(plan.out, error) from error
-        views = [(number, view) for number in singles for view in read[number]]
         scenes = dict(zip(views, joint.scenes, strict=True))
 
         def write(task: Task, folder: Path) -> Views:
@@ -73,6 +77,14 @@ def run_together(
         note("warning: no two of the photos connect, so each has a scene of its own")
     elif names:
         note(f"warning: these do not connect with the site, and have scenes of their own: {names}")
+
+
+def _on_map(
+    tasks: Sequence[Task], scenes: Sequence[Reconstruction], views: Sequence[int]
+) -> Sequence[Reconstruction]:
+    from sceneshape.survey.scenes import site_on_map
+
+    return site_on_map(scenes, [tasks[n].number for n in views], [tasks[n].nearby for n in views])
 
 
 def _alone(task: Task, folder: Path) -> Views:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 def reconstruct_photo(task: Task, folder: Path) -> Views:
     """It also notes in the task's record what the editor and the index need to know."""
-    views, record, out = {}, task.record, task.workspace.parent
+    views, placed, record, out = {}, {}, task.record, task.workspace.parent
     record.source = way_to(task.photo, task.folder, out)
     record.arguments = stored_arguments(task.arguments, task.folder, out)
     for view, photo, arguments in photo_views(task.photo, task.arguments):
@@ -38,8 +38,18 @@ def reconstruct_photo(task: Task, folder: Path) -> Views:
             for name in record.outputs:
                 OUTPUTS[name].imported()
         networks.result()
-        scene = run(photo, options)
-        views[view] = write_scene(task, scene, folder, view)
+        if task.nearby:  # a panorama's views meet the map together
+            placed[view] = photo, options
+        else:
+            views[view] = write_scene(task, run(photo, options), folder, view)
+    if task.nearby:
+        from sceneshape.exports.sightings import sighting_file
+        from sceneshape.survey.scenes import run_on_map
+
+        mapped = run_on_map([*placed.values()], task.nearby)
+        for view, (scene, sighting) in zip(placed, mapped, strict=True):
+            views[view] = write_scene(task, scene, folder, view, but="sightings")
+            write_files(sighting_file(sighting), folder / view)
     return views
 
 
@@ -48,13 +58,16 @@ def _open_networks(model: Path | None) -> None:
     load_backbone(BLOCKS)
 
 
-def write_scene(task: Task, scene: Reconstruction, folder: Path, view: str) -> list[str]:
+def write_scene(
+    task: Task, scene: Reconstruction, folder: Path, view: str, but: str = ""
+) -> list[str]:
     """Write the outputs of a photo, or of one view of a panorama, and return the warnings."""
     from sceneshape.app.thumbnail import thumbnail
 
     record, given = task.record, "latitude" in task.arguments
     index = "../" * len((task.folder / view).relative_to(task.workspace.parent).parts) + INDEX
-    write_outputs(scene, folder / view, record.outputs, position=given, index=index)
+    outputs = [name for name in record.outputs if name != but]
+    write_outputs(scene, folder / view, outputs, position=given or bool(but), index=index)
     record.doubtful[view] = [each.id for each in scene.buildings if not each.usable]
     if "report" in record.outputs:
         write_files({THUMBNAIL: thumbnail(scene.photo)}, folder / view)

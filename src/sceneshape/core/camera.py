@@ -23,7 +23,7 @@ from numpy.typing import ArrayLike
 from sceneshape.core.arrays import Array, unit
 
 FocalSource = Literal["given", "exif", "estimated", "assumed"]
-ScaleSource = Literal["given", "gps", "objects", "assumed"]
+ScaleSource = Literal["given", "footprints", "gps", "objects", "assumed"]
 
 # From each of these bends on, undistortion takes one more Newton step. That keeps it within
 # 0.001 px for any distortion that does not fold the image.

@@ -4,7 +4,11 @@ from importlib.util import find_spec
 
 from sceneshape.core.errors import SceneshapeError
 
-MODULES = {"ifc": ("ifcopenshell",), "gis": ("pyogrio", "pyproj"), "views": ("pycolmap",)}
+MODULES = {
+    "ifc": ("ifcopenshell",),
+    "gis": ("pyarrow", "pyogrio", "pyproj"),
+    "views": ("pycolmap",),
+}
 
 
 def require_extra(extra: str, feature: str) -> None:

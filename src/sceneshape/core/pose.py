@@ -41,6 +41,11 @@ class Pose:
         """The same for a camera that looks along its -Z with +Y up, as in Blender."""
         return np.asarray(self.matrix * [1, -1, -1, 1])
 
+    @property
+    def from_level(self) -> Similarity:
+        """The move to the world from the level frame: the camera's own, turned upright."""
+        return Similarity(-float(np.arctan2(*self.rotation[:2, 2])), self.position)
+
     def moved(self, move: Similarity) -> Pose:
         return Pose(move.rotation @ self.rotation, move.points(self.position))
 
@@ -63,6 +68,17 @@ class Similarity:
         points = np.asarray(points, float)
         axes = points.shape[-1]
         return np.asarray(self.scale * points @ self.rotation[:axes, :axes].T + self.shift[:axes])
+
+    @property
+    def inverse(self) -> Similarity:
+        back = Similarity(-self.turn, scale=1 / self.scale)
+        return Similarity(back.turn, -back.points(self.shift), back.scale)
+
+    def then(self, other: Similarity) -> Similarity:
+        """This move followed by another."""
+        return Similarity(
+            self.turn + other.turn, other.points(self.shift), self.scale * other.scale
+        )
 
     def height(self, z: float) -> float:
         return float(self.scale * z + self.shift[2])

@@ -15,6 +15,7 @@ from sceneshape.model.wall import Wall
 NO_BUILDING = "No building was found."
 SCALE_SOURCES = {
     "given": "set by the user",
+    "footprints": "taken from the map of footprints",
     "gps": "estimated from the photos' positions",
     "objects": "estimated from things of known size",
     "assumed": "assumed",

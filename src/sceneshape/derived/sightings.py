@@ -13,10 +13,12 @@ import numpy as np
 import shapely
 
 from sceneshape.core.arrays import Array
+from sceneshape.core.evidence import Evidence
 from sceneshape.core.place import Place
 from sceneshape.core.pose import Similarity
 from sceneshape.derived.facades.elevation import Elevation
 from sceneshape.derived.facades.measure import Facade, measure_facades
+from sceneshape.derived.facades.storeys import UNSURE
 from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.model.building import Building
 from sceneshape.model.ground import Ground
@@ -50,6 +52,16 @@ class SeenWall:
     window_to_wall: float | None
     window_to_wall_sigma: float | None
 
+    def moved(self, move: Similarity) -> SeenWall:
+        return replace(
+            self,
+            points=move.points(self.points),
+            facings=self.facings - move.turn,
+            ends=move.points(self.ends),
+            eaves=move.height(self.eaves),
+            foot=move.height(self.foot),
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Sighting:
@@ -62,14 +74,18 @@ class Sighting:
     yaw_deg: float = 0.0  # of a panorama's view
     unfit: str = ""  # why the picture cannot be measured
 
+    @property
+    def heading_deg(self) -> float:
+        """As stated, or else from the centre of its panorama."""
+        return self.yaw_deg if self.place.heading_deg is None else self.place.heading_deg
+
 
 def bearings(points: Array) -> Array:
     return np.asarray(np.arctan2(points[..., 0], points[..., 1]))
 
 
 def sighting_of(scene: Reconstruction) -> Sighting:
-    camera, turn = scene.camera, float(bearings(scene.pose.rotation[:, 2]))
-    to_level = Similarity(turn, -Similarity(turn).points(scene.pose.position))
+    camera, to_level = scene.camera, scene.pose.from_level.inverse
     buildings = {building.id: building.moved(to_level) for building in scene.buildings}
     walls = (
         _seen_wall(facade, buildings[facade.building])
@@ -111,7 +127,7 @@ def _seen_wall(facade: Facade, building: Building) -> SeenWall | None:
         building.foot + block.eaves,
         building.foot,
         len(facade.levels_m) or None,
-        building.usable,
+        building.storeys_evidence != Evidence.ASSUMED and UNSURE not in building.reason,
         block.roof,
         block.ridge - block.eaves,
         facade.window_to_wall,

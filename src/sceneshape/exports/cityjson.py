@@ -123,7 +123,7 @@ def _attributes(building: Building) -> Record:
         "ridge_m": round(building.ridge_m, 3),
         "storeys": building.storeys,
         "roof": building.roof,
-    }
+    } | ({} if building.footprint_id is None else {"footprint_id": building.footprint_id})
 
 
 def _semantics(building: Building, faces: Iterable[SolidFace]) -> Record:

@@ -13,7 +13,11 @@ from sceneshape.exports.scene_json import FORMAT, from_record, json_lines, plain
 
 
 def sightings_files(scene: Reconstruction) -> Files:
-    return {SIGHTINGS_FILE: json_lines({"format": FORMAT, **plain(sighting_of(scene))})}
+    return sighting_file(sighting_of(scene))
+
+
+def sighting_file(sighting: Sighting) -> Files:
+    return {SIGHTINGS_FILE: json_lines({"format": FORMAT, **plain(sighting)})}
 
 
 def read_sighting(path: Path) -> Sighting:

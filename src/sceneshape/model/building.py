@@ -32,6 +32,7 @@ class Building:
     levels: tuple[float, ...] = ()  # the height of each storey's floor, from the ground floor up
     storeys_evidence: Evidence = Evidence.ASSUMED  # ASSUMED if its top or its foot is not seen
     reason: str = "ok"  # why its height and storeys cannot be relied on
+    footprint_id: str | None = None  # on the map that it was joined to
 
     def __repr__(self) -> str:
         size = f"{self.height_m:.1f} ± {self.height_sigma_m:.1f} m high"

@@ -40,6 +40,7 @@ class Adjusted:
     turn: float
     log_scales: Array  # (views,)
     covariance: Array  # (3, 3) of east, north and turn
+    scale_sigmas: Array  # (views,)
 
     @property
     def poses(self) -> Poses:
@@ -88,6 +89,7 @@ def adjust(views: Sequence[Rays], street: Street, start: Poses) -> Adjusted:
             float(problem.value(turn)),
             problem.value(scales),
             problem.covariance(metres, east=east, north=north, turn=turn),
+            problem.sigma(scales),
         )
         poses = adjusted.poses
     return adjusted

@@ -2,28 +2,55 @@
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyogrio
 import shapely
-from pyproj import CRS, Geod, Transformer
+from numpy.typing import ArrayLike
+from pyproj import Geod, Transformer
 
 from sceneshape.core.arrays import Array
 from sceneshape.core.errors import InputError
 from sceneshape.core.outlines import polygons
+from sceneshape.survey.layers import PARQUET, GdalLayer, ParquetLayer
 
 Position = tuple[float, float]  # longitude and latitude
 
 REACH = 250.0  # metres from a photo within which footprints are read
 EARTH = Geod(ellps="WGS84")
 WGS84 = "EPSG:4326"
+NOWHERE = shapely.box(-2e9, -2e9, -1e9, -1e9)
+
+
+def offsets(position: Position, longitudes: ArrayLike, latitudes: ArrayLike) -> Array:
+    """The metres east and north (..., 2) of places from a position."""
+    x0, y0, x1, y1 = np.broadcast_arrays(*position, longitudes, latitudes)
+    azimuths, _, metres = EARTH.inv(x0, y0, x1, y1)
+    return np.stack(
+        [metres * np.sin(np.radians(azimuths)), metres * np.cos(np.radians(azimuths))], -1
+    )
+
+
+def displaced(position: Any, metres: ArrayLike) -> Position:
+    """The inverse, for one place."""
+    (x, y), (east, north) = position, np.asarray(metres)
+    longitude, latitude, _ = EARTH.fwd(
+        x, y, np.degrees(np.arctan2(east, north)), np.hypot(east, north)
+    )
+    return float(longitude), float(latitude)
+
+
+@dataclass(frozen=True, eq=False)
+class Nearby:
+    """The footprints round a photo, in metres east and north of its stated position."""
+
+    position: Position
+    ids: list[str]
+    shapes: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,17 +70,17 @@ class Footprints:
         """The rows of those round a position, in order."""
         return np.sort(self._tree.query(self.file.surroundings([position])[0]))
 
-    def around(self, rows: Array, position: Position) -> Array:
-        """Some of them in metres east and north of a position."""
-
+    def around(self, rows: Array, position: Position) -> Nearby:
         def local(xy: Array) -> Array:
-            degrees = self.file.to_degrees.transform(xy[:, 0], xy[:, 1])
-            x, y = np.full((len(xy), 2), position).T
-            azimuth, _, metres = EARTH.inv(x, y, *degrees)
-            azimuth = np.radians(azimuth)
-            return np.column_stack([metres * np.sin(azimuth), metres * np.cos(azimuth)])
+            return offsets(position, *self.file.to_degrees.transform(xy[:, 0], xy[:, 1]))
 
-        return np.asarray(shapely.transform(self.shapes[rows], local))
+        ids = [str(self.ids[row]) for row in rows]
+        return Nearby(position, ids, shapely.transform(self.shapes[rows], local))
+
+    def key(self, rows: Array) -> str:
+        """It changes when any of these does."""
+        names = ascii([self.file.crs.srs, *(self.ids[row] for row in rows)]).encode()
+        return hashlib.sha256(b"".join([names, *shapely.to_wkb(self.shapes[rows])])).hexdigest()
 
 
 class FootprintFile:
@@ -61,15 +88,15 @@ class FootprintFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
+        self._last: tuple[set[Position], Footprints] | None = None
         if not path.exists():
             raise InputError(f"{path}: no such file")
-        with self._reading():
-            self.layer = self._choose_layer(pyogrio.list_layers(self.path).tolist())
-            self.info = pyogrio.read_info(self.path, layer=self.layer, force_total_bounds=True)
-        if not self.info["features"]:
+        self.layer = (
+            ParquetLayer(self.path) if path.suffix.lower() in PARQUET else GdalLayer(self.path)
+        )
+        if not self.layer.count:
             raise InputError(f"{path.name} holds no footprints")
-        self.bounds = self.info["total_bounds"]
-        crs = CRS(self.info["crs"]).to_2d() if self.info["crs"] else None
+        self.bounds, crs = self.layer.bounds, self.layer.crs and self.layer.crs.to_2d()
         if not crs or not crs.geodetic_crs or crs.name.startswith("Undefined"):
             raise InputError(
                 f"{path.name} has no map frame (CRS): give it its own, as with the .prj file of a"
@@ -83,34 +110,16 @@ class FootprintFile:
             )
         self.to_degrees = Transformer.from_crs(self.crs, WGS84, always_xy=True)
 
-    def check_overlap(self, positions: Iterable[Position]) -> None:
-        """Refuse photos that all lie off the file's extent. It stops at the first that does not."""
-        if not self.bounds:
-            return
-        extent, seen = shapely.box(*self.bounds), []
-        for position in positions:
-            if extent.intersects(self.surroundings([position])[0]):
-                return
-            seen.append(position)
-        if seen:
-            raise self._no_overlap(seen)
-
     def read(self, positions: list[Position]) -> Footprints:
-        """The footprints near any of these."""
+        """The footprints near any of these. A file is slow to read, so the last answer is kept."""
+        if self._last is None or self._last[0] != set(positions):
+            self._last = set(positions), self._read(positions)
+        return self._last[1]
+
+    def _read(self, positions: list[Position]) -> Footprints:
         boxes = self.surroundings(positions)
         mask = shapely.union_all(boxes[~shapely.is_missing(boxes)])
-        where = "building IS NOT NULL" if self.info["driver"] == "OSM" else None
-        with self._reading():
-            meta, fids, geometry, columns = pyogrio.raw.read(
-                self.path,
-                layer=self.layer,
-                mask=mask if mask.area else shapely.box(-2e9, -2e9, -1e9, -1e9),
-                where=where,
-                force_2d=True,
-                return_fids=True,
-                datetime_as_string=True,
-            )
-            shapes = shapely.from_wkb(geometry, on_invalid="fix")
+        fids, shapes, columns = self.layer.read(mask if mask.area else NOWHERE)
         repaired = ~shapely.is_valid(shapes)
         shapes[repaired] = shapely.make_valid(shapes[repaired], method="structure")
         mixed = shapely.get_type_id(shapes) != shapely.GeometryType.POLYGON
@@ -119,10 +128,7 @@ class FootprintFile:
         rows = rows[shapely.area(shapes[rows]) > 0]
         if positions and not len(rows):
             raise self._no_overlap(positions, found=len(fids))
-        attributes = {
-            str(name): _masked(column[rows], dtype)
-            for name, column, dtype in zip(meta["fields"], columns, meta["dtypes"], strict=True)
-        }
+        attributes = {name: column[rows] for name, column in columns.items()}
         return Footprints(self, self._ids(fids[rows], attributes), shapes[rows], attributes)
 
     def surroundings(self, positions: list[Position]) -> Array:
@@ -136,34 +142,15 @@ class FootprintFile:
 
     def _ids(self, fids: Array, attributes: dict[str, Array]) -> list[Any]:
         """The attribute ``id``, and where that is missing the row's number from 0."""
-        if self.info["fid_column"].lower() == "id" or self.info["driver"] == "OSM":
+        if self.layer.fids_are_ids:
             return list(fids.tolist())
         column = next((own for name, own in attributes.items() if name.lower() == "id"), None)
         ids = [None] * len(fids) if column is None else attributes.get("id", column).tolist()
         if None not in ids:
             return ids
-        with self._reading():
-            nothing: dict[str, Any] = {"columns": [], "read_geometry": False}
-            every = pyogrio.raw.read(self.path, layer=self.layer, return_fids=True, **nothing)[1]
-        order = np.argsort(every)
-        numbers = order[np.searchsorted(every, fids, sorter=order)].tolist()
+        numbers = self.layer.row_numbers(fids).tolist()
         kind = str if any(isinstance(id, str) for id in ids) else int
         return [kind(n) if id is None else id for id, n in zip(ids, numbers, strict=True)]
-
-    def _choose_layer(self, layers: list[list[str]]) -> str:
-        """The one that can hold polygons, or among several the one that is named for buildings."""
-        others = ("Point", "Line")
-        names = [name for name, kind in layers if kind and not any(k in kind for k in others)]
-        names = [name for name in names if name != "other_relations"]  # of OpenStreetMap
-        named = [n for n in names if any(word in n.lower() for word in ("building", "footprint"))]
-        if not names:
-            raise InputError(f"{self.path.name} holds no polygons")
-        if len(named or names) > 1:
-            raise InputError(
-                f"{self.path.name} has the layers {', '.join(names)}: save the footprints alone,"
-                " as with `ogr2ogr footprints.gpkg FILE LAYER`"
-            )
-        return (named or names)[0]
 
     def _no_overlap(self, positions: list[Position], found: int = 0) -> InputError:
         name, (longitude, latitude) = self.path.name, positions[0]
@@ -188,26 +175,3 @@ class FootprintFile:
             f" One photo is at latitude {latitude:.4f}, longitude {longitude:.4f}, and the file's"
             f" middle at {y:.4f}, {x:.4f}"
         )
-
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
-        """GDAL warns of open rings and repeated ids, which are ordinary input."""
-        errors = pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError, UnicodeError
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                yield
-        except errors as error:
-            cause = str(error).replace(str(self.path), self.path.name).partition(";")[0]
-            raise InputError(
-                f"{self.path.name} cannot be read as a vector file: {cause}"
-            ) from error
-
-
-def _masked(column: Array, dtype: str) -> Array:
-    """A column with its empty cells masked. Integers with gaps arrive as floats."""
-    if column.dtype.kind == "O":
-        cells = [cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in column]
-        text = [cell if cell is None else str(cell) for cell in cells]
-        return np.ma.masked_array(np.array(text, object), [cell is None for cell in cells])
-    empty = ~np.isfinite(column) if column.dtype.kind == "f" else np.zeros(len(column), bool)
-    return np.ma.masked_array(np.where(empty, 0, column).astype(dtype), empty)

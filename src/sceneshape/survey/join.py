@@ -10,8 +10,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import shapely
-
 from sceneshape.core.arrays import Array
 from sceneshape.core.atomic import write_atomically
 from sceneshape.core.errors import InputError
@@ -61,8 +59,8 @@ def join_survey(
             continue
         rows, paths = footprints.near(position), [folder / SIGHTINGS_FILE for folder in folders]
         try:
-            parts = [*map(Path.read_bytes, paths), *shapely.to_wkb(footprints.shapes[rows])]
-            key = hashlib.sha256(b"".join([f"{version}{file.crs}".encode(), *parts])).hexdigest()
+            parts = [f"{version}{footprints.key(rows)}".encode(), *map(Path.read_bytes, paths)]
+            key = hashlib.sha256(b"".join(parts)).hexdigest()
             kept.add(stored := cache / f"{key[:32]}.json")
             joined = _joined(stored, paths, footprints, rows, position)
         except InputError as error:
@@ -108,6 +106,6 @@ def _joined(
 ) -> Joined:
     with suppress(OSError, ValueError):
         return from_record(Joined, json.loads(stored.read_bytes()))
-    joined = join_photo([*map(read_sighting, paths)], footprints.around(rows, position))
+    joined = join_photo([*map(read_sighting, paths)], footprints.around(rows, position).shapes)
     write_atomically(stored, json.dumps(plain(joined)).encode())
     return joined

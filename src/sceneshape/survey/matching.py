@@ -52,8 +52,7 @@ class Rays:
 
     @classmethod
     def of(cls, sighting: Sighting) -> Rays:
-        stated, walls = sighting.place.heading_deg, sighting.walls
-        heading = float(np.radians(sighting.yaw_deg if stated is None else stated))
+        heading, walls = float(np.radians(sighting.heading_deg)), sighting.walls
         counts = np.array([len(wall.points) for wall in walls])
         points = np.vstack([wall.points for wall in walls])
         facings = np.concatenate([wall.facings for wall in walls])

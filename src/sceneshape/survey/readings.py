@@ -50,6 +50,9 @@ class Reading:
     roof: Roof  # turned onto the map
     rise: float
     glazing: tuple[Glazing, ...]
+    view: int = 0  # of the photo
+    buildings: tuple[int, ...] = ()  # the ids of those in its scene that stand on the footprint
+    stretch: float = 1.0  # how many times farther the map has them, after the view's scale
 
 
 @dataclass(frozen=True)
@@ -62,26 +65,30 @@ class Joined:
     turn_deg: float = 0.0
     position_sigma: float | None = None
     turn_sigma_deg: float | None = None
-    scale: float | None = None  # by which its scene's lengths are to be multiplied
+    scales: tuple[float, ...] = ()  # by which the lengths of each view's scene are to be multiplied
+    scale_sigmas: tuple[float, ...] = ()
     unfit: str = ""  # why its picture cannot be measured
 
 
 def join_photo(sightings: Sequence[Sighting], shapes: Array) -> Joined:
     """The views are those of one photo, and `shapes` are in metres east and north of it."""
-    views = [Rays.of(sighting) for sighting in sightings if sighting.walls and not sighting.unfit]
+    used = [number for number, own in enumerate(sightings) if own.walls and not own.unfit]
+    views = [Rays.of(sightings[number]) for number in used]
     if not views or not len(shapes):
         return Joined(unfit=sightings[0].unfit)
     street = Street.of(shapes)
     rivals, chances = likely_poses(views, street)
     pose = adjust(views, street, rivals)
     readings = tuple(
-        reading
+        replace(reading, view=used[number])
         for number, view in enumerate(views)
         for reading in _readings(view, number, street, pose, rivals, chances)
     )
     offsets = np.column_stack([rivals.positions - pose.position, rivals.turns - pose.turn])
     offsets[:, 2] = np.sin(offsets[:, 2] / 2) * 2
     east, north, turn = np.maximum(np.diag(pose.covariance), chances @ offsets**2)
+    scales, sigmas = np.full(len(sightings), pose.log_scales.mean()), np.ones(len(sightings))
+    scales[used], sigmas[used] = pose.log_scales, pose.scale_sigmas
     return Joined(
         readings,
         float(pose.position[0]),
@@ -89,7 +96,8 @@ def join_photo(sightings: Sequence[Sighting], shapes: Array) -> Joined:
         float(np.degrees(pose.turn)),
         float(np.sqrt((east + north) / 2)),
         float(np.degrees(np.sqrt(turn))),
-        float(np.exp(pose.log_scales.mean())),
+        tuple(np.exp(scales).tolist()),
+        tuple(sigmas.tolist()),
     )
 
 
@@ -108,7 +116,8 @@ def _readings(
         own = own * (own.sum(axis=1, keepdims=True) > LIKELY)
         if not own.any():
             continue
-        leader = (own.sum(axis=1) @ members).argmax()
+        leader = (widths := own.sum(axis=1) @ members).argmax()
+        on_it = (widths > members.sum(axis=0) / 2) | (widths == widths[leader])
         own *= members[:, leader, None] > 0
 
         # How surely is it this footprint, and how far is it, in the other likely poses?
@@ -126,6 +135,7 @@ def _readings(
         kept = chances * shared.any(axis=(1, 2))
         spread = float(np.sqrt(kept @ moves**2 / max(kept.sum(), 1e-9)))
         reading = _measured(rays, view, street, pose, best, own.sum(axis=1), spread)
+        reading = replace(reading, buildings=tuple(np.unique(buildings)[on_it].tolist()))
         yield reading if sure > SURE else replace(reading, reason=AMBIGUOUS)
 
 
@@ -197,4 +207,5 @@ def _measured(
         ),
         float(wall.rise * stretch[middle]),
         tuple(glazing),
+        stretch=float(stretch[middle] / scale),
     )

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count, pairwise
 
 import numpy as np
 import shapely
 
+from sceneshape.core.arrays import Array
 from sceneshape.core.evidence import Evidence
 from sceneshape.core.outlines import polygons
 from sceneshape.model.block import Block
@@ -24,28 +26,39 @@ def surveyed_building(footprint: shapely.Geometry, merged: Merged, north: float)
     """For a footprint in metres. True north is `north` radians anticlockwise of its Y."""
     if not (merged.height and merged.storeys and merged.roof):
         return None
-    if not footprint.boundary.is_simple:
-        footprint = footprint.buffer(-PINCH, join_style="mitre")
-    parts = shapely.get_parts(polygons(footprint.simplify(PINCH / 4), PINCH))
     ids, blocks, eaves, seen = count(1), [], merged.height.value, merged.roof.roof
-    for part in shapely.orient_polygons(parts[np.argsort(-shapely.area(parts))]):
-        rings = map(shapely.get_coordinates, shapely.get_rings(part))
-        walls = tuple(
-            Wall(next(ids), start, end, evidence=Evidence.GIVEN, length_evidence=Evidence.GIVEN)
-            for ring in rings
-            for start, end in pairwise(ring)
-        )
-        block = Block(walls, eaves, Roof(next(ids)), eaves_evidence=Evidence.MEASURED)
+    for part in plain_parts(footprint):
+        block = Block(walls_round(part, ids), eaves, Roof(next(ids)), 0.0, Evidence.MEASURED)
         if seen.kind == "flat" or part.area > CONVEX * part.convex_hull.area:
             facing = None if seen.facing is None else seen.facing + north
-            block = replace(block, roof=replace(seen, id=block.roof.id, facing=facing))
-            if seen.rise is None and block.ridge > eaves:  # the ridge is seen, the depth was not
-                slope = (
-                    np.tan(np.radians(seen.pitch_deg)) * merged.roof.rise / (block.ridge - eaves)
-                )
-                pitch = float(np.clip(np.degrees(np.arctan(slope)), 1, 80))
-                block = replace(block, roof=replace(block.roof, pitch_deg=pitch))
+            roof = replace(seen, id=block.roof.id, facing=facing)
+            block = with_rise(replace(block, roof=roof), merged.roof.rise)
         blocks.append(block)
     levels = tuple(np.linspace(0, eaves, int(merged.storeys.value), endpoint=False).tolist())
     building = Building(0, 0.0, tuple(blocks), merged.height.sigma, levels, reason=merged.reason)
     return building if blocks else None
+
+
+def plain_parts(footprint: shapely.Geometry) -> Array:
+    """Its polygons, the largest first, each of which can carry a closed solid."""
+    if not footprint.is_empty and not footprint.boundary.is_simple:
+        footprint = footprint.buffer(-PINCH, join_style="mitre")
+    parts = shapely.get_parts(polygons(footprint.simplify(PINCH / 4), PINCH))
+    return np.asarray(shapely.orient_polygons(parts[np.argsort(-shapely.area(parts))]))
+
+
+def walls_round(part: shapely.Polygon, ids: Iterator[int]) -> tuple[Wall, ...]:
+    return tuple(
+        Wall(next(ids), start, end, evidence=Evidence.GIVEN, length_evidence=Evidence.GIVEN)
+        for ring in map(shapely.get_coordinates, shapely.get_rings(part))
+        for start, end in pairwise(ring)
+    )
+
+
+def with_rise(block: Block, rise: float) -> Block:
+    """With the pitch that gives its roof this rise: a photo shows the ridge, but not the depth."""
+    if block.roof.rise is not None or block.ridge <= block.eaves:
+        return block
+    slope = np.tan(np.radians(block.roof.pitch_deg)) * rise / (block.ridge - block.eaves)
+    pitch = float(np.clip(np.degrees(np.arctan(slope)), 1, 80))
+    return replace(block, roof=replace(block.roof, pitch_deg=pitch))

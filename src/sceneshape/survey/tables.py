@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sceneshape.survey.footprints import EARTH
+from sceneshape.survey.footprints import displaced
 from sceneshape.survey.join import Join, PlacedPhoto
 from sceneshape.survey.merging import SIDES, Estimate, Merged
 
@@ -101,15 +101,14 @@ def _camera(photo: PlacedPhoto) -> dict[str, object]:
         return row
     place, joined = photo.place, photo.joined
     moved = float(np.hypot(joined.east, joined.north))
-    azimuth = np.degrees(np.arctan2(joined.east, joined.north))
-    longitude, latitude, _ = EARTH.fwd(place.longitude, place.latitude, azimuth, moved)
+    longitude, latitude = displaced((place.longitude, place.latitude), (joined.east, joined.north))
     figures = {
         "heading_deg": ((place.heading_deg or 0) + joined.turn_deg) % 360,
         "position_sigma_m": joined.position_sigma,
         "heading_sigma_deg": joined.turn_sigma_deg,
         "moved_m": moved,
         "turned_deg": None if place.heading_deg is None else joined.turn_deg,
-        "scale": joined.scale,
+        "scale": float(np.mean(joined.scales)),
     }
     row |= {"latitude": round(latitude, 7), "longitude": round(longitude, 7)}
     return row | {name: _rounded(value) for name, value in figures.items()}

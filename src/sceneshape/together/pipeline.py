@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
@@ -35,6 +35,8 @@ from sceneshape.together.sightings import Sighting, alone, in_bundle, metres_per
 from sceneshape.together.solids import shared_buildings, shared_ground
 
 log = logging.getLogger(__name__)
+
+Refit = Callable[[Sequence[Reconstruction], Sequence[int]], Sequence[Reconstruction]]
 
 UNEDITED = "The editor's edits refer to this photo's own scene, and are not applied to the site."
 
@@ -70,12 +72,15 @@ class Single:
 
 
 def join_photos(
-    singles: Sequence[Single], shots: Sequence[int], model: Path | None = None
+    singles: Sequence[Single],
+    shots: Sequence[int],
+    model: Path | None = None,
+    refit: Refit | None = None,
 ) -> dict[int, Scene]:
     """The largest set of photos that connect, by their numbers, as views of one site.
 
     `shots` never fall, and are the same for the views of one panorama. `model` is a COLMAP model's
-    folder, whose poses and points are then used.
+    folder, whose poses and points are then used. `refit` gets the bare scenes and their numbers.
     """
     numbers = [n for n, own in enumerate(singles) if own.scene.view.kind == OUTDOOR]
     singles, shots = [singles[number] for number in numbers], [shots[number] for number in numbers]
@@ -107,11 +112,13 @@ def join_photos(
     members = sorted(groups[0])
     sightings = [groups[0][number] for number in members]
     site, sigma, source = _solids(sightings)
-    scenes = []
+    bare = []
     for number, sighting in zip(members, sightings, strict=True):
         camera = cameras.get(number, sighting.scene.camera)
         camera = replace(camera, scale_sigma=sigma, scale_source=source)
-        scenes.append(_furnished(drafts[number], sighting, site, camera))
+        bare.append(replace(sighting.scene.updated(camera=camera), site=site))
+    placed = refit(bare, [numbers[n] for n in members]) if refit else bare
+    scenes = [_furnished(drafts[n], scene) for n, scene in zip(members, placed, strict=True)]
     scenes = _in_world(scenes, [singles[number] for number in members])
     return {numbers[n]: Scene.of(own) for n, own in zip(members, one_site(scenes), strict=True)}
 
@@ -135,13 +142,10 @@ def _solids(sightings: Sequence[Sighting]) -> tuple[Site, float, ScaleSource]:
     return site, sigma, "gps" if by_gps else "objects" if ruled else "assumed"
 
 
-def _furnished(drafted: Draft, sighting: Sighting, site: Site, camera: Camera) -> Reconstruction:
+def _furnished(drafted: Draft, scene: Reconstruction) -> Reconstruction:
     """The shared solids with what one photo shows on and before them, found in its level frame."""
-    to_world = replace(sighting.frame, scale=1.0)
-    back = Similarity(-to_world.turn)
-    level = site.moved(replace(back, shift=-back.points(to_world.shift)))
-    sketch = drafted.sketch.updated(camera=camera, buildings=level.buildings, ground=level.ground)
-    return drafted.furnish(sketch).moved(to_world)
+    to_world = scene.pose.from_level
+    return drafted.furnish(scene.moved(to_world.inverse)).moved(to_world)
 
 
 def _in_world(scenes: list[Reconstruction], singles: list[Single]) -> list[Reconstruction]:
@@ -161,5 +165,6 @@ def _in_world(scenes: list[Reconstruction], singles: list[Single]) -> list[Recon
         scene, hints = scene.updated(turns=single.turn.count).moved(frame), single.options.hints
         notes = *scene.photo.warnings, *caveats(scene), *[UNEDITED] * bool(hints.edits)
         scene = replace(scene, warnings=(*notes, *scene.warnings))
-        finished.append(single.turn.undone(scene, single.drafted.photo, hints))
+        stored = replace(single.drafted.photo, place=scene.photo.place)
+        finished.append(single.turn.undone(scene, stored, hints))
     return finished

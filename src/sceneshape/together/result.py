@@ -22,7 +22,7 @@ from sceneshape.perception.runtime import one_blas_thread
 from sceneshape.scene import Scene
 
 if TYPE_CHECKING:
-    from sceneshape.together.pipeline import Single
+    from sceneshape.together.pipeline import Refit, Single
 
 MOST_PHOTOS = 50
 IN_PIXELS = ("like", "reference", "hints")  # each refers to the pixels of one photo
@@ -39,14 +39,16 @@ class JointScene:
     left_out: tuple[int, ...]  # the places in `scenes` of the photos that do not connect
 
     @classmethod
-    def of(cls, photos: Sequence[Sequence[Single]], camera: object = None) -> JointScene:
+    def of(
+        cls, photos: Sequence[Sequence[Single]], camera: object = None, refit: Refit | None = None
+    ) -> JointScene:
         """From the views of each photo. A COLMAP model as `camera` gives the poses and points."""
         from sceneshape.together.pipeline import join_photos
 
         singles = [own for views in photos for own in views]
         shots = [shot for shot, views in enumerate(photos) for _ in views]
         cameras = colmap_files(Path(camera)) if isinstance(camera, str | os.PathLike) else None
-        joined = join_photos(singles, shots, cameras and cameras.parent)
+        joined = join_photos(singles, shots, cameras and cameras.parent, refit)
         scenes = (
             joined.get(number) or replace(own.scene, warnings=(ALONE, *own.scene.warnings))
             for number, own in enumerate(singles)

@@ -69,12 +69,7 @@ class Sighting:
         return np.asarray(self.points[(self.hits.surfaces == id) & self.on(Region.WALL)])
 
     def moved(self, move: Similarity) -> Sighting:
-        frame = Similarity(
-            self.frame.turn + move.turn,
-            move.points(self.frame.shift),
-            self.frame.scale * move.scale,
-        )
-        return Sighting(self.scene.moved(move), move.points(self.points), frame)
+        return Sighting(self.scene.moved(move), move.points(self.points), self.frame.then(move))
 
 
 Group = dict[int, Sighting]  # by the photo's number, in one frame

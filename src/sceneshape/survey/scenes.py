@@ -1,0 +1,137 @@
+"""A photo's own scene, or the site of several, refitted to the footprints round it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import shapely
+
+from sceneshape.core.photo import Photo
+from sceneshape.core.place import Place
+from sceneshape.core.pose import Similarity
+from sceneshape.derived.reconstruction import Reconstruction
+from sceneshape.derived.sightings import Sighting, bearings, sighting_of
+from sceneshape.estimation.scale import with_scale_sigma
+from sceneshape.inputs.plausibility import check_camera_height
+from sceneshape.options import Options
+from sceneshape.perception.runtime import one_blas_thread
+from sceneshape.pipeline import Draft, draft, finish, observe
+from sceneshape.scene import Scene
+from sceneshape.survey.footprints import Nearby, displaced, offsets
+from sceneshape.survey.outlines import Plot, mapped_buildings
+from sceneshape.survey.readings import AMBIGUOUS, Joined, Reading, join_photo
+
+LEAST_SCALE_SIGMA = 0.03
+AGREED = 4.0  # metres between the places at which two photos put the site
+
+
+def run_on_map(
+    views: Sequence[tuple[Photo, Options]], nearby: Nearby
+) -> list[tuple[Scene, Sighting]]:
+    """For a photo, or each view of a panorama: its scene, and what it showed without the map."""
+    with one_blas_thread():
+        drafts, scenes = [], []
+        for photo, options in views:
+            options.hints.check(*photo.size)
+            drafts.append(draft(observe(photo, options.model), options))
+            scenes.append(finish(drafts[-1], options))
+            check_camera_height(scenes[-1], options.camera_height)
+        sightings = [sighting_of(scene) for scene in scenes]
+        joined = join_photo(sightings, nearby.shapes)
+        for view, (_, options) in enumerate(views):
+            if _sure(joined, view) and not options.hints.edits:
+                refitted = _refitted(
+                    drafts[view], scenes[view], sightings[view], joined, view, nearby
+                )
+                scenes[view] = finish(refitted, options)
+    return list(zip(scenes, sightings, strict=True))
+
+
+def site_on_map(
+    scenes: Sequence[Reconstruction], shots: Sequence[int], nearby: Sequence[Nearby | None]
+) -> Sequence[Reconstruction]:
+    """Bare scenes of one site, with the footprints round each. The others correct a wrong GPS.
+
+    Each shot is joined on its own. The one that the others agree with most places them all.
+    """
+    sightings, offers = [sighting_of(scene) for scene in scenes], []
+    for shot in sorted(set(shots)):
+        views = [number for number, own in enumerate(shots) if own == shot]
+        if around := nearby[views[0]]:
+            joined = join_photo([sightings[number] for number in views], around.shapes)
+            for view, number in enumerate(views):
+                if readings := _sure(joined, view):
+                    move = _to_map(scenes[number], sightings[number], joined, view)
+                    offers.append((move, around, readings, joined.scale_sigmas[view]))
+    if not offers:
+        return scenes
+    probes = np.array([wall.start for own in scenes[0].buildings for wall in own.blocks[0].walls])
+    places = [
+        move.points(probes) + offsets(offers[0][1].position, *own.position)
+        for move, own, *_ in offers
+    ]
+    apart = np.linalg.norm(np.subtract(places, np.array(places)[:, None]), axis=-1).mean(axis=-1)
+    best = int(apart.sum(axis=1).argmin())
+    agreeing = [offer for offer, metres in zip(offers, apart[best], strict=True) if metres < AGREED]
+    move, around, _, sigma = offers[best]
+    scaled = Similarity(scale=move.scale)
+    walls = [
+        wall.moved(scene.pose.from_level.then(scaled))
+        for scene, sighting in zip(scenes, sightings, strict=True)
+        for wall in sighting.walls
+    ]
+    scenes = [_placed(own.moved(scaled), replace(move, scale=1.0), around, sigma) for own in scenes]
+    back, plots = replace(move, scale=1.0).inverse, dict[str, Plot]()
+    for _, own, readings, _ in agreeing:
+        shift = Similarity(shift=np.append(offsets(around.position, *own.position), 0))
+        for plot in _plots(readings, own, shift.then(back)):
+            before = plots[plot.id].reading.buildings if plot.id in plots else ()
+            reading = replace(plot.reading, buildings=(*before, *plot.reading.buildings))
+            plots[plot.id] = replace(plot, reading=reading)
+    site = replace(scenes[0].site, buildings=mapped_buildings(scenes, walls, [*plots.values()]))
+    return [replace(scene, site=site) for scene in scenes]
+
+
+def _refitted(
+    drafted: Draft, scene: Scene, sighting: Sighting, joined: Joined, view: int, nearby: Nearby
+) -> Draft:
+    sketch, scale = drafted.sketch, Similarity(scale=joined.scales[view])
+    assert scene.site.ground and sketch.site.ground, "a fitted site has a ground"
+    given = scene.site.ground.reach / sketch.site.ground.reach
+    sketch = sketch.moved(Similarity(scale=given * scale.scale))
+    move = replace(_to_map(sketch, sighting, joined, view), scale=1.0)
+    sketch = _placed(sketch, move, nearby, joined.scale_sigmas[view])
+    plots = _plots(_sure(joined, view), nearby, move.inverse)
+    walls = [wall.moved(scale) for wall in sighting.walls]
+    sketch = sketch.updated(buildings=mapped_buildings([sketch], walls, plots))
+    photo = replace(drafted.photo, place=sketch.photo.place)
+    return Draft(sketch, drafted.furnish, drafted.furnish(sketch), photo)
+
+
+def _plots(readings: list[Reading], nearby: Nearby, to_world: Similarity) -> list[Plot]:
+    shapes = shapely.transform(nearby.shapes, to_world.points)
+    return [Plot(nearby.ids[own.footprint], shapes[own.footprint], own) for own in readings]
+
+
+def _sure(joined: Joined, view: int) -> list[Reading]:
+    return [own for own in joined.readings if own.view == view and own.reason != AMBIGUOUS]
+
+
+def _to_map(scene: Reconstruction, sighting: Sighting, joined: Joined, view: int) -> Similarity:
+    """From a scene's world frame to metres east and north of the photo's stated position."""
+    turn = -np.radians(sighting.heading_deg + joined.turn_deg)
+    from_level = Similarity(turn, np.array([joined.east, joined.north, 0]), joined.scales[view])
+    return scene.pose.from_level.inverse.then(from_level)
+
+
+def _placed(
+    scene: Reconstruction, to_map: Similarity, nearby: Nearby, sigma: float
+) -> Reconstruction:
+    """With the position, the heading and the error of the scale that the map gives it."""
+    pose = scene.pose.moved(to_map)
+    longitude, latitude = displaced(nearby.position, pose.position[:2])
+    place = Place(latitude, longitude, float(np.degrees(bearings(pose.rotation[:, 2])) % 360))
+    scene = with_scale_sigma(scene, "footprints", max(sigma, LEAST_SCALE_SIGMA))
+    return scene.updated(photo=replace(scene.photo, place=place))
