@@ -66,6 +66,12 @@ class Source:
         own = (labels[..., 0] == part) | (labels[..., 1] == part) | (labels[..., 2] == part)
         return np.asarray(own & (labels[..., 3] <= part))
 
+    def covers(self, part: int, pixels: Array) -> Array:
+        """The uint8 mask of pixels (h, w, 2) at which an object, sky or a mask hides a part."""
+        places = (pixels * self.scale - 0.5).astype(np.float32)
+        covers = look_up(self._labels, places, cv2.INTER_NEAREST, NOTHING)[..., 3]
+        return np.asarray((covers > part) * np.uint8(255))
+
     def halved(self, times: int) -> Array:
         if times not in self._levels:
             width, height = (max(side >> times, 1) for side in self.scene.photo.size)
@@ -142,6 +148,10 @@ class Sight:
         return cls(
             source, part, pixels, size * min((MOST_TEXELS * area / size.prod()) ** 0.5, 1), area
         )
+
+    def covered(self, width: int, height: int) -> Array:
+        """A uint8 mask (H, W) that is 255 where the photo shows something before the part."""
+        return self.source.covers(self.part, sample_grid(self.pixels, width, height, 1)[1:-1, 1:-1])
 
     def cut(self, width: int, height: int) -> tuple[Array, Array]:
         """The picture (H, W, 3), and a uint8 mask that is 255 where it shows the part."""

@@ -34,6 +34,7 @@ HIDDEN = 0.35  # and one of which less is seen may need them
 PAINTED = 0.5  # of its twin's contrast with the wall: with this much, an opening has been painted
 PIERS = 0.5  # metres over which what is upright fades, below the last row that is seen
 LEAST_SEEN = 2500  # pixels of a picture: fewer hold no repeats worth copying
+COVER_SIDE = 128  # at most, of the picture in which the colours before a wall are counted
 MOST_GUESSED = 1 << 20  # pixels: a larger picture is filled from a smaller copy
 LEAST_GAP = 0.01  # the share of a picture under which what is hidden needs no repeats
 
@@ -123,20 +124,25 @@ def clean_wall(
         image, seen = np.zeros((height, width, 3), np.uint8), np.zeros((height, width), np.uint8)
     if cv2.countNonZero(seen) == seen.size:
         return image, seen
+    step = -(-max(width, height) // COVER_SIDE)
+    size = -(-width // step), -(-height // step)
+    covered = sights[0].covered(*size) if sights else seen[:1, :1]
     factor = int(np.ceil((seen.size / MOST_GUESSED) ** 0.5))
     if factor == 1:
-        return image, _fill(image, seen, metres, boxes, plain)
+        return image, _fill(image, seen, covered, metres, boxes, plain)
     size = -(-width // factor), -(-height // factor)
     small, whole = cv2.resize(image, size), (cv2.resize(seen, size) == 255) * np.uint8(255)
-    remnants = whole & ~_fill(small, whole, metres, boxes, plain)
+    remnants = whole & ~_fill(small, whole, covered, metres, boxes, plain)
     seen &= ~cv2.resize(remnants, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
     paint(image, ~seen, small)
     return image, seen
 
 
-def _fill(image: Array, seen: Array, metres: Array, boxes: Array, plain: Array) -> Array:
+def _fill(
+    image: Array, seen: Array, covered: Array, metres: Array, boxes: Array, plain: Array
+) -> Array:
     """Paint what `seen` lacks, and the remnants beside it. Returns the mask of what is left."""
-    seen = without_remnants(image, seen)
+    seen = without_remnants(image, seen, covered)
     (height, width), hidden = seen.shape, seen.size - cv2.countNonZero(seen)
     boxes = np.rint(boxes * ((width, height) * 2)).astype(int)
     blank = seen.copy()
