@@ -89,6 +89,15 @@ def test_a_crop_with_one_wall_does_not_claim_a_wrong_focal_length(stage):
     assert abs(np.log(found.focal / 860)) < 2 * found.focal_sigma
 
 
+@pytest.mark.parametrize(("kind", "focal"), [("outdoor", 700), ("interior", 483)])
+def test_a_frontal_wall_leaves_the_lens_to_the_networks_guess_outdoors(stage, kind, focal):
+    stage.camera = Camera.from_angles(576, 432, 700)
+    view = stage.view(stage.box(-9, 9, 30, 9))
+    view = replace(view, kind=kind, percept=replace(view.percept, lens=700 / np.sqrt(576 * 432)))
+    camera = stage.fit(view, known=False).camera
+    assert camera.focal == pytest.approx(focal, rel=0.03) and camera.focal_source == "assumed"
+
+
 def test_feet_give_the_distances_of_blank_houses(stage):
     assert stage.errors(stage.fit(stage.view(*two_houses(stage)))) == pytest.approx(1, abs=0.04)
 

@@ -17,7 +17,7 @@ FOCAL_SOURCES = {
     "estimated": ("measured", "It was measured from the perspective of the photo."),
     "assumed": (
         "assumed",
-        "The photo does not tell it, so a common lens is assumed.",
+        "The photo does not tell it, so a likely lens is assumed.",
     ),
 }
 

@@ -25,7 +25,7 @@ from sceneshape.estimation.lens import camera_prior
 from sceneshape.estimation.observations import Observations
 from sceneshape.estimation.rulers import sureness
 from sceneshape.model.site import Site
-from sceneshape.model.view import View
+from sceneshape.model.view import OUTDOOR, View
 from sceneshape.options import Options
 from sceneshape.perception.lines import LONG_SIDE
 from sceneshape.perception.percept import Percept
@@ -56,10 +56,9 @@ class SceneBuilder:
         """`percept` has the user's corrections. See `camera_prior` for `focal`."""
         photo, lines, self._view = view.photo, view.lines, view
         self._photo, self._percept, self._options = photo, percept, options
-        self._prior, self._cells = (
-            camera_prior(photo, options, focal),
-            Cells(percept.regions, photo.size),
-        )
+        guess = percept.lens if view.kind == OUTDOOR else None  # it has learned streets alone
+        self._prior = camera_prior(photo, options, focal, guess)
+        self._cells = Cells(percept.regions, photo.size)
         used = lines if options.cues in ("all", "lines") else lines[:0]
         self._edges = line_edges(used, self._cells) + hint_edges(options.hints, photo.size)
         self._edges += perceived_verticals(percept.borders, photo.size)

@@ -35,7 +35,7 @@ def caveats(scene: Reconstruction) -> Iterator[str]:
         )
     if camera.focal_source == "assumed":
         yield (
-            "The photo does not determine the focal length, so a common lens is assumed. "
+            "The photo does not determine the focal length, so a likely one is assumed. "
             "Depths and the walls' angles depend on it: give --focal-px or --fov if you know it."
         )
     if camera.scale_source == "assumed":

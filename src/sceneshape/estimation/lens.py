@@ -19,13 +19,13 @@ from sceneshape.options import Options
 FOCAL, PITCH, ROLL, CENTRE_X, CENTRE_Y, K1 = range(6)
 
 COMMON_FOCAL = 29 / 43.27  # of the diagonal: between a phone's lens and a compact camera's
-FOCAL_SIGMA = 0.32
+FOCAL_SIGMA, GUESSED_FOCAL_SIGMA = 0.32, 0.22
 PITCH_SIGMA, ROLL_SIGMA = np.radians(9.0), np.radians(1.5)
 CENTRE_SIGMA, CROPPED_CENTRE_SIGMA = 0.012, 0.03  # of the photo's side
 STRAIGHTENED_PITCH_SIGMA, SHIFT_SIGMA = np.radians(0.5), 0.2
 # A photo that was cut from a corner of another: the sigma of its principal point as a share of its
-# side, and how much longer its lens seems.
-CROP_SIGMA, CROP_ZOOM = 0.25, 1.45
+# side, and how much longer its lens is than it seems.
+CROP_SIGMA, CROP_ZOOM = 0.25, 1.2
 K1_SIGMA = 0.03
 TAILS = (4.0, 2.0, 2.5, 2.0, 2.0, 2.0)  # photos far from every one of these priors exist
 SENSOR_SHAPES = np.array([1, 5 / 4, 4 / 3, 3 / 2, 16 / 9])
@@ -109,11 +109,15 @@ class LensUnknowns:
 
 
 def camera_prior(
-    photo: Photo, options: Options, focal: tuple[float, float] | None = None
+    photo: Photo,
+    options: Options,
+    focal: tuple[float, float] | None = None,
+    guess: float | None = None,
 ) -> CameraPrior:
     """What the options and the photo's metadata say about the camera.
 
-    `focal` is a focal length from other evidence, and its sigma as a share.
+    `focal` is a focal length from other evidence, and its sigma as a share. `guess` is the
+    network's, as in `Percept.lens`.
     """
     width, height = photo.size
     (x0, y0, x1, y1), inner = photo.content, photo.content_size
@@ -123,8 +127,10 @@ def camera_prior(
     )
     sigmas = np.array([FOCAL_SIGMA, PITCH_SIGMA, ROLL_SIGMA, *centre_sigmas, K1_SIGMA])
     common = COMMON_FOCAL * float(np.hypot(*inner))
-    if photo.exif_focal_px and not photo.tagged_focal_px:  # a guess, weighed with the common lens
-        share = FOCAL_SIGMA**2 / (FOCAL_SIGMA**2 + photo.exif_focal_sigma**2)
+    if guess:
+        common, sigmas[FOCAL] = guess * float(np.sqrt(width * height)), GUESSED_FOCAL_SIGMA
+    if photo.exif_focal_px and not photo.tagged_focal_px:  # a doubtful tag is weighed with that
+        share = sigmas[FOCAL] ** 2 / (sigmas[FOCAL] ** 2 + photo.exif_focal_sigma**2)
         common *= (photo.exif_focal_px / common) ** share
         sigmas[FOCAL] *= np.sqrt(1 - share)
     camera = Camera(width, height, common, ((x0 + x1) / 2, (y0 + y1) / 2))

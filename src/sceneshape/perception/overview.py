@@ -1,4 +1,4 @@
-"""What can be said of a photo as a whole: which way is up, and what kind of picture it is."""
+"""What can be said of a photo as a whole: which way is up, its kind of picture, and its lens."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import numpy as np
 from sceneshape.core.arrays import Array
 from sceneshape.perception.percept import KINDS
 
-SHIPPED = Path(__file__).parents[1] / "weights" / "overview.npy"
+SHIPPED = Path(__file__).parents[1] / "weights"
 TURNS = 4
 
 
@@ -23,13 +23,15 @@ def summary(context: Array, token: Array) -> Array:
     return np.concatenate([token, moments.ravel(), [1]], dtype=np.float32)
 
 
-def overview(context: Array, token: Array) -> tuple[Array, dict[str, float]]:
-    """The probabilities of the quarter turns that would set the photo upright, and of `KINDS`."""
-    odds = np.exp((_weights() @ summary(context, token)).clip(-60, 60))
+def overview(context: Array, token: Array) -> tuple[Array, dict[str, float], float]:
+    """The `upright`, `kind` and `lens` of a `Percept`."""
+    whole = summary(context, token)
+    odds = np.exp((_weights("overview") @ whole).clip(-60, 60))
     turns, kinds = (own / own.sum() for own in np.split(odds, [TURNS]))
-    return turns, dict(zip(KINDS, kinds.tolist(), strict=True))
+    lens = float(np.exp(_weights("lens") @ whole))
+    return turns, dict(zip(KINDS, kinds.tolist(), strict=True)), lens
 
 
 @cache
-def _weights() -> Array:
-    return np.asarray(np.load(SHIPPED), np.float32)
+def _weights(name: str) -> Array:
+    return np.asarray(np.load(SHIPPED / f"{name}.npy"), np.float32)

@@ -66,6 +66,7 @@ class Percept:
     kind: dict[str, float] = field(
         default_factory=lambda: {k: float(k == "outdoor") for k in KINDS}
     )
+    lens: float | None = None  # a guess of the focal length, over the root of the photo's area
 
     @property
     def ignored(self) -> Array:

@@ -107,8 +107,8 @@ def cover(outline: Outline, target: Target, foot: float, kinds: Array, usual: fl
     log.debug("a %s roof at %.0f°, which leads by %.1f", roof.kind, roof.pitch_deg, lead)
 
     steps = _steps(table, priors, int(best)) if len(places) > 3 else []
-    points = [places[column - 1 : column + 1].mean(axis=0) for column in steps]
-    return Covered(roof, eaves, seen, cut, odds_of_best, float(target.wall.sum()), points)
+    cuts = [places[column - 1 : column + 1].mean(axis=0) for column in steps]
+    return Covered(roof, eaves, seen, cut, odds_of_best, float(target.wall.sum()), cuts)
 
 
 def _steps(table: Array, priors: Array, best: int) -> list[int]:
