@@ -1,11 +1,18 @@
-"""How many threads a process uses. This stays light: BLAS reads its setting when it is imported."""
+"""Threads and garbage collection. This stays light: BLAS reads its setting when it is imported."""
 
+import gc
 import os
 
 from sceneshape.perception.runtime import THREADS_VARIABLE, thread_count
 
 # Our matrices are small, so that more BLAS threads only spin.
 BLAS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+COLLECT_AFTER = 50_000  # new objects
+
+
+def collect_rarely() -> None:
+    """By default, the garbage collector takes a tenth of a short run."""
+    gc.set_threshold(COLLECT_AFTER)
 
 
 def limit_blas() -> None:

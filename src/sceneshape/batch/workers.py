@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -13,7 +14,7 @@ from multiprocessing.connection import wait
 from typing import Any
 
 from sceneshape.batch.jobs import Outcome, Task, perform
-from sceneshape.batch.threads import limit_blas, limit_threads
+from sceneshape.batch.threads import collect_rarely, limit_blas, limit_threads
 from sceneshape.core.decoding import picture_size
 from sceneshape.perception.runtime import available_cores
 
@@ -112,9 +113,13 @@ def _serve(pipe: Any, threads: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     limit_threads(threads)
+    collect_rarely()
     with suppress(EOFError, OSError):
         while True:
             pipe.send(perform(pipe.recv()))
+            gc.collect()  # a scene and its caches refer to each other, and hold the photo
+            if not gc.get_freeze_count():
+                gc.freeze()  # the modules, which later collections can skip
 
 
 def _end_with_parent() -> None:

@@ -7,12 +7,12 @@ from typing import Annotated
 
 import typer
 
+from sceneshape.batch.threads import collect_rarely
 from sceneshape.cli import edit, evaluate, photos, train
 from sceneshape.cli.console import say
 from sceneshape.core.errors import InputError, SceneshapeError
 
 FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
-COLLECT_AFTER = 50_000  # new objects
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command()(photos.demo)
@@ -40,8 +40,8 @@ def _top(
 
 
 def start() -> None:
-    """The program: `main`, with fewer garbage collections, which cost a tenth of a short run."""
-    gc.set_threshold(COLLECT_AFTER)
+    """The program, in a process of its own."""
+    collect_rarely()
     status = main()
     gc.freeze()  # what is left goes with the process
     sys.exit(status)
