@@ -40,6 +40,7 @@ from sceneshape.textures.proposals import propose
 
 MOST_PASSES = 3
 FEWEST_REPEATS, SURE = 3, 0.6
+FAR_PERSON = 0.08  # of the photo's height
 
 
 def reconstruct(source: PhotoSource, **arguments: Unpack[Arguments]) -> Scene:
@@ -135,7 +136,7 @@ def draft(view: View, options: Options, passes: int = MOST_PASSES) -> Draft:
             pool += permitted(propose(photo, percept, labelling, pool, sketch))
         labelling = label_textures(pool, photo, percept, sketch, options.labeler)
 
-    if own and not len(unknown) and not _repeats(labelling):
+    if own and not len(unknown) and not _repeats(labelling, photo.size[1]):
         unknown = permitted(discover(photo, percept))
     unknown = aligned(photo, unknown)
 
@@ -158,9 +159,9 @@ def finish(draft: Draft, options: Options) -> Scene:
     return Scene.of(turn.undone(scene.moved(frame), draft.photo, options.hints))
 
 
-def _repeats(labelling: Labelling) -> bool:
-    """Whether some known class repeats."""
-    classes = labelling.detections.classes[
-        labelling.accepted & (labelling.detections.scores > SURE)
-    ]
+def _repeats(labelling: Labelling, height: int) -> bool:
+    """Whether some known class repeats. Far people say nothing of the surface that matters."""
+    found = labelling.detections
+    far = (found.classes == "person") & (found.sizes[:, 1] < FAR_PERSON * height)
+    classes = found.classes[labelling.accepted & (found.scores > SURE) & ~far]
     return bool(np.unique(classes, return_counts=True)[1].max(initial=0) >= FEWEST_REPEATS)

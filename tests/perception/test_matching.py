@@ -87,6 +87,18 @@ def test_copies_are_found_however_they_are_turned():
     assert min(recall_and_precision(truth, found[found.poses == 0])) > 0.9
 
 
+def test_worn_bricks_are_discovered_though_few_are_sure_copies():
+    rng, pixels = np.random.default_rng(0), np.full((360, 480, 3), 200.0)
+    for row, column in np.ndindex(12, 8):
+        x, y = 64 * column - 32 * (row % 2) + 4, 30 * row + 3
+        pixels[y : y + 24, max(x, 0) : x + 57] = np.multiply((150, 80, 60), rng.uniform(0.8, 1.1))
+    wear = cv2.GaussianBlur(rng.normal(0, 340, (360, 480)), (0, 0), 2.5)
+    photo = Photo((pixels + wear[..., None]).clip(0, 255).astype(np.uint8))
+    found = discover(photo, percept_of(photo, 300))
+    assert len(found) > 20 and np.median(found.scores) < 0.8
+    assert np.median(found.sizes, axis=0) == pytest.approx((57, 24), rel=0.25)
+
+
 def test_discovery_finds_the_same_without_an_example(tower):
     truth, percept = tower
     found = discover(truth.photo, percept)

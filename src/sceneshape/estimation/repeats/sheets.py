@@ -14,7 +14,7 @@ from typing import Literal
 
 import numpy as np
 
-from sceneshape.core.arrays import Array, unit
+from sceneshape.core.arrays import Array, cross, unit
 from sceneshape.core.camera import Camera
 from sceneshape.estimation.solver import Problem
 from sceneshape.estimation.variable import joint
@@ -99,8 +99,8 @@ class _Model:
     def basis(self) -> Array:
         """Rows: right, down, and back along the mean ray."""
         back = -unit(self.rays.mean(axis=0))
-        right = unit(np.cross(back, [0, 1, 0]))
-        return np.array([right, np.cross(right, back), back])
+        right = unit(cross(back, np.array([0, 1, 0])))
+        return np.array([right, cross(right, back), back])
 
     def facing(self, x: Array, y: Array) -> Array:
         """The normal (..., 3) at stereographic coordinates (...) about the mean ray."""
@@ -122,7 +122,7 @@ class _Model:
     def sheet(self, x: Array, y: Array, spin: Array, curvature: Array) -> Sheet:
         normal = self.facing(x, y)
         down = self.tangent(normal)
-        axis = down * np.cos(spin)[..., None] + np.cross(normal, down) * np.sin(spin)[..., None]
+        axis = down * np.cos(spin)[..., None] + cross(normal, down) * np.sin(spin)[..., None]
         return Sheet(self.rays.mean(axis=0), normal, axis, curvature[..., None])
 
     def errors(self, stance: Stance, *values: Array) -> Array:
@@ -140,7 +140,7 @@ class _Model:
         centres = self.rays[:, 0] + 1j * self.rays[:, 1]
         u, v = (
             (t[..., 0] + 1j * t[..., 1] - centres * t[..., 2]) / depth[..., 0]
-            for t in (np.cross(normal, down), down)
+            for t in (cross(normal, down), down)
         )
         # Elements may be turned in their plane: each is predicted at the heading that it shows.
         long = self.sides[0]
@@ -163,7 +163,7 @@ class _Model:
             np.median(np.angle(self.sides[1] / self.sides[0])),
             np.angle(self.sides[0].sum()) + spin,
         )
-        for _ in range(3):
+        for _ in range(2):
             errors = np.median(self.errors(stance, *values[:, None, None])[0], axis=1)
             values[6 : 6 + len(errors)] += errors * (1, 1, 0.7, 0.7)[: len(errors)]
         return values
@@ -230,12 +230,13 @@ class _Model:
 
 
 def fit_elements(
-    frames: Array, camera: Camera, guess: Array, aligned: bool, bends: bool = True
+    frames: Array, camera: Camera, guess: Array, aligned: bool, plane: Stance | None = None
 ) -> Fit:
     """The best explanation of N >= 3 frames (N, 2, 3) in pixels.
 
     `guess` is the normal to fall back on along whatever the elements leave open, as one row of
     them leaves the turn about itself. If they are not `aligned`, only their heights count.
+    With `plane`, only a plane is tried, on which they lie flat or have that stance.
     """
     centres = frames[..., 2]
     ends = [
@@ -252,10 +253,9 @@ def fit_elements(
     areas = abs((sides[0].conj() * sides[1]).imag)
     flat = model.fit("flat", model.start("flat", *_plane_of_sizes(model, areas ** (1 / 3))))
     solid = _plane_of_sizes(model, areas**0.5)
-    fits = [flat, model.fit("round", model.start("round", *solid))]
-    if len(frames) >= LEAST_TILTED:
-        fits.append(model.fit("tilted", model.start("tilted", *solid)))
-    if bends and len(frames) >= LEAST_CURVED:
+    stances: list[Stance] = ["round", "tilted"] if len(frames) >= LEAST_TILTED else ["round"]
+    fits = [flat, *(model.fit(s, model.start(s, *solid)) for s in stances if plane in (None, s))]
+    if not plane and len(frames) >= LEAST_CURVED:
         best = min(fits, key=lambda fit: fit.cost)
         fits += _cylinders(model, "flat", flat.values[:2], model.coordinates(guess))
         if best.stance == "round":
@@ -284,8 +284,8 @@ def group_elements(
 ) -> list[tuple[Array, Fit]]:
     """The rows of each surface that frames lie on, with its fit. `guess` takes pixels (N, 2)."""
 
-    def fit(rows: Array, bends: bool = True) -> Fit:
-        return fit_elements(frames[rows], camera, guess(frames[rows, :, 2]), aligned, bends)
+    def fit(rows: Array, plane: Stance | None = None) -> Fit:
+        return fit_elements(frames[rows], camera, guess(frames[rows, :, 2]), aligned, plane)
 
     if len(frames) < LEAST_ELEMENTS:
         return []
@@ -303,7 +303,7 @@ def group_elements(
     best: list[Array] = []
     least = whole.cost - 2 * MARGIN - SPLIT_GAIN * len(frames)
     for first in np.unique(ways, axis=0):
-        a, b = fit(rows[first], bends=False), fit(rows[~first], bends=False)
+        a, b = fit(rows[first], whole.stance), fit(rows[~first], whole.stance)
         if a.cost + b.cost < least and a.sheet.normal @ b.sheet.normal < np.cos(LEAST_TURN_RAD):
             best, least = [rows[first], rows[~first]], a.cost + b.cost
     return [

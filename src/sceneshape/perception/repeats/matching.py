@@ -8,7 +8,6 @@ have a box alone.
 from __future__ import annotations
 
 from dataclasses import replace
-from itertools import islice
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -52,10 +51,12 @@ STRANGER = 0.22  # correlation below the median copy's
 POSSIBLE = 0.3  # the score from which an object may be part of a texture
 MAX_BOXES = 1500  # that are compared with each other
 MOTIFS = 3  # designs, and kinds, that discovery proposes
-SEARCHED = 2  # of each, for which it searches the photo
+SEARCHED = 2  # kinds for which it searches the photo
 PEERS, ALIKE_PEERS = 10, 2  # blobs that are aligned to a design, and how many must be copies
 LEAST_REPEATS = 5
-IRREGULAR = 0.24  # the usual stretch between neighbours above which copies are chance matches
+# The usual stretch between neighbours above which so many copies are chance matches.
+IRREGULAR = (LEAST_REPEATS, 10), (0.24, 0.32)
+FAIR_COPY = 0.65  # the correlation from which a copy counts for half, as a worn brick does
 SURE_ALIKE, SAME_KIND = 0.72, 0.6  # the score and the resemblance that a discovered kind needs
 
 
@@ -83,7 +84,7 @@ def discover(photo: Photo, percept: Percept) -> Detections:
     pyramid = colour_pyramid(photo.reduced(WORKING_SIDE))
     descriptors = Descriptors.of(percept.descriptors, (0, 0, *photo.size))
     designs, kinds = propose_motifs(photo, pyramid, descriptors, MOTIFS)
-    for motif in islice((m for m in designs if _has_copies(m, photo, pyramid)), SEARCHED):
+    for motif in (m for m in designs if _has_copies(m, photo, pyramid)):
         found = _match("repeat", photo, pyramid, Likeness.of(descriptors, motif.box), motif.peers)
         if _regular(found):
             return found
@@ -105,9 +106,14 @@ def _has_copies(motif: Motif, photo: Photo, pyramid: Pyramid) -> bool:
 
 
 def _regular(found: Detections) -> bool:
-    """Whether there are enough sure copies, and chance cannot have made them."""
-    sure = found[(found.scores >= SURE_COPY) & (found.poses == 0)]
-    return len(sure) >= LEAST_REPEATS and irregularity(frames_of_parts(sure.parts)) < IRREGULAR
+    """Whether there are enough copies, and chance cannot have made them."""
+    fair = found[(found.scores >= FAIR_COPY) & (found.poses == 0)]
+    sure = fair[fair.scores >= SURE_COPY]
+    return any(
+        count >= LEAST_REPEATS
+        and irregularity(frames_of_parts(copies.parts)) < np.interp(count, *IRREGULAR)
+        for copies, count in ((sure, len(sure)), (fair, (len(sure) + len(fair)) / 2 - 1))
+    )
 
 
 def _stand_apart(found: Detections, likeness: Likeness) -> bool:
