@@ -168,6 +168,19 @@ def test_a_crown_that_shows_above_a_roof_is_behind_it(staged):
     assert stage.furnished(NOTHING, regions, guess=guess).depth[top - 20, x] > edge + 3
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_any_regions_give_a_mesh_in_which_nothing_hovers(corridor, seed):
+    rng, regions = np.random.default_rng(seed), corridor.street.regions.copy()
+    for _ in range(14):
+        corners = rng.uniform(0, (420, 300)) + rng.normal(0, rng.uniform(8, 60), (5, 2))
+        cv2.fillPoly(regions, [corners.astype(int)], int(rng.integers(Region.OWN_VEHICLE)))
+    scene = corridor.furnished(NOTHING, regions)
+    found = [*solids(scene, "other"), *solids(scene, "vegetation")]
+    assert len(found) > 2
+    assert all(heights.min() < 0.1 for _, heights in found)
+    assert all(np.isfinite(node.uv).all() for node in scene.mesh.nodes)
+
+
 def test_a_small_sign_stays_on_its_wall(staged):
     stage = staged(2, layout="frontal", storeys=2, **EMPTY)
     regions, x = stage.street.regions.copy(), 210

@@ -77,36 +77,15 @@ def _standing_pieces(
     assert ground
     left, bottom, right, top = flat.bounds
     ends = scene.pose.to_world(chart.points(np.array([[left, 0], [right, 0]])))
-    floors = ground.height(ends) - ends[:, 2]
-    base = np.column_stack([[left, right], floors])
+    base = np.column_stack([[left, right], ground.height(ends) - ends[:, 2]])
     back = -scene.pose.rotation @ surface.normal
-    if surface.body == "fence":
-        stations = np.linspace(left, right, 17)[1::2]
-        posts = shapely.box(stations, bottom, stations + GRID, top)
-        tops = shapely.bounds(shapely.intersection(flat, posts))[:, 3]
-        heights = tops - np.interp(stations, *base.T)
-        level = np.nanpercentile([*heights, 0], FENCE_PERCENT)
-        heights = np.where(heights < DIP * level, np.maximum(heights, GRID), level)
-        us = np.r_[left, stations, right]
-        ridge = np.column_stack([us, np.interp(us, *base.T) + np.pad(heights, 1, "edge")])
-        shape, thickness = Polygon([*base, *ridge[::-1]]).simplify(GRID), FENCE_THICKNESS
-    else:
-        lower = shapely.clip_by_rect(
-            flat, left, bottom, right, bottom + LOWER_PART * (top - bottom)
-        )
-        stems = [
-            np.vstack([xy, np.column_stack([xy[:, 0], np.interp(xy[:, 0], *base.T)])])
-            for xy in map(shapely.get_coordinates, shapely.get_parts(lower))
-        ]
-        hulls = [shapely.multipoints(stem).convex_hull for stem in stems]
-        shape = shapely.union_all([flat, *hulls]).simplify(0.02 * flat.area**0.5)
-        thickness = min(3 * flat.area / flat.length, MOST_THICKNESS)  # 3/4 of a square's side
+    shape, thickness = (_fence if surface.body == "fence" else _block)(flat, base)
     above = Polygon([*base, (right, top + 1), (left, top + 1)])
     shape = polygons(shapely.make_valid(shape) & shapely.make_valid(above))
     sheets = charted_sheets(chart, shape, scene.camera, {})
     if not sheets:
         return []
-    shift = back * BEHIND * (bottom > floors.max() + 1)
+    shift = back * BEHIND * (bottom > base[:, 1].max() + 1)
     fronts = [_charted_piece(source, part, role, sheet, {}) for sheet in sheets]
     fronts = [replace(each, vertices=each.vertices + shift) for each in fronts]
     backs = [
@@ -118,6 +97,31 @@ def _standing_pieces(
     plain = Tile.plain(part_colour(source, part))
     sides = Piece.plain(np.vstack([points, points + back * thickness]), rim, plain, role)
     return [*fronts, *backs, sides]
+
+
+def _fence(flat: MultiPolygon, base: Array) -> tuple[shapely.Geometry, float]:
+    """Its front and its thickness. `base` (2, 2) is the ground under the region's ends."""
+    left, bottom, right, top = flat.bounds
+    stations = np.linspace(left, right, 17)[1::2]
+    posts = shapely.intersection(flat, shapely.box(stations, bottom, stations + GRID, top))
+    heights = shapely.bounds(posts)[:, 3] - np.interp(stations, *base.T)
+    level = np.percentile([*heights[~np.isnan(heights)], 0], FENCE_PERCENT)
+    heights = np.where(heights < DIP * level, heights, level).clip(GRID)
+    us = np.r_[left, stations, right]
+    ridge = np.column_stack([us, np.interp(us, *base.T) + np.pad(heights, 1, "edge")])
+    return Polygon([*base, *ridge[::-1]]).simplify(GRID), FENCE_THICKNESS
+
+
+def _block(flat: MultiPolygon, base: Array) -> tuple[shapely.Geometry, float]:
+    """As `_fence`, for the region itself with a stem under each of its lower parts."""
+    left, bottom, right, top = flat.bounds
+    lower = flat & shapely.box(left, bottom, right, bottom + LOWER_PART * (top - bottom))
+    shapes = [flat]
+    for points in map(shapely.get_coordinates, shapely.get_parts(lower)):
+        under = np.column_stack([points[:, 0], np.interp(points[:, 0], *base.T)])
+        shapes.append(shapely.multipoints(np.vstack([points, under])).convex_hull)
+    thickness = 3 * flat.area / flat.length  # three quarters of a square's side
+    return shapely.union_all(shapes).simplify(0.02 * flat.area**0.5), min(thickness, MOST_THICKNESS)
 
 
 def rounded_pieces(source: Source, part: int, role: Role, ground: Ground | None) -> list[Piece]:

@@ -40,6 +40,7 @@ LEAST_HEIGHT = 0.4  # metres
 SLENDER = 0.6  # of its height: a narrower piece is a pole, whose foot gives no line
 STRIP = 2.5  # the length of a strip over its width
 ON_BUILDING = 0.7  # the share of a piece's columns that end on a building that it stands on
+PROMINENT = 0.02  # of the photo: so large a piece is in the mesh, whatever holds it up
 ON_WALL = 0.2  # of log depth
 NORMAL_SIGMA_DEG = 25.0
 
@@ -55,73 +56,74 @@ def free_surfaces(
     mask = depth.standing & (taken == 0)
     fringe = cells.mask(Region.WALL, Region.ROOF, Region.GROUND) & grown(backdrop.upright, FRINGE)
     fringe |= cells.mask(Region.CAR, Region.PERSON) & grown(taken, FRINGE)
-    if depth.sharp:
-        surfaces = []
-        for piece in _pieces(mask & ~beyond_jumps(depth.logs, mask), mask, fringe, cells):
-            leafy = _region(piece, cells) == Region.VEGETATION
-            surfaces += _surface(piece, relief(piece, depth, camera), depth, camera, leafy)
-    else:
-        surfaces = list(_guessed(scene, mask, fringe, taken > 0, cells, backdrop, depth))
+    cores = mask & ~beyond_jumps(depth.logs, mask) if depth.sharp else _cores(mask & ~fringe, cells)
+    beside = dict.fromkeys((Region.CAR, Region.PERSON), grown(taken))
+    beside[Region.WALL] = grown(backdrop.upright)
+    surfaces, left, heading = [], mask & ~backdrop.upright, street_heading(scene)
+    for piece in _pieces(cores, mask, fringe, cells):
+        leafy = (region := _region(piece, cells)) == Region.VEGETATION
+        if depth.sharp or leafy:
+            surfaces += _surface(piece, relief(piece, depth, camera, leafy), depth, camera, leafy)
+        elif region in beside and _is_strip(piece, beside[region]):
+            continue
+        else:
+            surfaces += _planar(piece, region, heading, scene, cells, backdrop, depth)
+        left[piece.window] &= ~piece.mask
+    if left.any() and not depth.sharp:
+        surfaces += _slivers(left, camera, cells, backdrop, depth)
     log.debug("%d free surfaces cover %.0f%% of the photo", len(surfaces), 100 * mask.mean())
     ids = count(scene.site.next_surface_id)
     return tuple(replace(surface, id=next(ids)) for surface in surfaces)
 
 
-def _guessed(
+def _planar(
+    whole: Piece,
+    region: Region,
+    heading: float,
     scene: Reconstruction,
-    mask: Array,
-    fringe: Array,
-    taken: Array,
     cells: Cells,
     backdrop: Backdrop,
     depth: Depth,
 ) -> Iterator[Surface]:
-    """The surfaces of a mask by a blurred depth. The last has the slivers that the others leave."""
-    camera, heading, left = scene.camera, street_heading(scene), mask & ~backdrop.upright
-    beside = dict.fromkeys((Region.CAR, Region.PERSON), grown(taken))
-    beside[Region.WALL] = grown(backdrop.upright)
-    for whole in _pieces(_cores(mask & ~fringe, cells), mask, fringe, cells):
-        region = _region(whole, cells)
-        if region in beside and _is_strip(whole, beside[Region(region)]):
+    # A fence runs on. So does a wall or a lorry, if the line of its foot shows that.
+    wide = whole.mask.shape[1] > SLENDER * len(whole.mask)
+    long = region in (Region.WALL, Region.THING) and wide and is_footed(whole, depth)
+    camera, built, alike = scene.camera, long or region == Region.FENCE, cells.mask(region)
+    for part, plane in upright_planes(whole, depth, camera, heading, built):
+        piece = _continued_down(part, alike, depth, backdrop)
+        body = _body(piece, plane, region, scene, backdrop)
+        if body == "none" and _is_on_wall(piece, depth, backdrop):
             continue
-        left[whole.window] &= ~whole.mask
-        if region == Region.VEGETATION:
-            yield from _surface(
-                whole, relief(whole, depth, camera, True), depth, camera, leafy=True
-            )
-            continue
-        # A fence runs on. So does a wall or a lorry, if the line of its foot shows that.
-        wide = whole.mask.any(axis=0).sum() > SLENDER * len(whole.mask)
-        long = region in (Region.WALL, Region.THING) and wide and is_footed(whole, depth)
-        for piece, plane in upright_planes(
-            whole, depth, camera, heading, long or region == Region.FENCE
-        ):
-            piece = _continued_down(piece, cells.mask(region), depth, backdrop)
-            body = _body(piece, plane, region, scene, backdrop)
-            if body != "none" or not _is_on_wall(piece, depth, backdrop):
-                yield from (replace(s, body=body) for s in _surface(piece, plane, depth, camera))
-    if left.any():
-        # What a building's outline misses, such as eaves, is as far away as that building.
-        if (upright := backdrop.upright[::2, ::2]).any():
-            y, x = np.nonzero(left & cells.mask(Region.WALL, Region.ROOF))
-            logs, gaps = (a[y // 2, x // 2] for a in nearest(backdrop.logs[::2, ::2], upright))
-            depth = replace(depth, logs=depth.logs.copy())
-            depth.logs[y, x] = np.where(2 * gaps < REACH, logs, depth.logs[y, x])
-        piece = Piece.of(left, cells.step)
-        slivers = _surface(piece, relief(piece, depth, camera), depth, camera)
-        yield from (replace(surface, body="none") for surface in slivers)
+        if body == "none" and np.count_nonzero(part.mask) > PROMINENT * alike.size:
+            body = "block"
+        yield from (replace(each, body=body) for each in _surface(piece, plane, depth, camera))
 
 
-def _region(piece: Piece, cells: Cells) -> int:
+def _slivers(
+    mask: Array, camera: Camera, cells: Cells, backdrop: Backdrop, depth: Depth
+) -> list[Surface]:
+    """One surface for all that is too thin to be a piece."""
+    # What a building's outline misses, such as eaves, is as far away as that building.
+    if (upright := backdrop.upright[::2, ::2]).any():
+        y, x = np.nonzero(mask & cells.mask(Region.WALL, Region.ROOF))
+        logs, gaps = (each[y // 2, x // 2] for each in nearest(backdrop.logs[::2, ::2], upright))
+        depth = replace(depth, logs=depth.logs.copy())
+        depth.logs[y, x] = np.where(2 * gaps < REACH, logs, depth.logs[y, x])
+    piece = Piece.of(mask, cells.step)
+    found = _surface(piece, relief(piece, depth, camera), depth, camera)
+    return [replace(surface, body="none") for surface in found]
+
+
+def _region(piece: Piece, cells: Cells) -> Region:
     """The commonest one in it. Roofs count as walls."""
-    region = int(np.bincount(cells.labels[piece.window][piece.core]).argmax())
+    region = Region(int(np.bincount(cells.labels[piece.window][piece.core]).argmax()))
     return Region.WALL if region == Region.ROOF else region
 
 
 def _is_strip(piece: Piece, beside: Array) -> bool:
     """Whether a piece runs along a solid, so that it is only the error of that solid's outline."""
-    border = np.count_nonzero(beside[piece.window] & piece.mask)
-    return bool(border**2 > STRIP * np.count_nonzero(piece.mask))
+    length, area = np.count_nonzero(beside[piece.window] & piece.mask), np.count_nonzero(piece.mask)
+    return bool(area < length * min(length / STRIP, REACH))
 
 
 def _surface(
