@@ -33,7 +33,8 @@ MARGIN = 10.0  # metres of ground round what stands on it
 LINES = 2.5 * 2.0 ** np.arange(9)  # metres from the camera
 LEAST_STEP = 0.5  # metres between two lines
 PROBES = 4  # along each cell of the grid
-LEAST_TEXELS = 16
+LEAST_TEXELS = 16  # along a cell
+MOST_TEXELS = 2.5  # for each pixel that shows the ground
 GRAZING = 0.04  # the camera's height over the distance, under which the photo gives only streaks
 FILL_SIZE = (64, 48)
 FADE = 3.0  # metres over which the seen ground fades into plain colour
@@ -63,7 +64,9 @@ def ground_piece(sources: Sequence[Source], ground: Ground, standing: Sequence[P
     texels = _texels(sources, mapping([np.linspace(0, 1, len(each)) for each in lines]), lines)
     shares = [np.r_[0, each.cumsum()] / each.sum() for each in texels]
     size = np.array([each.sum() for each in texels])
-    sights = [replace(s, size=size) for s in sights_of(sources, GROUND_ID, mapping(shares))]
+    sights = sights_of(sources, GROUND_ID, mapping(shares))
+    size *= min((MOST_TEXELS * sum(each.area for each in sights) / size.prod()) ** 0.5, 1)
+    sights = [replace(each, size=size.clip(FILL_SIZE)) for each in sights]
     plain = plain_colour(sources, [GROUND_ID])
     uv = np.stack(np.meshgrid(*shares), axis=-1)
     index = np.arange(uv[..., 0].size).reshape(uv.shape[:2])
