@@ -154,6 +154,24 @@ def test_rows_go_on_behind_a_tree_and_nowhere_else():
 
 
 @pytest.mark.parametrize(
+    ("row", "seen", "car"),
+    [(3, (4, 1.7, 5.2, 2.6), (3, 0, 6, 1.7)), (7, (7.5, 4, 8.2, 5.6), (6, 3.5, 7.5, 6))],
+)
+def test_a_window_that_is_partly_hidden_is_completed_but_a_small_one_is_not(row, seen, car):
+    windows = grid()
+    windows[row] = seen
+    completed = fitted(house(windows, tree=car)).buildings[0].openings
+    np.testing.assert_allclose([opening.box for opening in completed], grid(), atol=0.08)
+    assert {opening.type for opening in completed} == {0}
+    np.testing.assert_allclose(boxes_of(fitted(house(windows)))[row], seen, atol=0.08)
+
+
+def test_a_door_stands_on_the_ground_and_not_in_it():
+    boxes = boxes_of(fitted(house([], doors=[(1, -0.2, 2, 2), (5, -1.2, 6, 1)])))
+    assert boxes[:, 1] == pytest.approx([0, -1.2], abs=0.04)
+
+
+@pytest.mark.parametrize(
     ("windows", "more"),
     [
         (grid(), {}),

@@ -15,6 +15,7 @@ from sceneshape.derived.quantities import joined, plain_solid, wall_areas
 from sceneshape.model.building import Building
 from sceneshape.model.wall import Wall
 
+MARKER = 7.5  # millimetres on paper that the number of an elevation takes
 SHORTEST_WALL = 12.0  # millimetres on paper that a wall needs for a dimension
 
 
@@ -27,9 +28,14 @@ def plan_sheet(project: Project) -> Sheet:
         sheet.text(NO_BUILDING, (5, 5), 3.5, "centre")
     for building in buildings:
         _draw_building(sheet, building)
+    markers: list[Array] = []
     for number, _, wall in project.numbered_walls():
-        middle, out = wall.at(wall.length / 2), wall.normals(wall.length / 2) * sheet.mm
-        _draw_marker(sheet, f"{number:02}", middle + 13 * out, -out)
+        out = wall.normals(wall.length / 2) * sheet.mm
+        at = wall.at(wall.length / 2) + 13 * out
+        while any(np.linalg.norm(at - other) < MARKER * sheet.mm for other in markers):
+            at = at + MARKER * out
+        markers.append(at)
+        _draw_marker(sheet, f"{number:02}", at, -out)
         if wall.length > SHORTEST_WALL * sheet.mm and not wall.turn:
             note = "" if wall.length_evidence.known else f" {wall.length_evidence.name.lower()}"
             room = wall.length > 2 * SHORTEST_WALL * sheet.mm

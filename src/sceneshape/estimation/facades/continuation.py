@@ -1,4 +1,4 @@
-"""Windows that a wall's rows and columns put behind whatever stands before it."""
+"""What a wall's rows and columns put behind whatever stands before it."""
 
 from __future__ import annotations
 
@@ -16,13 +16,57 @@ from sceneshape.model.opening import Opening
 SPOTS = np.array([[x, y] for x in (0.15, 0.5, 0.85) for y in (0.15, 0.5, 0.85)])  # within a box
 MOST_SEEN = 0.35  # of a place: with more of it in sight, a window there would have been detected
 EVEN = 0.15  # of a bay's width: by how much evenly spaced columns may be off
+BEYOND = np.array([[-0.1, 0.5], [0.5, -0.1], [1.1, 0.5], [0.5, 1.1]])  # just outside each side
+ALIKE, MOST_GROWTH = 0.15, 1.2  # logs of size: across a hidden side, and toward it
 CLEAR = 0.2  # of a window's size, that it keeps from other openings and from the wall's ends
 
 
-def hidden_windows(wall: Elevation, levels: Sequence[float], ids: Iterator[int]) -> list[Opening]:
+def continued(wall: Elevation, levels: Sequence[float], ids: Iterator[int]) -> list[Opening]:
+    """The wall's openings, with the windows and the parts of windows that are hidden."""
+    if len(wall.openings) < 2 or not foreground(wall.scene).intersects(wall.surface.outline):
+        return list(wall.openings)
+    wall = replace(wall, openings=_completed(wall))
+    return [*wall.openings, *_hidden_windows(wall, levels, ids)]
+
+
+def _completed(wall: Elevation) -> tuple[Opening, ...]:
+    """Each opening that ends at something before the wall, as a larger one of its row or column.
+
+    The detector boxes only what it sees of a window behind a car or a tree.
+    """
+    boxes, openings = wall.boxes, list(wall.openings)
+    sizes = boxes[:, 2:] - boxes[:, :2]
+    behind = wall.sight(boxes[:, None, :2] + BEYOND * sizes[:, None])[1]
+    whole = ~behind.any(axis=1) & ~np.array([opening.cut for opening in openings])
+    for row, side in np.argwhere(behind & ~behind[:, [2, 3, 0, 1]]).tolist():
+        axis, own = side % 2, openings[row]
+        if own is not wall.openings[row] or own.cut or wall.scene.objects[own.id].score >= 1:
+            continue
+        growth = np.log(sizes / sizes[row])
+        models = whole & (wall.glazed == wall.glazed[row]) & (abs(growth[:, 1 - axis]) < ALIKE)
+        if not models.any():
+            continue
+        apart = abs(boxes - boxes[row])[:, (side + 2) % 4] + 0.1 * abs(boxes - boxes[row]).sum(
+            axis=1
+        )
+        model = np.flatnonzero(models)[apart[models].argmin()]
+        if not ALIKE / 2 < growth[model, axis] < MOST_GROWTH:
+            continue
+        box = np.tile(boxes[row, :2] + sizes[row] / 2, 2) + np.r_[-sizes[model], sizes[model]] / 2
+        box[axis::2] += boxes[row, (side + 2) % 4] - box[(side + 2) % 4]
+        added = box.copy()
+        added[(side + 2) % 4] = boxes[row, side]
+        grown = replace(own, box=tuple(box.tolist()), type=openings[model].type)
+        hidden = wall.sight(added[:2] + SPOTS * (added[2:] - added[:2]))[1]
+        if hidden.mean() >= 1 - MOST_SEEN and sum(map(grown.overlaps, openings)) == 1:
+            openings[row] = grown
+    return tuple(openings)
+
+
+def _hidden_windows(wall: Elevation, levels: Sequence[float], ids: Iterator[int]) -> list[Opening]:
     """Copies of the wall's windows, at the places of its lattice that are hidden."""
     whole = [o for o in wall.openings if o.kind == "window" and not o.cut]
-    if len(whole) < 2 or not foreground(wall.scene).intersects(wall.surface.outline):
+    if len(whole) < 2:
         return []
     models, boxes = _lattice(whole, wall, np.array(levels))
     sizes = boxes[:, 2:] - boxes[:, :2]

@@ -16,11 +16,12 @@ from sceneshape.derived.facades.elevation import Elevation, accepted_openings
 from sceneshape.derived.facades.storeys import SURE, UNSURE, Storeys, count_storeys, read_rows
 from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.estimation.cells import lookup
-from sceneshape.estimation.facades.continuation import hidden_windows
+from sceneshape.estimation.facades.continuation import continued
 from sceneshape.estimation.facades.installations import balconies, dormers
 from sceneshape.estimation.facades.openings import fitted_openings, moved_objects, unrivalled
 from sceneshape.model.building import Building
 from sceneshape.model.opening import Installation, Opening
+from sceneshape.model.wall import Wall
 from sceneshape.perception.corrections import allowed
 from sceneshape.perception.percept import Percept, Region
 
@@ -29,6 +30,7 @@ log = logging.getLogger(__name__)
 # What is not among ``scene.objects`` has ids from FIRST_ID + IDS_EACH * its building's id.
 FIRST_ID, IDS_EACH = 100_000, 5000
 SAMPLES = 10  # along each side of a building, at which the network's guess is read
+MOST_SUNK = 0.2  # of its height: a door that lies deeper leads to a cellar
 LIKELY = 0.4  # the score from which a balcony or a dormer is built
 
 
@@ -78,7 +80,7 @@ def _finished(
     installations: dict[int, list[Installation]] = {id: [] for id in openings}
     pitch = main.eaves / max(len(storeys.levels), 1)
     for wall in walls if storeys.levels else ():
-        openings[wall.surface.id] += hidden_windows(wall, storeys.levels, ids)
+        openings[wall.surface.id] = continued(wall, storeys.levels, ids)
         installations[wall.surface.id] += balconies(wall, on_walls, pitch, ids)
     for block in building.blocks:
         below = [wall for wall in walls if wall.surface.id in {w.id for w in block.walls}]
@@ -90,7 +92,9 @@ def _finished(
 
     changed = {
         wall.id: replace(
-            wall, openings=tuple(openings[wall.id]), installations=tuple(installations[wall.id])
+            wall,
+            openings=tuple(_above_ground(o, scene, building, wall) for o in openings[wall.id]),
+            installations=tuple(installations[wall.id]),
         )
         for wall in building.walls
         if wall.id in openings
@@ -102,6 +106,18 @@ def _finished(
         storeys_evidence=evidence,
         reason=reason,
     )
+
+
+def _above_ground(
+    opening: Opening, scene: Reconstruction, building: Building, wall: Wall
+) -> Opening:
+    """A door that the error of the ground would sink a little stands on it instead."""
+    (left, bottom, right, top), ground = opening.box, scene.site.ground
+    if opening.kind != "door" or not ground:
+        return opening
+    sunk = float(ground.height(wall.at((left + right) / 2))) - building.foot - bottom
+    box = left, bottom + sunk, right, top + sunk
+    return replace(opening, box=box) if 0 < sunk < MOST_SUNK * opening.height else opening
 
 
 def guessed_storeys(walls: list[Elevation], percept: Percept) -> Array:
