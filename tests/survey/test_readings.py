@@ -117,6 +117,18 @@ def test_a_top_that_is_not_seen_gives_no_height(town):
     assert (result.readings[1].reason, result.readings[1].height) == ("its top is not seen", None)
 
 
+@pytest.mark.parametrize("mapped", [True, False])
+def test_a_far_slab_gets_its_height_from_the_skyline_and_a_shed_before_it_does_not(town, mapped):
+    x = np.linspace(-100, -60, 15)
+    skyline = np.column_stack([np.arctan2(x, 150), (40 - 1.7) / np.hypot(x, 150)])
+    seen = sighting_of(town.scene(buildings=town.buildings[1:]))
+    seen = replace(seen, skyline=skyline, sky=seen.sky[:0])
+    shapes = [*town.shapes[1:3], shapely.box(-36, 60, -30, 65), shapely.box(-101, 150, -59, 160)]
+    readings = join_photo([seen], np.array(shapes[: 3 + mapped])).readings
+    heights = {own.footprint: own.height for own in readings}
+    assert heights == pytest.approx({0: 12, 1: 6} | ({3: 40} if mapped else {}), rel=0.05)
+
+
 def test_a_porch_is_not_the_height_of_a_house_whose_top_is_cut_off(town):
     house, before_it = town.buildings[1], Similarity(shift=np.array([3.0, 30.4, 0]), scale=0.4)
     porch = town.buildings[3].blocks[0].moved(before_it)

@@ -10,6 +10,8 @@ from PIL import Image
 import sceneshape
 from sceneshape.cli import main
 from sceneshape.core.camera import Camera
+from sceneshape.exports.sightings import read_sighting
+from sceneshape.perception.percept import Region
 from sceneshape.synthetic.town import draw_town
 from sceneshape.synthetic.views import render_town
 
@@ -40,6 +42,14 @@ def test_a_rendered_street_gets_its_heights_and_resumes(town, tmp_path, monkeypa
     assert own.footprint.area == pytest.approx(street.buildings[largest].footprint.area, rel=0.03)
     assert own.height_m == pytest.approx(height, rel=0.1) and own.openings
     assert scene.camera.scale_source == "footprints"
+
+    skyline = read_sighting(tmp_path / "out/placed/sightings.json").skyline
+    ahead = render.camera.rays(np.argwhere(render.regions == Region.WALL)[:, ::-1] + 0.5)
+    x, y, z = render.camera.level @ ahead.T
+    tops = [
+        (z / np.hypot(x, y))[abs(np.arctan2(x, y) - at) < 0.003].max(initial=0) for at, _ in skyline
+    ]
+    assert len(skyline) > 20 and np.median(abs(skyline[:, 1] - tops)) < 0.015
 
     before = (tmp_path / "out/buildings.csv").read_bytes()
     files = ["--footprints", "map.geojson", "--metadata", "photos.csv"]

@@ -7,8 +7,9 @@ clockwise from Y.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
+import cv2
 import numpy as np
 import shapely
 
@@ -20,16 +21,20 @@ from sceneshape.derived.facades.elevation import Elevation
 from sceneshape.derived.facades.measure import Facade, measure_facades
 from sceneshape.derived.facades.storeys import UNSURE
 from sceneshape.derived.reconstruction import Reconstruction
+from sceneshape.derived.warping import look_up, pixels_of
 from sceneshape.model.building import Building
 from sceneshape.model.ground import Ground
 from sceneshape.model.roof import Roof
 from sceneshape.model.view import unfit_reason
+from sceneshape.perception.percept import Region
 
 RAY_SPACING = np.radians(2.5)
 FEWEST_RAYS, MOST_RAYS = 2, 16  # on one wall
 END_IN_SIGHT = 0.02  # share of a wall's length within which its end counts as seen
 BELOW_EAVES = 0.97  # share of the height at which a wall's top is looked for
 SKY_SIDE = 64  # pixels along the long side of the map that the sky is read from
+SKYLINE_STEPS = np.radians([1, 0.1])  # of the bearing and of the elevation
+ABOVE = 8  # such steps up from a wall's top, at which sky or roof must be
 SKY_SPACING = np.radians(4)
 
 
@@ -73,6 +78,8 @@ class Sighting:
     focal_sigma: float
     yaw_deg: float = 0.0  # of a panorama's view
     unfit: str = ""  # why the picture cannot be measured
+    # (K, 2) bearings, and the rise over the run at which the network sees walls end, as eaves do
+    skyline: Array = field(default_factory=lambda: np.zeros((0, 2)))
 
     @property
     def heading_deg(self) -> float:
@@ -102,6 +109,7 @@ def sighting_of(scene: Reconstruction) -> Sighting:
         camera.focal_sigma,
         scene.photo.yaw_deg,
         unfit_reason(scene.view.kind),
+        _skyline(scene),
     )
 
 
@@ -150,3 +158,20 @@ def _sky(scene: Reconstruction) -> Array:
     sectors = np.rint(bearings(rays) / SKY_SPACING)
     lowest = [np.where(sectors == each, rises, np.inf).argmin() for each in np.unique(sectors)]
     return np.column_stack([bearings(rays[lowest]), rises[lowest]])
+
+
+def _skyline(scene: Reconstruction) -> Array:
+    if not scene.view.percept:
+        return np.zeros((0, 2))
+    regions = np.rot90(scene.view.percept.regions, -scene.view.turns)
+    open_above = regions[..., Region.SKY] + regions[..., Region.ROOF]
+    across, up = np.arange(-1.1, 1.1, SKYLINE_STEPS[0]), np.arange(1, 0, -SKYLINE_STEPS[1])
+    rays = np.dstack(np.broadcast_arrays(np.sin(across), np.cos(across), np.tan(up)[:, None]))
+    pixels = pixels_of(scene.camera, rays @ scene.camera.level)
+    places = (pixels * regions.shape[1::-1] / scene.photo.size - 0.5).astype(np.float32)
+    chances = np.dstack([regions[..., Region.WALL], open_above])
+    wall, free = np.moveaxis(look_up(chances, places, cv2.INTER_LINEAR, 0), -1, 0)
+    tops, columns = (wall > 0.5).argmax(axis=0), np.arange(len(across))
+    seen = (tops >= ABOVE) & (free[tops - ABOVE, columns] > 0.5)
+    seen &= ~shapely.contains_xy(scene.view.ignored, *pixels[tops, columns].T)
+    return np.column_stack([across[seen], np.tan(up[tops[seen]] + SKYLINE_STEPS[1] / 2)])

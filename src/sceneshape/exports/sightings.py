@@ -26,4 +26,6 @@ def read_sighting(path: Path) -> Sighting:
         sighting: Sighting = from_record(Sighting, record)
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise InputError(f"{path.name} is damaged") from error
-    return replace(sighting, sky=sighting.sky.reshape(-1, 2))
+    return replace(
+        sighting, sky=sighting.sky.reshape(-1, 2), skyline=sighting.skyline.reshape(-1, 2)
+    )

@@ -16,6 +16,7 @@ from sceneshape.model.roof import Roof
 from sceneshape.survey.adjustment import Adjusted, adjust, matches
 from sceneshape.survey.matching import MAP_SIGMA, Poses, Rays
 from sceneshape.survey.search import SLACK, likely_poses
+from sceneshape.survey.skylines import LEVEL, RISE_SIGMA, Top, skyline_tops
 from sceneshape.survey.street import Hits, Street
 
 LIKELY, SURE = 0.25, 0.6  # chances from which a ray counts for a footprint, and a match is usable
@@ -24,6 +25,7 @@ EAVES_SIGMA = 0.04  # of where the eaves were found in the photo, as a share of 
 ROOF_SIGMAS = {False: 0.1, True: 0.4}  # shares of the roof's rise; a shed may be a step in height
 FUSED_SIGMA = 0.08  # share of the height, where one block of the photo spans several footprints
 FOOT_SIGMA, SLOPE_SIGMA = 0.4, 0.008  # metres, and their growth with the distance
+LOOSEST_OUTLINE = 0.15  # the largest error of a height from the skyline, as a share
 HIGH_UP = 6.0  # metres above a building's foot
 MAPPED = 0.4  # the share of a seen wall that must meet footprints, or it is a far skyline
 AMBIGUOUS = "another footprint fits equally well"
@@ -79,18 +81,21 @@ def join_photo(sightings: Sequence[Sighting], shapes: Array) -> Joined:
     street = Street.of(shapes)
     rivals, chances = likely_poses(views, street)
     pose = adjust(views, street, rivals)
-    readings = tuple(
-        replace(reading, view=used[number])
-        for number, view in enumerate(views)
-        for reading in _readings(view, number, street, pose, rivals, chances)
-    )
+    readings: list[Reading] = []
+    for number, view in enumerate(views):
+        own = {r.footprint: r for r in _readings(view, number, street, pose, rivals, chances)}
+        known = {id: r.height for id, r in own.items() if r.reason == "ok" and r.height}
+        for top in skyline_tops(view.sighting, street, pose, known):
+            if reading := _from_skyline(top, view.sighting, pose, own.get(top.footprint)):
+                own[top.footprint] = reading
+        readings += (replace(reading, view=used[number]) for reading in own.values())
     offsets = np.column_stack([rivals.positions - pose.position, rivals.turns - pose.turn])
     offsets[:, 2] = np.sin(offsets[:, 2] / 2) * 2
     east, north, turn = np.maximum(np.diag(pose.covariance), chances @ offsets**2)
     scales, sigmas = np.full(len(sightings), pose.log_scales.mean()), np.ones(len(sightings))
     scales[used], sigmas[used] = pose.log_scales, pose.scale_sigmas
     return Joined(
-        readings,
+        tuple(readings),
         float(pose.position[0]),
         float(pose.position[1]),
         float(np.degrees(pose.turn)),
@@ -99,6 +104,34 @@ def join_photo(sightings: Sequence[Sighting], shapes: Array) -> Joined:
         tuple(np.exp(scales).tolist()),
         tuple(sigmas.tolist()),
     )
+
+
+def _from_skyline(
+    top: Top, sighting: Sighting, pose: Adjusted, before: Reading | None
+) -> Reading | None:
+    """From the skyline alone. It keeps what an earlier reading knew of the same footprint."""
+    height = top.rise + (-float(sighting.ground.height([0, 0])) if sighting.ground else 0)
+    errors = (
+        _moved(pose, top.facing, top.bearing, top.distance) * top.rise,
+        LEVEL * height,
+        np.hypot(RISE_SIGMA, SLOPE_SIGMA) * top.distance,
+        sighting.focal_sigma * height / 2,
+    )
+    if (sigma := float(np.linalg.norm(errors))) > LOOSEST_OUTLINE * height:
+        return None
+    if before and before.reason != AMBIGUOUS:
+        return replace(
+            before, reason="ok", height=height, height_sigma=sigma, storeys_counted=False
+        )
+    return Reading(top.footprint, "ok", height, sigma, None, False, Roof(-1), 0.0, ())
+
+
+def _moved(pose: Adjusted, facing: float, bearing: float, distance: float) -> float:
+    """The error of a mapped wall's distance along a bearing, as a share."""
+    incidence = facing - bearing
+    slopes = np.array([np.sin(facing), np.cos(facing), -distance * np.sin(incidence)])
+    metres = np.sqrt(slopes @ pose.covariance @ slopes + MAP_SIGMA**2)
+    return float(metres / (distance * max(-np.cos(incidence), 0.1)))
 
 
 def _readings(
@@ -120,7 +153,7 @@ def _readings(
         on_it = (widths > members.sum(axis=0) / 2) | (widths == widths[leader])
         own *= members[:, leader, None] > 0
 
-        # How surely is it this footprint, and how far is it, in the other likely poses?
+        # How surely is it this footprint in the other likely poses?
         others = rival_shares * (rival_owners == footprint)
         along = others.sum(axis=-1)
         masses, cover = along @ members, (along > LIKELY) @ members[:, leader]
@@ -129,18 +162,13 @@ def _readings(
         sure = chances @ (purity * enough * (masses[:, leader] > 0.7 * masses.max(axis=1)))
         layer, rows = own.argmax(axis=1), np.arange(len(own))
         best = Hits(*(column[0, rows, layer] for column in hits))
-        apart = np.log(rival_hits.distances / best.distances[:, None])
-        shared = others * (own.sum(axis=1) * rays.widths)[:, None]
-        moves = (shared * apart).sum(axis=(1, 2)) / np.maximum(shared.sum(axis=(1, 2)), 1e-9)
-        kept = chances * shared.any(axis=(1, 2))
-        spread = float(np.sqrt(kept @ moves**2 / max(kept.sum(), 1e-9)))
-        reading = _measured(rays, view, street, pose, best, own.sum(axis=1), spread)
+        reading = _measured(rays, view, street, pose, best, own.sum(axis=1))
         reading = replace(reading, buildings=tuple(np.unique(buildings)[on_it].tolist()))
         yield reading if sure > SURE else replace(reading, reason=AMBIGUOUS)
 
 
 def _measured(
-    rays: Rays, view: int, street: Street, pose: Adjusted, hits: Hits, shares: Array, spread: float
+    rays: Rays, view: int, street: Street, pose: Adjusted, hits: Hits, shares: Array
 ) -> Reading:
     """From the rays that have a share in a footprint, and the wall of it that each meets."""
     sighting, scale, ray = rays.sighting, np.exp(pose.log_scales[view]), np.flatnonzero(shares)
@@ -162,13 +190,11 @@ def _measured(
     height, wall, distance = float(heights[middle]), walls[middle], distances[middle]
 
     facing = street.facings[mapped[middle]]
-    slant = max(-np.cos(incidence[middle]), 0.1)
-    slopes = np.array([np.sin(facing), np.cos(facing), -distance * np.sin(incidence[middle])])
-    moved = np.sqrt(slopes @ pose.covariance @ slopes + MAP_SIGMA**2) / (distance * slant)
+    moved = _moved(pose, facing, facing - incidence[middle], distance)
     block_width = sum(each.width for each in sighting.walls if each.roof.id == wall.roof.id)
     deviations = abs(heights - height)
     errors = (
-        min(max(moved, spread), rays.distance_sigmas[ray[middle]] * 2)
+        min(moved, rays.distance_sigmas[ray[middle]] * 2)
         * max(eaves[middle] * stretch[middle], height / 2),
         EAVES_SIGMA * height,
         ROOF_SIGMAS[wall.roof.kind == "shed"] * wall.rise * stretch[middle],

@@ -116,7 +116,8 @@ def _plots(readings: list[Reading], nearby: Nearby, to_world: Similarity) -> lis
 
 
 def _sure(joined: Joined, view: int) -> list[Reading]:
-    return [own for own in joined.readings if own.view == view and own.reason != AMBIGUOUS]
+    readings = (own for own in joined.readings if own.view == view and own.buildings)
+    return [own for own in readings if own.reason != AMBIGUOUS]
 
 
 def _to_map(scene: Reconstruction, sighting: Sighting, joined: Joined, view: int) -> Similarity:
