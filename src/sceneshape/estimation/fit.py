@@ -115,9 +115,7 @@ def _fit_directions(unknowns: Unknowns, seen: Observations, calibration: Calibra
     _pin_insignificant(unknowns)
     problem.solve(2)
     problem.settle()
-    problem.hold(optics.centre[0])
-    problem.hold(optics.k1)
-    return Directions(
+    directions = Directions(
         exif,
         float(np.hypot(focal_sigma, calibration.focal_doubt)),
         problem.sigma(unknowns.azimuths),
@@ -125,6 +123,9 @@ def _fit_directions(unknowns: Unknowns, seen: Observations, calibration: Calibra
         [supports[owners == wall] for wall in range(len(sectors))],
         int(road_counts.sum()),
     )
+    problem.make_constant(optics.centre[0])
+    problem.make_constant(optics.k1)
+    return directions
 
 
 def _pin_insignificant(unknowns: Unknowns) -> None:

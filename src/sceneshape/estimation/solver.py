@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 # Unknowns are angles in radians and logarithms, so one limit suits all.
-LARGEST_STEP, LINEAR_WITHIN = 0.5, 0.01
+LARGEST_STEP, LINEAR_WITHIN = 0.5, 0.03
 SETTLED = 0.3  # chi squared
 SURE = 0.85
 GAUSSIAN = 1e6  # a tail so far out that the loss is quadratic
@@ -174,6 +174,10 @@ class Problem:
         self._held[variable.slots[0]] = True
         if value is not None:
             self._values[variable.slots[0]] = value
+
+    def make_constant(self, variable: Variable[Array]) -> None:
+        """Pin unknowns and forget their uncertainty, which saves their derivatives."""
+        self._held[variable.slots[0]], self._sigmas[variable.slots[0]] = True, 0.0
 
     def hold_insignificant(
         self, variable: Variable[Array], sigmas: float, unaided_by: Variable[Array] | None = None

@@ -10,6 +10,7 @@ LONG_SIDE = 1024  # larger photos are reduced to this
 # The shortest line, in pixels of that size, kept at each scale. At the coarse one, the corners of
 # rough walls and edges broken by twigs are whole.
 SCALES = {0.8: 9.0, 0.3: 45.0}
+NOISE = 3.0  # grey levels, after equalising: fainter gradients are passed over
 
 
 def working_pixel(size: tuple[int, int]) -> float:
@@ -26,6 +27,6 @@ def detect_lines(photo: Photo) -> Array:
 
 
 def _segments(grey: Array, scale: float) -> Array:
-    found = cv2.createLineSegmentDetector(cv2.LSD_REFINE_STD, scale).detect(grey)[0]
+    found = cv2.createLineSegmentDetector(cv2.LSD_REFINE_STD, scale, quant=NOISE).detect(grey)[0]
     ends = np.zeros((0, 2, 2)) if found is None else found.reshape(-1, 2, 2).astype(float)
     return np.asarray(ends[np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1) >= SCALES[scale]])
