@@ -77,8 +77,7 @@ def initial_unknowns(
             start = np.fmax(start, _median(footed[near]) + 0.1)
         starts.append(np.fmin(start, _median(footed[far])))
 
-    # A camera's height that the user gives replaces the belief that it is at eye level.
-    hand_held = HAND_HELD_RANGE[0] < height < HAND_HELD_RANGE[1] and not seen.options.camera_height
+    hand_held = HAND_HELD_RANGE[0] < height < HAND_HELD_RANGE[1]
     eye_level = CAMERA_HEIGHT.shared_sigma, np.log(CAMERA_HEIGHT.metres), 2.5
     problem, arcs = Problem(), partition.arcs(np.arange(len(sectors)))
     directions, shared = np.unique([sector.direction for sector in sectors], True, True)[1:]
