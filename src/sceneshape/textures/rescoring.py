@@ -5,7 +5,7 @@ The trees' votes are too coarse to rank by, and were cast before each texture wa
 
 import numpy as np
 
-from sceneshape.core.arrays import Array
+from sceneshape.core.arrays import Array, median
 from sceneshape.core.detections import Detections
 from sceneshape.textures.descriptors import POOLED, UNKNOWN, Descriptors, log_odds, overlaps
 from sceneshape.textures.sequence import State
@@ -66,7 +66,7 @@ def traits(
     for name in np.unique(found.classes[found.scores > SURE]):
         rows = found.classes == name
         sure = rows & (found.scores > SURE)
-        unusual[rows] = np.log(sizes[rows] / np.median(sizes[sure], axis=0))
+        unusual[rows] = np.log(sizes[rows] / median(sizes[sure]))
     columns = [
         *(state.column(name) for name in TRAITS),
         *unusual.T,

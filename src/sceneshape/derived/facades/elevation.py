@@ -28,6 +28,7 @@ from sceneshape.model.view import SceneObject
 from sceneshape.model.wall import Wall
 
 PROFILE_SAMPLES = 40
+SETTLED = 0.2  # pixels between a box and the picture of its rectangle
 MARGIN_SIDE = 320  # pixels of the copy of the photo in which margins are sought
 EDGE_SHARE = 0.15  # of a wall's width along which its top or its foot must be in the photo
 EDGE_PIXELS = 0.004  # share of the photo's long side within which something touches the frame
@@ -131,6 +132,8 @@ class Elevation:
         for _ in range(3):
             parts = self.parts(found) if len(found) else parts
             low, high = parts.min(axis=1, keepdims=True), parts.max(axis=1, keepdims=True)
+            if len(found) and abs(np.hstack([low[:, 0], high[:, 0]]) - boxes).max() < SETTLED:
+                break
             shares = (parts - low) / np.maximum(high - low, 1e-6)
             found = self.between(
                 boxes[:, None, :2] + shares * (boxes[:, None, 2:] - boxes[:, None, :2])

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sceneshape.core.arrays import Array
+from sceneshape.core.arrays import Array, median
 from sceneshape.derived.facades.elevation import Elevation, stacked_boxes
 from sceneshape.derived.facades.grouping import group_spans
 
@@ -87,7 +87,7 @@ def read_rows(walls: Sequence[Elevation], eaves: float, top_seen: bool) -> Rows:
     boxes, pierced = stacked_boxes(walls), [wall for wall in walls if wall.openings]
     groups = group_spans(boxes[:, 1], boxes[:, 3])
     groups = sorted(groups, key=lambda group: -len(group))[:MOST_ROWS]
-    sides = np.reshape([np.median(boxes[group], axis=0) for group in groups], (-1, 4))
+    sides = np.reshape([median(boxes[group]) for group in groups], (-1, 4))
     order = np.argsort(sides[:, 3])
     sides, counts = sides[order], np.array([len(group) for group in groups], int)[order]
     bands = (np.arange(BANDS) + 0.5) / BANDS * max(eaves, *sides[:, 3], 0)
@@ -139,7 +139,7 @@ class _Chain:
 
     def __init__(self, rows: Rows, weights: Weights) -> None:
         self.rows, self.weights = rows, weights
-        self.typical = float(np.median(np.repeat(rows.heights, rows.counts)))
+        self.typical = float(median(np.repeat(rows.heights, rows.counts)))
         self.lintel, self.pitch = rows.lintels[:, None, None], self.typical * PITCHES[:, None]
         most = max(rows.eaves, rows.lintels[-1]) / self.pitch.min()
         self.storey = np.arange(int(min(most, 2 * MOST_ROWS)) + 2)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sceneshape.core.arrays import Array
+from sceneshape.core.arrays import Array, median
 from sceneshape.core.evidence import Evidence
 from sceneshape.derived.facades.elevation import Elevation, foreground
 from sceneshape.derived.facades.grouping import group_spans
@@ -98,7 +98,7 @@ def _lattice(windows: list[Opening], wall: Elevation, levels: Array) -> tuple[Ar
     upper = storeys > 0 if (storeys > 0).sum() > 1 else storeys >= 0  # shops keep to no bays
     upper &= boxes[:, 3] < wall.eaves
     columns = group_spans(boxes[upper, 0], boxes[upper, 2])
-    axes = continued_axes(np.array([np.median(centres[upper][c, 0]) for c in columns]), wall.span)
+    axes = continued_axes(np.array([median(centres[upper][c, 0]) for c in columns]), wall.span)
     u, storey = (grid.ravel() for grid in np.meshgrid(axes, np.arange(len(levels))))
     width = wall.span[1] - wall.span[0]
     costs = abs(u[:, None] - centres[:, 0]) + width * abs(storey[:, None] - storeys)
@@ -117,7 +117,7 @@ def continued_axes(axes: Array, span: tuple[float, float]) -> Array:
     gaps = np.diff(axes)
     if not len(gaps):
         return axes
-    bay = float(np.quantile(gaps, 0.4, method="lower"))
+    bay = float(np.sort(gaps)[int(0.4 * (len(gaps) - 1))])
     counts = np.rint(gaps / bay)
     even = abs(gaps / bay - counts) < EVEN * np.maximum(counts, 1)
     between = [

@@ -9,7 +9,7 @@ from itertools import compress
 import numpy as np
 import shapely
 
-from sceneshape.core.arrays import Array
+from sceneshape.core.arrays import Array, median
 from sceneshape.derived.facades.elevation import Elevation, stacked_boxes
 from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.estimation.facades.regularity import regularised
@@ -63,7 +63,7 @@ def _measured(walls: list[Elevation], hosts: Array) -> tuple[Array, Array]:
     # The alignment sees all of it, but only within a kind, and only where it matches well.
     moves = (found - boxes) / sizes
     for kind in np.unique(aligned.kinds):
-        moves[aligned.kinds == kind] -= np.median(moves[aligned.kinds == kind], axis=0)
+        moves[aligned.kinds == kind] -= median(moves[aligned.kinds == kind])
     trust = np.interp(aligned.match, MATCHES, (0, 1))[:, None]
     boxes = boxes + trust * moves * sizes
     boxes += ~drawn * edge_offsets(pyramid, corners(boxes)) * (-1, -1, 1, 1) * sizes
