@@ -24,7 +24,7 @@ SHARES = (1.0, 0.75, 0.5, 0.3)  # of the usual depth, which are tried
 DEPTH_SIGMA = 0.35  # of the log of the depth
 SKEW_SIGMA = np.radians(8)  # of a side wall from square
 TRIM_COST, LINE_COST = 0.7, 0.5  # log odds that a front ends early, and for each line left beyond
-OVERLAP_COST = 6.0  # log odds for a footprint that lies wholly in another building's
+OVERLAP_COST = 15.0  # log odds for a footprint that lies wholly in another building's
 CORNER_TURNS = np.radians([55, 135])  # a front that turns so far shows two sides of its block
 ROUND = np.radians(100)  # an arc that stands free and turns this far is a whole circle
 INTO_HOST = 0.3  # metres by which a bay or a porch reaches into the wall behind it
@@ -98,12 +98,15 @@ def _closed(walls: Outline, *points: Array) -> Outline:
 
 
 def host_of(front: Front, behind: Sequence[Wall]) -> Wall | None:
-    """The wall before which a front stands as a bay or a porch."""
-    middle, ahead = front.path.mean(axis=0), _unseen(*front.path[[0, -1]]).normals(0.0)
+    """The wall before which a front stands as a bay or a porch: near, wide and facing its way."""
+    middle, chord = front.path.mean(axis=0), _unseen(*front.path[[0, -1]])
     for wall in behind:
-        gap = (middle - wall.start) @ wall.normals(0.0)
+        normal = wall.normals(0.0)
         covers = bearing(wall.start) < bearing(middle) < bearing(wall.end)
-        if covers and not wall.turn and 0 < gap < USUAL_DEPTH and ahead @ wall.normals(0.0) > 0.5:
+        backs = (
+            not wall.turn and normal @ chord.normals(0.0) > 0.5 and 2 * wall.length > chord.length
+        )
+        if covers and backs and 0 < (middle - wall.start) @ normal < USUAL_DEPTH:
             return wall
     return None
 
