@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from sceneshape.cli import main, train
+from sceneshape.cli import main
 from sceneshape.cli.console import Console
 from sceneshape.synthetic.street import render_street
 
@@ -66,10 +66,18 @@ def test_wrong_usage_is_one_line_and_writes_nothing(command, cause, capsys, tmp_
     assert not (tmp_path / "out").exists()
 
 
-def test_training_without_its_extra(monkeypatch, capsys):
-    monkeypatch.setattr(train, "find_spec", lambda name: None)
-    assert main(["train", "shape", "."]) == 1
-    assert "install the train extra" in capsys.readouterr().err
+@pytest.mark.parametrize(
+    ("command", "module", "extra"),
+    [
+        ("train shape .", "torch", "train"),
+        ("reconstruct a.jpg --scheduler x", "distributed", "cluster"),
+    ],
+)
+def test_a_missing_extra_is_named_at_once(command, module, extra, tmp_path, monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, module, None)
+    assert main(command.split()) == 1
+    assert f"pip install 'sceneshape[{extra}]'" in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
 
 
 def test_bad_photos_get_a_line_each_and_the_others_are_done(tmp_path, capsys):

@@ -17,7 +17,7 @@ from sceneshape.batch.jobs import DEBUG_VARIABLE, Outcome, Task, perform
 from sceneshape.batch.keys import package_key
 from sceneshape.batch.threads import limit_threads
 from sceneshape.batch.workers import CRASHED
-from sceneshape.core.errors import InputError, SceneshapeError
+from sceneshape.core.errors import SceneshapeError
 from sceneshape.perception.backbone import FOLDER_VARIABLE
 
 CONNECT_SECONDS = 10
@@ -34,10 +34,8 @@ def run_on_cluster(
     tasks: Iterable[Task], address: str, note: Callable[[str], None]
 ) -> Generator[tuple[Task, Outcome]]:
     """Do the tasks on a cluster, with only a few for each of its threads in flight."""
-    try:
-        import distributed
-    except ModuleNotFoundError as error:
-        raise InputError("a cluster needs Dask: install sceneshape's cluster extra") from error
+    import distributed
+
     dask: Any = distributed
     if not os.environ.get(DEBUG_VARIABLE):  # it logs tracebacks of the faults that we report
         logging.getLogger("distributed.client").setLevel(logging.CRITICAL)

@@ -1,6 +1,5 @@
 """The commands that fit a model to the user's own data."""
 
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,7 +7,8 @@ import typer
 
 from sceneshape.cli.console import say
 from sceneshape.cli.photos import Backbone, file, option, use_backbone
-from sceneshape.core.errors import InputError, SceneshapeError
+from sceneshape.core.errors import InputError
+from sceneshape.core.extras import require_extra
 
 app = typer.Typer(help="Fit a model to your own data.", rich_markup_mode=None)
 
@@ -47,7 +47,7 @@ def detector(
     backbone: Backbone = None,
 ) -> None:
     """Train the detector on folders of photos with COCO boxes or region maps."""
-    given = _settings(locals(), needs=("torch",))
+    given = _settings(locals(), needs="torch")
     from sceneshape.perception.detector import SHIPPED, load_model
     from sceneshape.training.detector import Recipe, train_detector
 
@@ -68,7 +68,7 @@ def labeler(
     backbone: Backbone = None,
 ) -> None:
     """Train the labeler that groups detections into textures, on folders with COCO boxes."""
-    given = _settings(locals(), needs=("sklearn",))
+    given = _settings(locals(), needs="sklearn")
     from sceneshape.training.labeler import train_labeler
 
     train_labeler(folders, out, **given, progress=say)
@@ -86,20 +86,16 @@ def shape(
     backbone: Backbone = None,
 ) -> None:
     """Train the shape model on folders of photos with depth or normals, or of meshes."""
-    given = _settings(locals(), needs=("torch",))
+    given = _settings(locals(), needs="torch")
     from sceneshape.training.shape import train_shape
 
     train_shape(folders, out, **given, progress=say)
     say(f"wrote {out}: use it with `sceneshape shape --model`")
 
 
-def _settings(options: dict[str, Any], needs: tuple[str, ...]) -> dict[str, Any]:
+def _settings(options: dict[str, Any], needs: str) -> dict[str, Any]:
     """The options that the user gave for the training itself, once it is sure that it can run."""
-    if missing := [module for module in needs if find_spec(module) is None]:
-        raise SceneshapeError(
-            f"training needs {missing[0]}: install the train extra, as with"
-            " `pip install '.[train]'` in sceneshape's source folder"
-        )
+    require_extra("train", "training", needs)
     if not options["out"].parent.is_dir():
         raise InputError(f"{options['out'].parent}: no such folder")
     use_backbone(options["backbone"])
