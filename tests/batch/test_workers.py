@@ -165,3 +165,16 @@ def test_a_scheduler_that_is_not_there(survey, monkeypatch):
         reserved.bind(("127.0.0.1", 0))
         with pytest.raises(SceneshapeError, match="cannot reach"):
             survey.run(scheduler=f"tcp://127.0.0.1:{reserved.getsockname()[1]}")
+
+
+def test_workers_start_from_any_thread(survey):
+    survey.add("a.jpg", "b.jpg")
+    with ThreadPoolExecutor(1) as thread:
+        statuses = thread.submit(survey.statuses, jobs=1).result()
+    assert statuses == {"a.jpg": "done", "b.jpg": "done"}
+
+
+def test_a_run_needs_a_worker(survey):
+    survey.add("a.jpg", "b.jpg")
+    with pytest.raises(SceneshapeError, match="jobs must be 1 or more"):
+        survey.run(jobs=-1)

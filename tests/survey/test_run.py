@@ -76,3 +76,9 @@ def test_a_run_that_cannot_be_joined_does_no_work(town, tmp_path, monkeypatch, c
     assert main(["reconstruct", *map(str, paths)]) != 0
     assert cause in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
+
+
+def test_a_detector_function_is_refused_before_any_work(tmp_path):
+    pytest.importorskip("pyogrio")
+    with pytest.raises(sceneshape.InputError, match="cannot take a detector function"):
+        sceneshape.run_survey(tmp_path, tmp_path / "out", footprints="map.gpkg", detector=print)

@@ -52,6 +52,8 @@ def run_job(job: Job, run: Run, observer: Observer) -> Finished:
     """Do a job for every photo that needs it."""
     if run.jobs is not None and run.scheduler:
         raise InputError("jobs and scheduler both say where the work is done: use one of them")
+    if run.jobs is not None and run.jobs < 1:
+        raise InputError(f"jobs must be 1 or more, not {run.jobs}")
     if run.scheduler:
         require_extra("cluster", "a cluster")
     side_files = [value for value in job.arguments.values() if isinstance(value, Path)]

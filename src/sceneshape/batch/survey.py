@@ -72,6 +72,8 @@ def run_survey(
 
     inputs = [*map(Path, [photos] if isinstance(photos, str | os.PathLike) else photos)]
     given = checked_arguments(arguments)
+    if "detector" in given:
+        raise InputError("a survey cannot take a detector function: give its boxes as detections")
     for name in given.keys() & FILES:
         if not isinstance(given[name], str | os.PathLike):
             raise InputError(f"in a survey, {name} must be the path of a file")

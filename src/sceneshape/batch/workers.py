@@ -9,7 +9,7 @@ import signal
 import sys
 import threading
 from collections.abc import Generator, Iterable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from multiprocessing.connection import wait
 from typing import Any
 
@@ -81,12 +81,12 @@ class _Worker:
         context = multiprocessing.get_context("spawn")  # as on Windows and macOS
         self.pipe, theirs = context.Pipe()
         self.process = context.Process(target=_serve, args=(theirs, threads), daemon=True)
-        # Ctrl-C reaches every process of a terminal. The child inherits that it ignores it.
-        handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
-        try:
+        with ExitStack() as restore:
+            # Ctrl-C reaches every process of a terminal, so the child starts out ignoring it.
+            if threading.current_thread() is threading.main_thread():  # no other may set handlers
+                handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+                restore.callback(signal.signal, signal.SIGINT, handler)
             self.process.start()
-        finally:
-            signal.signal(signal.SIGINT, handler)
         theirs.close()
 
     def take(self, task: Task, attempt: int) -> None:
