@@ -8,6 +8,7 @@ from sceneshape.core.camera import Camera
 from sceneshape.core.errors import InputError
 from sceneshape.core.photo import Photo
 from sceneshape.inputs.arguments import read_arguments
+from sceneshape.inputs.views import photo_views
 
 PIXELS = np.zeros((90, 120, 3), np.uint8)
 CAMERA = Camera.from_angles(120, 90, 100)
@@ -78,3 +79,12 @@ def test_files_are_read_and_the_hints_beside_a_photo_are_found(tmp_path):
 def test_a_panoramas_view_brings_its_lens():
     _, options = read_arguments(Photo(PIXELS, exact_focal_px=50.0))
     assert (options.focal_px, options.k1) == (50, 0)
+
+
+def test_a_panoramas_mask_may_be_an_array():
+    mask = np.zeros((128, 256), bool)
+    mask[:, 64:192] = True
+    given = {"projection": "equirectangular", "ignore": mask}
+    views = photo_views(np.zeros((128, 256, 3), np.uint8), given)
+    ahead, _, behind, _ = (own["ignore"] for _, _, own in views)
+    assert ahead.all() and not behind.any()

@@ -18,7 +18,7 @@ from sceneshape.inputs.cameras import read_camera
 from sceneshape.inputs.coco import read_detections
 from sceneshape.inputs.depth import depth_array, read_depth
 from sceneshape.inputs.hints import hints_beside, read_hints
-from sceneshape.inputs.masks import fit_mask, read_mask
+from sceneshape.inputs.masks import fit_mask
 from sceneshape.options import Detector, KnownCamera, Options, checked_values
 
 File = str | os.PathLike[str]
@@ -75,7 +75,6 @@ def read_options(photo: Photo, path: Path | None, arguments: dict[str, Any]) -> 
             Path(file), path, photo.size, photo.exif_orientation
         ),
         "hints": read_hints,
-        "ignore": read_mask,
         "depth": read_depth,
     }
     for option, read in readers.items():

@@ -28,9 +28,9 @@ def read_mask(path: str | os.PathLike[str]) -> Array:
         return np.asarray(levels > levels.max() / 2)
 
 
-def fit_mask(mask: Array, width: int, height: int) -> Array:
-    """A mask of any size as (height, width) bool. It must have the same proportions."""
-    mask = np.asarray(mask)
+def fit_mask(mask: str | os.PathLike[str] | Array, width: int, height: int) -> Array:
+    """A mask of any size, or its file, as (height, width) bool. It must have these proportions."""
+    mask = read_mask(mask) if isinstance(mask, str | os.PathLike) else np.asarray(mask)
     if mask.ndim != 2 or not mask.size:
         raise InputError(f"a mask must have the shape (height, width), not {mask.shape}")
     require_proportions("the mask", mask.shape[::-1], (width, height))

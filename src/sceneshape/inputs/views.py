@@ -12,7 +12,7 @@ from sceneshape.core.panorama import Panorama, view_name
 from sceneshape.core.photo import Photo, PhotoSource, read_picture
 from sceneshape.inputs.columns import with_row
 from sceneshape.inputs.hints import hints_beside
-from sceneshape.inputs.masks import fit_mask, read_mask
+from sceneshape.inputs.masks import fit_mask
 
 LENS = ("focal_px", "fov", "k1", "camera")  # a view's is known, whatever the run's photos have
 MASKS = ("ignore", "mask")
@@ -39,7 +39,7 @@ def photo_views(
     if hints and not any(name in hints.name for name in names):
         example = f"{Path(picture.name).stem}.{names[0]}.hints.json"
         raise InputError(f"it is a 360° panorama, whose hints are for one view, as in {example}")
-    masks = {n: fit_mask(read_mask(given[n]), *picture.size) for n in MASKS if n in given}
+    masks = {n: fit_mask(given[n], *picture.size) for n in MASKS if n in given}
     for number, name in enumerate(names):
         own = {option: value for option, value in given.items() if option not in LENS}
         own |= {option: panorama.view_mask(mask, number) for option, mask in masks.items()}

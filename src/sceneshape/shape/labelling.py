@@ -15,7 +15,7 @@ from sceneshape.core.errors import InputError
 from sceneshape.core.photo import Photo, PhotoSource, read_photo
 from sceneshape.inputs.depth import depth_array, read_depth
 from sceneshape.inputs.files import require_proportions
-from sceneshape.inputs.masks import fit_mask, read_mask
+from sceneshape.inputs.masks import fit_mask
 from sceneshape.inputs.normals import normal_array, read_normals
 from sceneshape.options import checked_values
 from sceneshape.shape import measured
@@ -44,15 +44,13 @@ def label_shape(
     runs. Each map may have any size in the photo's proportions.
     """
     check_choice("superpixels", superpixels, Superpixels)
-    given = checked_values({"focal_px": focal_px, "model": model})
-    if depth is not None and normals is not None:
-        raise InputError("depth and normals both give the geometry: use one of them")
+    given = checked_values(
+        {"focal_px": focal_px, "model": model, "depth": depth, "normals": normals}
+    )
     photo = read_photo(source, projection)
     size, inside = grid_size(photo), None
     if mask is not None:
-        mask = fit_mask(
-            read_mask(mask) if isinstance(mask, str | os.PathLike) else mask, *photo.size
-        )
+        mask = fit_mask(mask, *photo.size)
         if not mask.any():
             raise InputError("the mask marks nothing: paint the object white")
     elif (bars := photo.bars()) is not None:
