@@ -14,7 +14,8 @@ from sceneshape.app.layers import photo_layers
 from sceneshape.app.page import render_report
 from sceneshape.app.state import scene_state
 from sceneshape.core.evidence import Evidence
-from sceneshape.core.photo import Photo, Place
+from sceneshape.core.photo import Photo
+from sceneshape.core.place import Place
 from sceneshape.model.site import Site
 from sceneshape.synthetic.street import render_street
 

@@ -11,7 +11,8 @@ from PIL.TiffImagePlugin import IFDRational
 from pillow_heif import register_heif_opener
 
 from sceneshape.core.errors import InputError
-from sceneshape.core.photo import Photo, Place, read_photo
+from sceneshape.core.photo import Photo, read_photo
+from sceneshape.core.place import Place
 
 Y, X = np.mgrid[:96, :128]
 CLEAN = np.dstack([40 + X, 30 + 2 * Y, 200 - X // 2 - Y]).astype(np.uint8)

@@ -12,7 +12,8 @@ from sceneshape.core.detections import FLAT_PARTS, Detections
 from sceneshape.core.evidence import Evidence
 from sceneshape.core.forms import Plane
 from sceneshape.core.outlines import fill, polygons
-from sceneshape.core.photo import Photo, Place
+from sceneshape.core.photo import Photo
+from sceneshape.core.place import Place
 from sceneshape.derived.world import from_surfaces
 from sceneshape.exports import write_files
 from sceneshape.exports.facade_table import facade_table_files

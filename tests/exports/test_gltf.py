@@ -15,8 +15,9 @@ import trimesh
 
 from sceneshape.core.photo import Photo
 from sceneshape.derived.maps import Layout
+from sceneshape.derived.mesh import site_mesh
 from sceneshape.exports import write_outputs
-from sceneshape.exports.gltf import glb, site_glb
+from sceneshape.exports.gltf import glb, glb_files
 from sceneshape.exports.view import plain_camera, seen_through
 
 HERE = Path(__file__).parent
@@ -36,8 +37,8 @@ def test_the_validator_has_no_complaint(scenes):
         pytest.skip("needs Node.js and `npm install --no-save gltf-validator`")
     scene = scenes["plain"]
     empty = scene.updated(buildings=(), ground=None, free_surfaces=(), things=(), objects=())
-    small, two = glb(scenes["distorted"], 256, unlit=True), site_glb([scene, scene])
-    for content in (glb(scene), small, two, glb(empty)):
+    single = [glb_files(each)["scene.glb"] for each in (scene, scenes["distorted"], empty)]
+    for content in (*single, glb(site_mesh([scene, scene]), [scene, scene])):
         issues = json.loads(node(VALIDATE, content).stdout)
         assert issues["numErrors"] == issues["numWarnings"] == 0, issues["messages"]
 
@@ -124,7 +125,7 @@ def test_buildings_cast_shadows_on_the_ground_in_a_sun_study(scene, blended):
 
 
 def test_the_faces_under_a_building_leave_no_open_edge_and_say_how_they_are_known(scene):
-    content = glb(scene)
+    content = glb_files(scene)["scene.glb"]
     model = trimesh.load(BytesIO(content), file_type="glb")
     nodes = json.loads(content[20 : 20 + int.from_bytes(content[12:16], "little")])["nodes"]
     for group in (node for node in nodes if node["name"].startswith("building-")):

@@ -9,7 +9,7 @@ from PIL import Image
 
 from sceneshape.core.errors import InputError
 from sceneshape.core.forms import Relief
-from sceneshape.core.photo import Place
+from sceneshape.core.place import Place
 from sceneshape.exports import write_outputs
 from sceneshape.hints import Hints
 from sceneshape.scene import Scene

@@ -14,7 +14,8 @@ from sceneshape import Hints, InputError, JointScene, Options, Scene, reconstruc
 from sceneshape.cli import main
 from sceneshape.core.arrays import unit
 from sceneshape.core.detections import box_overlaps
-from sceneshape.core.photo import Photo, Place
+from sceneshape.core.photo import Photo
+from sceneshape.core.place import Place
 from sceneshape.core.pose import Pose, Similarity
 from sceneshape.perception.percept import Region
 

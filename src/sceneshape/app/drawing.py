@@ -29,13 +29,13 @@ def css(colour: Sequence[int]) -> str:
     return "#{:02x}{:02x}{:02x}".format(*colour)
 
 
-def path(lines: Iterable[ArrayLike], closed: bool = False, digits: int = 1) -> str:
+def path(lines: Iterable[ArrayLike], closed: bool = False) -> str:
     """One SVG path of several polylines, each (N, 2)."""
     rows = (np.asarray(line, float).ravel().tolist() for line in lines)
-    number, end = f"%.{digits}f ", "Z" * closed
+    number, end = "%.1f ", "Z" * closed
     return "".join(f"M{(number * len(row))[:-1] % tuple(row)}{end}" for row in rows if row)
 
 
-def outline_path(outline: shapely.Geometry, digits: int = 1) -> str:
+def outline_path(outline: shapely.Geometry) -> str:
     """The rings of polygons, to be filled by the even-odd rule."""
-    return path((ring[:-1] for ring in rings_of(outline)), True, digits)
+    return path((ring[:-1] for ring in rings_of(outline)), closed=True)

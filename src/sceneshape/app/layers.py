@@ -64,8 +64,7 @@ class Layer:
 
 
 def photo_layers(scene: Reconstruction) -> list[Layer]:
-    size = scene.fitted_size(MAPS_SIDE)
-    maps = scene.maps if size == scene.photo.size else scene.maps_at(*size)
+    maps = scene.reduced_maps(MAPS_SIDE)
     return [
         _objects(scene),
         _needles(scene, maps),
@@ -133,10 +132,8 @@ def _depth(maps: Maps) -> Layer:
     near, far = np.percentile(sample, (0.5, 98)) if sample.size else (0.0, 1.0)
     far = max(far, near + 0.1)
     levels = np.nan_to_num(np.clip((far - logs) / (far - near), 0, 1) * 254 + 1.5).astype(np.uint8)
-    table = cv2.applyColorMap(np.arange(256, dtype=np.uint8)[None], cv2.COLORMAP_VIRIDIS)[
-        0, :, ::-1
-    ]
-    colours = {level: (r, g, b) for level, (r, g, b) in enumerate(table.tolist()) if level}
+    table = cv2.applyColorMap(np.arange(256, dtype=np.uint8)[None], cv2.COLORMAP_VIRIDIS)[0]
+    colours = {level: (r, g, b) for level, (b, g, r) in enumerate(table.tolist()) if level}
     stops = np.linspace((255, near), (1, far), RAMP_STOPS)
     ramp = [(css(colours[int(at)]), f"{np.exp(log):.{int(log < 3)}f} m") for at, log in stops]
     image = image_address(palette_png(levels, colours), "png")

@@ -19,8 +19,6 @@ from sceneshape.core.errors import InputError
 from sceneshape.core.exif import CUT_SIGMA, TAG_SIGMA, Coverage, Tags
 from sceneshape.core.place import Place
 
-__all__ = ["Photo", "PhotoSource", "Place", "open_image", "read_photo", "read_picture"]
-
 MIN_SIDE = 64
 SEAM_SAMPLES = 256  # rows compared across the seam of a possible panorama
 SEAM_REACH = 0.02  # of the width: columns this far apart show different things

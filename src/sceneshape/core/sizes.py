@@ -20,7 +20,6 @@ HEIGHTS = {
     "tree": Size(7.0, 0.5, 0.4),
 }
 STOREY = Size(3.3, 0.10, 0.12)
-GRANDEUR_SIGMA = 0.15  # storeys, windows and doors are large or small together
 CAMERA_HEIGHT = Size(1.65, 0.0, 0.15)  # of a photo from the street, which not every photo is
 CAR_LENGTH = 4.2
 CAR_WIDTH = 1.75

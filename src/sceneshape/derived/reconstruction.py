@@ -106,6 +106,11 @@ class Reconstruction:
         """All maps at any size. ``owner`` indexes `parts`."""
         return self.raster(width, height).maps()
 
+    def reduced_maps(self, long_side: int) -> Maps:
+        """All maps at `fitted_size`."""
+        size = self.fitted_size(long_side)
+        return self.maps if size == self.photo.size else self.maps_at(*size)
+
     def raster(self, width: int, height: int) -> Raster:
         """For drawing only some of those maps."""
         return Raster(self._patches, self.camera, width, height)

@@ -1,7 +1,6 @@
 """``scene.fspy``: the camera and the photo, as the fSpy add-on for Blender reads them."""
 
 import json
-import struct
 from dataclasses import replace
 
 import numpy as np
@@ -10,8 +9,7 @@ from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.exports import Files
 from sceneshape.exports.images import jpeg
 from sceneshape.exports.view import seen_through
-
-VERSION = 1
+from sceneshape.inputs.cameras import FSPY_HEADER, FSPY_VERSION
 
 
 def fspy_files(scene: Reconstruction) -> Files:
@@ -34,5 +32,5 @@ def fspy_files(scene: Reconstruction) -> Files:
     }
     text = json.dumps(state, allow_nan=False).encode()
     image = jpeg(seen_through(scene, replace(camera, k1=0.0)) if camera.k1 else scene.photo.pixels)
-    header = struct.pack("<4sIII", b"fspy", VERSION, len(text), len(image))
+    header = FSPY_HEADER.pack(b"fspy", FSPY_VERSION, len(text), len(image))
     return {"scene.fspy": header + text + image}

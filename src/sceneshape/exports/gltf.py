@@ -11,9 +11,8 @@ import numpy as np
 
 from sceneshape.core.arrays import Array
 from sceneshape.core.forms import FAR
-from sceneshape.core.photo import Photo
 from sceneshape.core.pose import Z_UP_TO_Y_UP, quaternion
-from sceneshape.derived.mesh import Mesh, Node, build_mesh, site_mesh
+from sceneshape.derived.mesh import Mesh, Node, build_mesh
 from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.exports import Files
 from sceneshape.exports.images import jpeg
@@ -24,7 +23,6 @@ from sceneshape.model.site import Site
 FLOAT, UNSIGNED_INT = 5126, 5125
 VERTICES, INDICES = 34962, 34963
 LINEAR, LINEAR_MIPMAPS, CLAMP = 9729, 9987, 33071
-UNLIT = "KHR_materials_unlit"
 NEAR = 0.05  # metres
 MATERIAL = {
     "name": "photo",
@@ -35,28 +33,11 @@ SAMPLER = {"magFilter": LINEAR, "minFilter": LINEAR_MIPMAPS, "wrapS": CLAMP, "wr
 
 
 def glb_files(scene: Reconstruction) -> Files:
-    return {"scene.glb": glb(scene)}
+    return {"scene.glb": glb(build_mesh(scene), [scene])}
 
 
-def glb(scene: Reconstruction, texture_side: int | None = None, unlit: bool = False) -> bytes:
-    """The file's content, with the texture shrunk to `texture_side` if it is larger.
-
-    `unlit` shows the photo's own colours in a viewer that has no lights.
-    """
-    return _glb(build_mesh(scene), [scene], texture_side, unlit)
-
-
-def site_glb(scenes: Sequence[Reconstruction]) -> bytes:
-    """The file for the site that the scenes share. Their cameras are "camera", "camera-1", ..."""
-    return _glb(site_mesh(scenes), scenes)
-
-
-def _glb(
-    mesh: Mesh,
-    scenes: Sequence[Reconstruction],
-    texture_side: int | None = None,
-    unlit: bool = False,
-) -> bytes:
+def glb(mesh: Mesh, scenes: Sequence[Reconstruction]) -> bytes:
+    """The file for a mesh and the scenes that show it, whose cameras are "camera", "camera-1"..."""
     buffer = _Buffer()
     nodes, pivots = _nodes(mesh, scenes[0].site)
     camera_nodes, cameras = zip(*map(_camera, scenes, range(len(scenes))), strict=True)
@@ -70,15 +51,14 @@ def _glb(
         "cameras": cameras,
     }
     if mesh.nodes:
-        texture = Photo(mesh.texture).reduced(texture_side) if texture_side else mesh.texture
         image = {
             "name": "photo",
             "mimeType": "image/jpeg",
-            "bufferView": buffer.view(jpeg(texture)),
+            "bufferView": buffer.view(jpeg(mesh.texture)),
         }
         document |= {
             "meshes": _meshes(mesh.nodes, pivots, buffer),
-            "materials": [MATERIAL | {"extensions": {UNLIT: {}}} if unlit else MATERIAL],
+            "materials": [MATERIAL],
             "textures": [{"source": 0, "sampler": 0}],
             "samplers": [SAMPLER],
             "images": [image],
@@ -86,7 +66,6 @@ def _glb(
             "bufferViews": buffer.views,
             "buffers": [{"byteLength": len(buffer.content)}],
         }
-        document |= {"extensionsUsed": [UNLIT]} if unlit else {}
     text = json.dumps(document, separators=(",", ":"), allow_nan=False).encode()
     chunks = _chunk(b"JSON", text + b" " * (-len(text) % 4)) + _chunk(b"BIN\0", buffer.content)
     return struct.pack("<4sII", b"glTF", 2, 12 + len(chunks)) + chunks

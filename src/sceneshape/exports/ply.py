@@ -31,8 +31,7 @@ def ply(points: Array) -> bytes:
 
 def sample_points(scene: Reconstruction, long_side: int) -> tuple[Array, Array]:
     """Pixels (N, 2) on a grid, and the (N,) records of type `POINT` that they show."""
-    size = scene.fitted_size(long_side)
-    maps = scene.maps if size == scene.photo.size else scene.maps_at(*size)
+    size, maps = scene.fitted_size(long_side), scene.reduced_maps(long_side)
     near = maps.depth <= reach(scene)
     pixels = (np.argwhere(near)[:, ::-1] + 0.5) * np.divide(scene.photo.size, size)
     points = np.empty(len(pixels), POINT)

@@ -183,7 +183,7 @@ def read_scene(folder: str | os.PathLike[str]) -> Reconstruction:
 
 def _pose(record: Record) -> Pose:
     if record["format"] == 1:
-        return Pose(camera_from_record(record).level)
+        return Pose(from_record(Camera, record["camera"]).level)
     matrix = np.array(record["camera"]["world_from_camera"], float)
     return Pose(matrix[:3, :3], matrix[:3, 3])
 
@@ -210,12 +210,6 @@ def read_record(path: Path) -> Record:
             "upgrade sceneshape"
         )
     return record
-
-
-def camera_from_record(record: Record) -> Camera:
-    """The camera of a ``scene.json``."""
-    camera: Camera = _build(Camera, record["camera"])
-    return camera
 
 
 def from_record(kind: type[R], record: Record) -> R:

@@ -12,7 +12,7 @@ import numpy as np
 
 from sceneshape.core.arrays import Array
 from sceneshape.exports import write_files
-from sceneshape.exports.images import Colour, jpeg, palette_png
+from sceneshape.exports.images import Colour, jpeg, palette_png, png
 from sceneshape.perception.heads import grid_centres
 from sceneshape.perception.segments import segment_means
 from sceneshape.shape.curvature import NAMES, Shape
@@ -40,7 +40,7 @@ def write_shape(result: ShapeMap, folder: str | os.PathLike[str]) -> list[Path]:
     files = {
         "shape.png": palette_png(result.labels, SHAPE_COLOURS),
         "shape-overlay.jpg": jpeg(overlay(result)),
-        "shape-segments.png": cv2.imencode(".png", numbers)[1].tobytes(),
+        "shape-segments.png": png(numbers),
         "shape.json": json.dumps(shape_record(result)).encode(),
     }
     return write_files(files, folder)

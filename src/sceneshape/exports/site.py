@@ -11,7 +11,7 @@ from sceneshape.derived.mesh import site_mesh
 from sceneshape.derived.project import Project, project_of
 from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.exports import OUTPUTS, Files, check_outputs
-from sceneshape.exports.gltf import site_glb
+from sceneshape.exports.gltf import glb
 from sceneshape.exports.obj import mesh_files
 from sceneshape.exports.ply import CLOUD_SIDE, ply, sample_points
 
@@ -26,7 +26,7 @@ def site_files(scenes: Sequence[Reconstruction], outputs: Iterable[str] | str) -
     shown, files = [replace(scene, site=site) for scene in scenes], Files()
     for name in check_outputs(outputs):
         if name == "glb":
-            files[f"{SITE}.glb"] = site_glb(shown)
+            files[f"{SITE}.glb"] = glb(site_mesh(shown), shown)
         elif name == "obj":
             files |= mesh_files(site_mesh(shown), SITE)
         elif name == "ply":
