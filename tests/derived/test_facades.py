@@ -14,13 +14,12 @@ from sceneshape.core.forms import Plane
 from sceneshape.core.outlines import fill, polygons
 from sceneshape.core.photo import Photo
 from sceneshape.core.place import Place
-from sceneshape.derived.world import from_surfaces
 from sceneshape.exports import write_files
 from sceneshape.exports.facade_table import facade_table_files
 from sceneshape.hints import Hints
 from sceneshape.model.surface import Surface
 from sceneshape.model.view import SceneObject
-from sceneshape.scene import Scene
+from sceneshape.synthetic.free_surfaces import from_surfaces
 from sceneshape.synthetic.street import render_street
 
 CAMERA = replace(Camera.from_angles(640, 480, 450, pitch_deg=10), scale_sigma=0.05)
@@ -69,7 +68,7 @@ def house(windows, wall=None, tree=None, doors=()):
         Surface(0, "ground", Plane(CAMERA.up, 1.5), below, CAMERA.up, 0.0, Evidence.MEASURED),
         Surface(1, "wall", plane, outline, plane.normal, 0.0, Evidence.MEASURED),
     )
-    return Scene.of(from_surfaces(Photo(pixels), CAMERA, surfaces, objects=tuple(objects)))
+    return from_surfaces(Photo(pixels), CAMERA, surfaces, objects=tuple(objects))
 
 
 def test_a_plain_house_is_measured_exactly():

@@ -11,11 +11,11 @@ from sceneshape.core.outlines import polygons
 from sceneshape.core.photo import Photo
 from sceneshape.derived.maps import Layout
 from sceneshape.derived.solid.shell import area_vectors
-from sceneshape.derived.world import from_surfaces, reach
+from sceneshape.derived.world import reach
 from sceneshape.model.surface import Surface
 from sceneshape.model.view import SceneObject
 from sceneshape.perception.percept import Region
-from sceneshape.scene import Scene
+from sceneshape.synthetic.free_surfaces import from_surfaces
 from sceneshape.synthetic.street import render_street
 
 CAMERA = Camera.from_angles(320, 240, 260)
@@ -29,7 +29,7 @@ def box(*bounds):
 def scene_of(form, bounds=(0, 0, 320, 240), kind="wall", objects=(), pixels=None):
     pixels = np.full((240, 320, 3), 200, np.uint8) if pixels is None else pixels
     surface = Surface(0, kind, form, box(*bounds), FACING, 1.0, Evidence.MEASURED)
-    return Scene.of(from_surfaces(Photo(pixels), CAMERA, [surface], objects=tuple(objects)))
+    return from_surfaces(Photo(pixels), CAMERA, [surface], objects=tuple(objects))
 
 
 def thing(name, bounds, form=None):
@@ -168,7 +168,7 @@ def test_an_unknown_object_is_a_rounded_solid_and_the_wall_behind_it_is_filled_i
 def test_scraps_of_a_free_surface_are_left_out(form):
     outline = polygons(box(10, 10, 100, 100) | box(200, 200, 205, 205))
     surface = Surface(0, "other", form, outline, FACING, 1.0, Evidence.INFERRED)
-    scene = Scene.of(from_surfaces(Photo(np.zeros((240, 320, 3), np.uint8)), CAMERA, [surface]))
+    scene = from_surfaces(Photo(np.zeros((240, 320, 3), np.uint8)), CAMERA, [surface])
     assert CAMERA.project(triangles_of(scene)).max() == pytest.approx(100)
 
 

@@ -10,10 +10,10 @@ from sceneshape.core.evidence import Evidence
 from sceneshape.core.forms import Plane
 from sceneshape.core.outlines import polygons
 from sceneshape.core.photo import Photo
-from sceneshape.derived.world import from_surfaces, to_world_frame
+from sceneshape.derived.world import to_world_frame
 from sceneshape.hints import Hints
 from sceneshape.model.surface import Surface
-from sceneshape.scene import Scene
+from sceneshape.synthetic.free_surfaces import from_surfaces
 
 CAMERA = Camera.from_angles(400, 300, 300, pitch_deg=8, roll_deg=-4)
 # In the level frame: a wall 10 m long and 6 m high, and the ground 1.5 m below the camera.
@@ -37,7 +37,7 @@ GROUND = surface(0, "ground", [LEFT, RIGHT, [3, 6, -1.5], [-3, 6, -1.5]])
 
 def scene_of(*surfaces, **camera):
     photo = Photo(np.zeros((300, 400, 3), np.uint8))
-    return Scene.of(from_surfaces(photo, replace(CAMERA, **camera), surfaces))
+    return from_surfaces(photo, replace(CAMERA, **camera), surfaces)
 
 
 @pytest.mark.parametrize("surfaces", [(GROUND, WALL), (WALL,)])

@@ -70,10 +70,8 @@ def facing(normals: Array, rightward: ArrayLike = (1, 0, 0)) -> Array:
     """LEFT, FRONTAL or RIGHT for camera-frame normals (..., 3). See `Camera.rightward`."""
     right = np.asarray(rightward)
     axis = int(abs(right).argmax())
-    x, limit = (
-        normals[..., axis] * int(right[axis]),
-        -normals[..., 2] * np.tan(np.radians(FRONTAL_DEG)),
-    )
+    x = normals[..., axis] * int(right[axis])
+    limit = -normals[..., 2] * np.tan(np.radians(FRONTAL_DEG))
     return np.asarray(Layout.FRONTAL + np.sign(x) * (abs(x) > limit), np.uint8)
 
 

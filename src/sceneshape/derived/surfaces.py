@@ -100,13 +100,11 @@ def ground_form(ground: Ground, pose: Pose) -> Plane | Extrusion:
     points = ground.section(GROUND_REACHES * ground.reach)
     if ground.curve:
         points = np.vstack([ground.under(pose.position), points])
-        ahead, up = (
-            (points - pose.position)[:, :2] @ ground.axes[0],
-            points[:, 2] - pose.position[2],
-        )
-        points = points[np.r_[True, ahead[1:] > ahead[0] + 1e-6]]
-        rises = np.arctan2(up, ahead)[np.r_[True, ahead[1:] > ahead[0] + 1e-6]]
-        points = points[: max(rises.argmax(), 1) + 1]
+        offsets = points - pose.position
+        ahead = offsets[:, :2] @ ground.axes[0]
+        in_front = np.r_[True, ahead[1:] > ahead[0] + 1e-6]
+        rises = np.arctan2(offsets[:, 2], ahead)[in_front]
+        points = points[in_front][: max(rises.argmax(), 1) + 1]
     points = pose.to_camera(points)
     if len(points) > 2:
         return Extrusion(aside, points)

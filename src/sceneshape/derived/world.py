@@ -6,24 +6,16 @@ gravity. The origin is at the wall's foot, or at the pixel that the user chose.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import Any
-
 import numpy as np
 import shapely
 
 from sceneshape.core.arrays import Array
-from sceneshape.core.camera import Camera
 from sceneshape.core.forms import FAR
-from sceneshape.core.photo import Photo
-from sceneshape.core.pose import Pose, Similarity
+from sceneshape.core.pose import Similarity
 from sceneshape.derived.lengths import part_at, point_on
 from sceneshape.derived.maps import Layout
 from sceneshape.derived.reconstruction import Reconstruction, once
-from sceneshape.derived.things import things_of
-from sceneshape.model.site import Site
 from sceneshape.model.surface import Surface, prominence
-from sceneshape.model.view import View
 
 RECEDING = 1.5  # the origin goes to a wall's right end if the left is this many times farther
 LEAST_REACH = 60.0  # metres
@@ -48,15 +40,6 @@ def to_world_frame(scene: Reconstruction) -> Similarity:
     else:
         origin = _foot(scene, wall) if wall else ground_under(scene, np.zeros(3))
     return Similarity(turn.turn, -turn.points(pose.to_world(origin)))
-
-
-def from_surfaces(
-    photo: Photo, camera: Camera, surfaces: Iterable[Surface], **seen: Any
-) -> Reconstruction:
-    """A site of free surfaces alone, in that frame. `seen` are further fields of its view."""
-    view = View(photo, camera, Pose(camera.level), **seen)
-    scene = Reconstruction(view, Site(things=things_of(view), free_surfaces=tuple(surfaces)))
-    return scene.moved(to_world_frame(scene))
 
 
 def ground_under(scene: Reconstruction, point: Array) -> Array:

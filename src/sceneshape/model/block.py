@@ -38,14 +38,20 @@ class Block:
     base: float = 0.0  # of its floor: the lowest ground round it, so that no gap shows
     eaves_evidence: Evidence = Evidence.ASSUMED
 
-    @cached_property
-    def footprint(self) -> shapely.Polygon:
+    @property
+    def rings(self) -> list[Array]:
+        """The corners (N, 2) of the outline in plan, and then of each courtyard."""
         rings: list[list[Array]] = [[]]
         for wall in self.walls:
             rings[-1].extend(wall.path[:-1])
             if np.hypot(*(wall.end - rings[-1][0])) < SAME_POINT:
                 rings.append([])
-        return shapely.Polygon(rings[0], rings[1:-1])
+        return [np.array(ring) for ring in rings if ring]
+
+    @cached_property
+    def footprint(self) -> shapely.Polygon:
+        outer, *courtyards = self.rings
+        return shapely.Polygon(outer, courtyards)
 
     @cached_property
     def hull(self) -> Array:

@@ -78,6 +78,9 @@ class Building:
         """That of all its blocks, in the world's X and Y."""
         return shapely.union_all([block.footprint for block in self.blocks])
 
+    def block_of(self, wall: Wall) -> Block:
+        return next(block for block in self.blocks if wall in block.walls)
+
     def faces(self, eye: Array | None = None) -> Iterator[Face]:
         """Those of each block, in the world, without openings. See `Block.faces` for `eye`."""
         for block in self.blocks:

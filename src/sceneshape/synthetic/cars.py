@@ -49,19 +49,8 @@ def _loft(shape: tuple[float, ...]) -> tuple[Array, Array]:
     low = np.interp(x, [0, 0.1, 0.9, 1], [0.22, 0.13, 0.12, 0.16])
     roof = belt + 0.04 + cabin * (0.96 - belt)
     tuck = 0.93 - 0.19 * cabin
-    widths = half * np.array(
-        [
-            0 * x + 0.94,
-            0 * x + 0.985,
-            0 * x + 1,
-            0 * x + 0.99,
-            0 * x + 0.94,
-            tuck,
-            tuck - 0.08,
-            0.4 * tuck,
-            0 * x,
-        ]
-    )
+    flanks = [np.full(len(x), share) for share in (0.94, 0.985, 1, 0.99, 0.94)]
+    widths = half * np.array([*flanks, tuck, tuck - 0.08, 0.4 * tuck, 0 * x])
     sides = [low + share * (belt - low) for share in (0, 0.16, 0.55, 0.82, 1)]
     heights = np.array(
         [*sides, np.maximum(roof - 0.06, belt + 0.005), roof - 0.022, roof - 0.004, roof]

@@ -120,12 +120,8 @@ class Design:
             for storey in range(storeys):
                 kind, w, y, h = "window", wide, floor + self.floor(storey) + self.sill, high
                 if storey == 0 and bay % 6 == entrance % bays:
-                    kind, w, y, h = (
-                        "door",
-                        snap(self.door / 2),
-                        snap(ground(middle) + 0.1),
-                        self.door,
-                    )
+                    kind, y = "door", snap(ground(middle) + 0.1)
+                    w, h = snap(self.door / 2), self.door
                 elif storey == 0 and "shops" in self.features:
                     kind, w, y, h = "shop", self.bay - 0.5, floor + 0.5, self.ground_storey - 1.5
                 x = snap(middle - w / 2)

@@ -44,14 +44,8 @@ def fenestrate(
     for bay, middle in enumerate(middles.tolist()):
         w = min(wide * uneven[bay], room)
         if design.door and bay % 8 == entrance and rng.random() < 0.75:
-            add(
-                "door",
-                middle,
-                min(0.45 * design.door, 2.1, room),
-                ground(middle) + 0.1,
-                design.door,
-                0,
-            )
+            leaf = min(0.45 * design.door, 2.1, room)
+            add("door", middle, leaf, ground(middle) + 0.1, design.door, 0)
         elif bay == garage % bays and "garage" in features and room > 2.4:
             add("door", middle, min(room, 3), ground(middle) + 0.05, 2.15, 0)
         elif "shops" in features:

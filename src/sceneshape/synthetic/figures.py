@@ -153,11 +153,8 @@ def stand(stage: Stage, name: str, image: Array, foot: Array, height: float) -> 
     normal = -unit(foot * (1, 1, 0))
     texel = height / (len(image) - outline[:, 1].min() + 0.5)
     right, (rows, columns) = np.cross(UP, normal) * texel, image.shape[:2]
-    origin, across, down = (
-        foot + rows * texel * UP - right * columns / 2,
-        right * columns,
-        -rows * texel * UP,
-    )
+    across, down = right * columns, -rows * texel * UP
+    origin = foot - down - across / 2
     owner = stage.add_flat(REGIONS.get(name, Region.VEGETATION), foot, normal)
     polygon = origin + np.array([down, down + across, across, 0 * down])
     light = stage.weather.skylight + 0.62 * stage.weather.sunlight

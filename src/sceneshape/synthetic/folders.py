@@ -6,14 +6,14 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import cv2
 import numpy as np
 
-from sceneshape.core.arrays import Array
 from sceneshape.core.detections import CLASSES
+from sceneshape.exports.images import jpeg, png
 from sceneshape.perception.percept import Region
 from sceneshape.synthetic.truth import RenderedStreet
 
+QUALITY = 95  # of the JPEG files
 DEPTH_UNIT = 0.004  # metres for each step of the 16-bit depth image
 CLEAR_SHARE, CLEAR_PIXELS = 0.5, 4.0  # an object less visible or narrower is marked as ignored
 # The street sets' label of each `Region`: sky, road, building, building, vegetation, car, and
@@ -74,14 +74,10 @@ def _maps(street: RenderedStreet) -> dict[str, bytes]:
     }
     normals = np.rint(np.where(known[..., None], street.normals + 1, 0) * 127.5).astype(np.uint8)
     return {
-        "jpg": _encoded(".jpg", street.pixels[..., ::-1]),
-        "normal.png": _encoded(".png", normals[..., ::-1]),
-        "depth.png": _encoded(".png", np.where(steps < 2**16, steps, 0).astype(np.uint16)),
-        "labels.png": _encoded(".png", LABELS[street.regions]),
-        "regions.png": _encoded(".png", regions),
+        "jpg": jpeg(street.pixels, QUALITY),
+        "normal.png": png(normals),
+        "depth.png": png(np.where(steps < 2**16, steps, 0).astype(np.uint16)),
+        "labels.png": png(LABELS[street.regions]),
+        "regions.png": png(regions),
         "json": json.dumps(record).encode(),
     }
-
-
-def _encoded(ending: str, image: Array) -> bytes:
-    return cv2.imencode(ending, image)[1].tobytes()

@@ -149,12 +149,8 @@ class FrontPainter:
         width, height = x1 - x0, y1 - y0
         dx, dy = (design.recess * shift for shift in self.view((x0 + x1) / 2, (y0 + y1) / 2))
         dx, dy = min(max(dx, -0.6 * width), 0.6 * width), min(max(dy, -0.3), 0.3)
-        left, bottom, right, top = (
-            x0 + max(dx, 0),
-            y0 + max(dy, 0),
-            x1 + min(dx, 0),
-            y1 + min(dy, 0),
-        )
+        left, right = x0 + max(dx, 0), x1 + min(dx, 0)
+        bottom, top = y0 + max(dy, 0), y1 + min(dy, 0)
         reveal = design.trim if design.surround else design.wall
         sheet.box(x0, y0, x1, y1, dim(reveal, 0.86 if dx * self.sun[0] < 0 else 0.62))
         sheet.box(x0, top, x1, y1, dim(reveal, 0.48))

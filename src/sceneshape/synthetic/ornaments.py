@@ -22,11 +22,8 @@ def paint_masonry(
     storeys: int,
 ) -> None:
     """Paint what lies under the openings."""
-    features, first, top = (
-        design.features,
-        floor + design.ground_storey,
-        floor + design.floor(storeys),
-    )
+    features = design.features
+    first, top = floor + design.ground_storey, floor + design.floor(storeys)
     if "socle" in features:
         sheet.box(0, 0, sheet.width, first, tint(rng, PLASTERS + PAINTS))
     if "stripes" in features:

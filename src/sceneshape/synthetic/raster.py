@@ -206,9 +206,8 @@ class Canvas:
         high = np.clip(texels.max(axis=0) + 3, low + 1, size).astype(int)
         image = image[low[1] : high[1], low[0] : high[0]]
         middle = projected.mean(axis=0)
-        steps = (to_samples[:2, :2] - np.outer(middle[:2] / middle[2], to_samples[2, :2])) / middle[
-            2
-        ]
+        pixel, depth = middle[:2] / middle[2], middle[2]
+        steps = (to_samples[:2, :2] - np.outer(pixel, to_samples[2, :2])) / depth
         shrink = np.clip(1 / np.hypot(*steps).clip(1e-6) + 0.3, 1, high - low).astype(int)
         if shrink.max() > 1:
             reduced = ((high - low) // shrink).tolist()

@@ -98,7 +98,6 @@ def _cover(
 def render_repeats(
     seed: int,
     shape: Shape,
-    size: tuple[int, int] = (640, 480),
     *,
     turn_deg: float = 0,
     spread: float = 0,
@@ -107,7 +106,7 @@ def render_repeats(
 
     Each copy is turned by up to `turn_deg`, and its size varies by the share `spread`.
     """
-    rng = np.random.default_rng(seed)
+    rng, size = np.random.default_rng(seed), (640, 480)
     camera = Camera.from_angles(*size, max(size) * rng.uniform(0.7, 1.3))
     view = DISTANCE * max(size) / camera.focal
     extent, side = view * rng.uniform(0.75, 1.1, 2), view * rng.uniform(0.05, 0.085)

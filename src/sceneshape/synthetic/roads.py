@@ -24,14 +24,8 @@ from sceneshape.synthetic.stage import EXTENT, GROUND, Body, Stage
 ASPHALTS = ((92, 92, 95), (112, 110, 108), (78, 79, 84), (124, 118, 110))
 PAVINGS = ((164, 160, 152), (150, 148, 146), (176, 164, 146), (150, 128, 116))
 LAWNS = ((92, 122, 58), (112, 132, 66), (76, 104, 56), (136, 136, 84))
-CLEARANCE = {
-    "car": 5.5,
-    "tree": 9.0,
-    "bush": 8.0,
-    "person": 4.0,
-    "thing": 2.5,
-    "lorry": 8.0,
-}  # metres of depth that the camera keeps free
+# Metres of depth before the camera that are kept free of each.
+CLEARANCE = {"car": 5.5, "tree": 9.0, "bush": 8.0, "person": 4.0, "thing": 2.5, "lorry": 8.0}
 MAX_DISTANCE = 85.0  # metres beyond which nothing is placed, for a focal length of one image side
 
 

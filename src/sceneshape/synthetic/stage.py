@@ -191,7 +191,7 @@ class Stage:
         """The owner of a plane. Neighbouring houses in one plane share a wall."""
         key = (region, *np.round([*normal, normal @ point], 4).tolist())
         if key not in self._planes:
-            self._planes[key] = self.add(Body(region, self.plane(point, normal)))
+            self._planes[key] = self.add_flat(region, point, normal)
         return self._planes[key]
 
     def density(self, points: Array) -> float:

@@ -31,7 +31,7 @@ COMPASS = ("north", "north-east", "east", "south-east", "south", "south-west", "
 
 def elevation_sheet(project: Project, number: int, building: Building, wall: Wall) -> Sheet:
     """Its x is the metres along the wall, and its y those above the building's foot."""
-    block = next(block for block in building.blocks if wall in block.walls)
+    block = building.block_of(wall)
     areas = wall_areas(building, wall, project.site.ground)
     others = _other_parts(project, building, wall, areas.outline)
     boxes = [shapely.box(*part.box) for part in wall.parts]

@@ -11,7 +11,7 @@ from sceneshape.derived.facades.elevation import Elevation
 from sceneshape.derived.texturing.sources import plain_colour, sights_of, source_of
 from sceneshape.derived.texturing.walls import PLASTER, clean_wall, opening_boxes
 
-SEEN, OUTSIDE, FILLED = 0, 128, 255  # the mask's values
+OUTSIDE, FILLED = 128, 255  # the mask's values; it is 0 where the photo shows the wall
 
 
 def facade_picture(wall: Elevation, pixels_per_metre: float) -> tuple[Array, Array]:

@@ -144,7 +144,7 @@ def _wall_pieces(sources: Sequence[Source], shell: _Shell, wall: Wall) -> Iterat
 def _dormer_pieces(sources: Sequence[Source], shell: _Shell, wall: Wall) -> Iterator[Piece]:
     """The fronts of a wall's dormers with their windows, which the photo shows as roof."""
     building = shell.building
-    block = next(block for block in building.blocks if wall in block.walls)
+    block = building.block_of(wall)
     for dormer in (part for part in wall.installations if part.kind == "dormer"):
         left, bottom, right, top = dormer.box
         points = wall_points(building, wall, dormer.box, dormer.offset)

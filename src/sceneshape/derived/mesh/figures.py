@@ -115,9 +115,8 @@ def tree(base: float, widest: float, radius: float, seed: int) -> Figure:
     """A crown that starts at the height `base` and is widest at another, on a trunk of a radius."""
     below, above = np.array([0, 0.35, 1]), np.array([0.3, 0.6, 0.85, 1])
     heights = np.r_[base + below * (widest - base), widest + above * (1 - widest)]
-    pointed = np.clip(
-        2 - 4 * (widest - base) / (1 - base), 0, 1
-    )  # as a conifer, if widest low down
+    # A crown that is widest low down is pointed, as a conifer's is.
+    pointed = np.clip(2 - 4 * (widest - base) / (1 - base), 0, 1)
     upper = (1 - pointed) * np.array([0.94, 0.77, 0.48, 0.16]) + pointed * (1.04 - above)
     radii = 0.5 * np.r_[0.35, 0.8, 1, upper]
     crown = _rings(np.column_stack([heights, radii, radii]), CROWN_SIDES, twisted=True)

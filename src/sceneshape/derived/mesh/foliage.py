@@ -21,7 +21,7 @@ from sceneshape.model.surface import Surface
 SIDE = 200  # cells along the photo's long side, in which discs are fitted to an outline
 LEAST_RADIUS = 2.0  # such cells
 MOST_CLUMPS = 40
-APART = 1.0  # of its radius, within which a disc leaves room for no other's centre
+APART = 1.0  # in a disc's radii: the least distance from its centre to a later disc's
 GROWTH = 1.2  # of a clump over its disc, so that neighbours close up
 TOUCHING = 1.3  # of the sum of their radii, within which two clumps are of one plant
 BUSH = 2.0  # metres: a clump that starts lower than this, or than its radius, goes on to the ground

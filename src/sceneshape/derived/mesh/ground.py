@@ -93,7 +93,7 @@ def _tile(sights: Sequence[Sight], points: Mapping, plain: Array) -> Tile:
         rim = known & (cv2.erode(known.view(np.uint8), np.ones((3, 3), np.uint8)) == 0)
         gaps = np.zeros(known.shape, np.float32)
         gaps[~known] = abs(places[~known, None] - places[rim]).min(axis=1, initial=np.inf)
-        gaps += np.abs(np.gradient(places)).max(axis=0) / 2  # a long cell would draw a colour out
+        gaps += np.abs(np.gradient(places)).max(axis=0) / 2  # or colours streak along long cells
         nearby = spread(colours - plain.astype(np.float32), known)
         paint(image, ~seen, plain + nearby * np.exp(-gaps / FADE)[..., None])
         return image

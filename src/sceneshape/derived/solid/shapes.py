@@ -11,7 +11,6 @@ from manifold3d import Manifold, OpType, triangulate
 
 from sceneshape.core.arrays import Array, unit
 from sceneshape.derived.solid.shell import Label, Labels
-from sceneshape.model.block import SAME_POINT, Block
 from sceneshape.model.building import Building
 from sceneshape.model.wall import Wall
 
@@ -21,7 +20,8 @@ OVERLAP = 0.005  # metres by which shapes that would only touch reach into each 
 def block_shape(labels: Labels, building: Building, index: int) -> Manifold:
     """A block: its footprint drawn upward, and cut off by each plane of its roof."""
     block = building.blocks[index]
-    rings, walls = _rings(block)
+    rings = block.rings
+    walls = [Label("wall", wall.id) for wall in block.walls for _ in wall.path[1:]]  # by corner
     for earlier in building.blocks[:index]:
         rings = [_joined(ring, earlier.footprint) for ring in rings]
     plan, roof = np.vstack(rings), Label("roof", block.roof.id)
@@ -95,17 +95,6 @@ def _prism(
     triangles = np.vstack([cap[:, ::-1], cap + count, sides.reshape(-1, 3)])
     face = np.arange(count + 2).repeat([len(cap), len(cap), *[2] * count])
     return labels.shape(vertices.reshape(-1, 3), triangles, face, faces)
-
-
-def _rings(block: Block) -> tuple[list[Array], list[Label]]:
-    """The footprint's rings, and the label of the wall that starts at each of their corners."""
-    rings: list[list[Array]] = [[]]
-    for wall in block.walls:
-        rings[-1].extend(wall.path[:-1])
-        if np.hypot(*(wall.end - rings[-1][0])) < SAME_POINT:
-            rings.append([])
-    walls = [Label("wall", wall.id) for wall in block.walls for _ in wall.path[1:]]
-    return [np.array(ring) for ring in rings if ring], walls
 
 
 def _joined(ring: Array, neighbour: shapely.Polygon) -> Array:

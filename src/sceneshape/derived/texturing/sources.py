@@ -22,7 +22,7 @@ LEAST_SAMPLES = 12  # fewer are mostly the fringe of something else
 PROBES = 16  # along each side of a picture, to judge how well a photo shows it
 SHARPNESS = 0.8  # a picture keeps this share of the photo's resolution where that is highest
 MOST_TEXELS = 8.0  # for each pixel that shows a part
-PALE, BLUE, DEEP = 190, 125, 70  # levels of blue from which a colour is sky: any, bluish, blue
+PALE, BLUE, DEEP = 190, 125, 70  # least blue of sky: if any hue; if over red; over green too
 DARKEST = 80.0  # the least mean level of a plain material: what is darker was in shadow
 NOTHING = -1
 

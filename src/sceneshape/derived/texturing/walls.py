@@ -77,7 +77,7 @@ def wall_picture(
 
 def wall_bounds(building: Building, wall: Wall) -> Box:
     """The box round a whole wall, with its gable."""
-    block = next(block for block in building.blocks if wall in block.walls)
+    block = building.block_of(wall)
     tops = block.top(wall.path) if wall.turn else block.profile(wall.start, wall.end)[:, 2]
     return 0.0, block.base, wall.length, float(tops.max())
 

@@ -68,7 +68,7 @@ class _Site:
         if not isinstance(edit, edits.OnWall):
             return
         building, wall = self.sight.find(self.buildings.values(), edit.wall, edit.at)
-        block = next(block for block in building.blocks if wall in block.walls)
+        block = building.block_of(wall)
         match edit:
             case edits.Corner() | edits.Edge() | edits.Shift():
                 moved = self._keeping_ridge(self._reshaped(edit, building, block, wall), block)
@@ -275,9 +275,9 @@ class _Site:
             front = Wall(-1, end, start)
         back = -front.normals(0.0) * min(USUAL_DEPTH * self.metre, 1.5 * front.length)
         ring = pairwise([front.end, front.end + back, front.start + back, front.start])
-        walls = replace(blocks.given(front), length_evidence=Evidence.GIVEN)
+        drawn = replace(blocks.given(front), length_evidence=Evidence.GIVEN)
         foot = float(self.sight.ground.height((start + end) / 2))
-        block = Block((walls, *(Wall(-1, *side) for side in ring)), 2 * STOREY.metres, Roof(-1))
+        block = Block((drawn, *(Wall(-1, *side) for side in ring)), 2 * STOREY.metres, Roof(-1))
         if edit.eaves:
             eaves = float(self.sight.on_wall(edit.eaves, front)[2] - foot)
             block = replace(block, eaves=eaves, eaves_evidence=Evidence.GIVEN)
