@@ -39,8 +39,8 @@ from sceneshape.textures.labeler import first_labels, label_textures
 from sceneshape.textures.proposals import propose
 
 MOST_PASSES = 3
-FEWEST_REPEATS, SURE = 3, 0.6
 FAR_PERSON = 0.08  # of the photo's height
+FEWEST_REPEATS, SURE = 3, 0.6  # a class repeats if so many of its objects score above this
 
 
 def reconstruct(source: PhotoSource, **arguments: Unpack[Arguments]) -> Scene:

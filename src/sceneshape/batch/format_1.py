@@ -22,7 +22,7 @@ SAME_PICTURE = 2.0  # levels of 255 by which a JPEG copy of that size differs, a
 def recover_marks(
     results: Iterable[Result], photos: Mapping[str, tuple[str, list[str]]], out: Path
 ) -> None:
-    """Know a photo that has moved by its stored copy. `photos` are paths and marks by label."""
+    """Recognise a moved photo by its stored copy. `photos` are paths and marks by label."""
     for result in results:
         if result.orphaned and result.record.photo in photos:
             path, marks = photos[result.record.photo]

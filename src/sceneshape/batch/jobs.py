@@ -39,7 +39,7 @@ class Task:
     folder: Path  # absolute
     workspace: Path
     record: Record  # what the folder is to record, with the outputs to write
-    replaces: bool  # whether the folder is known to be this photo's
+    replaces: bool  # whether the folder holds this photo's earlier result
     arguments: Mapping[str, Any]  # the job's, and this photo's own
     nearby: Nearby | None = None  # the footprints round it
 

@@ -25,7 +25,7 @@ MAP_SUFFIXES = (*NUMPY_SUFFIXES, ".png", ".tif", ".tiff", ".pfm", ".jpg", ".jpeg
 
 
 def photo_marks(photo: str, out: str) -> list[str]:
-    """Digests by which a photo is known again, the surest first. None of them tells its path.
+    """Digests that identify a photo in a later run, the surest first. None reveals its path.
 
     One stays when the file is moved, one when it is edited, and one when it is copied together
     with the output folder. A copy or a namesake elsewhere shares none.

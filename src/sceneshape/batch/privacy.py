@@ -12,11 +12,14 @@ from sceneshape.core.errors import InputError
 
 
 def way_to(path: Path, folder: Path, out: Path) -> str:
-    """The way from a result's folder in `out` to a file. Empty unless that tells little."""
+    """The relative path from a result's folder in `out` to a file.
+
+    It is empty for a file so far away that the path would reveal the folders above both.
+    """
     path, folder, beside = (Path(os.path.abspath(each)) for each in (path, folder, out / ".."))
     with suppress(ValueError):  # they are on different drives
         shared = Path(os.path.commonpath([beside, path]))
-        if len(shared.parents) > (shared != beside):  # as near as one user's home
+        if len(shared.parents) > (shared != beside):  # they share more than, say, /home
             return Path(os.path.relpath(path, folder)).as_posix()
     return ""
 

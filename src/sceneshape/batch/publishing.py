@@ -23,7 +23,7 @@ WORKSPACE = ".sceneshape-partial-"
 
 @contextmanager
 def workspace(out: Path) -> Iterator[Path]:
-    """This run's hidden folder in `out`. Those of killed runs go, and those of live runs stay."""
+    """This run's hidden folder in `out`. Those that killed runs have left are removed."""
     if out.exists() and not out.is_dir():
         raise InputError(f"{out}: the output folder is a file")
     own = out.absolute() / f"{WORKSPACE}{uuid.uuid4().hex}"

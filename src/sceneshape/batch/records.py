@@ -27,8 +27,10 @@ class Record:
     key: str = ""  # of all that the results depend on; empty while they are being replaced
     outputs: list[str] = field(default_factory=list)
     views: Views = field(default_factory=dict)
-    files: dict[str, list[str]] = field(default_factory=dict)  # the checksums that make each ours
-    marks: list[str] = field(default_factory=list)  # by which the photo is known again
+    files: dict[str, list[str]] = field(
+        default_factory=dict
+    )  # by name: the checksums that we wrote
+    marks: list[str] = field(default_factory=list)  # that identify the photo: see `photo_marks`
     copied: dict[str, str] | None = None  # the other columns of its metadata; None in format 1
     cause: str = ""  # why the last attempt failed; the files are then an earlier one's
     failures: list[dict[str, Any]] = field(default_factory=list)  # of a run: records with no folder

@@ -120,7 +120,8 @@ def _work(
         from sceneshape.batch.cluster import run_on_cluster
 
         return run_on_cluster(tasks, run.scheduler, observer.note)
-    if run.here or len(plan.items) == 1:  # not for the last of many, which may be one that crashes
+    # The one photo left of a larger run still gets a worker: it may be left because it crashes.
+    if run.here or len(plan.items) == 1:
         return run_here(tasks)
     if plan.job.prepare:
         plan.job.prepare()

@@ -13,7 +13,7 @@ STEP = 12.0  # the least such difference of the picture's first lines
 GRAIN = 0.5  # a bar's cleanest line has less than this, and an even road has more
 ALONG = 0.4  # of an edge's length, which must differ by as much
 RINGING = 16  # JPEG disturbs this many lines before an edge
-THINNEST = 4  # pixels; and a picture is over `RINGING` times that
+THINNEST = 4  # pixels, of a bar; the picture inside must be `RINGING` times as wide
 FILLED = 0.9  # of its hull, by a picture within margins
 DARK = 64  # no sky is both plain and darker than this
 
@@ -25,7 +25,7 @@ def content_box(pixels: Array) -> tuple[int, int, int, int]:
     columns = pixels[:: max(height // SAMPLES, 1)].swapaxes(0, 1)
     left, right, bottom = _bar(columns)[0], _bar(columns[::-1])[0], _bar(rows[::-1])[0]
     top, plain = _bar(rows)
-    if rows[0].mean() > DARK:  # a blank sky looks the same, so it needs a twin below
+    if rows[0].mean() > DARK:  # blank sky looks like a bright bar: require a like bar below
         twins = abs(rows[0].mean(axis=0) - rows[-1].mean(axis=0)).max() < STEP
         top = min(top or plain, bottom) if twins else 0
     if min(width - left - right, height - top - bottom) < RINGING * THINNEST:
@@ -62,7 +62,7 @@ def picture_hull(pixels: Array) -> Array | None:
     flat = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3))) <= 1
     patches: Array = cv2.connectedComponents(flat.view(np.uint8), connectivity=4)[1]
     outer = np.unique(np.concatenate([patches[0], patches[-1], patches[:, 0], patches[:, -1]]))
-    # It grows by the pixel that the picture's edge disturbs.
+    # The gradient spreads the picture's edge by a pixel, so the margin is grown by one.
     margin = cv2.dilate(np.isin(patches, outer[outer > 0]).view(np.uint8), np.ones((3, 3)))
     picture = cv2.morphologyEx(1 - margin, cv2.MORPH_OPEN, np.ones((5, 5)))
     if not margin.any() or not picture.any():

@@ -25,8 +25,8 @@ from sceneshape.core.arrays import Array, unit
 FocalSource = Literal["given", "exif", "estimated", "assumed"]
 ScaleSource = Literal["given", "footprints", "gps", "objects", "assumed"]
 
-# From each of these bends on, undistortion takes one more Newton step. That keeps it within
-# 0.001 px for any distortion that does not fold the image.
+# Undistortion takes one Newton step for each of these values that |k1| * r**2 exceeds. That keeps
+# it within 0.001 px for any distortion that does not fold the image.
 NEWTON_BENDS = (0.001, 0.04, 0.1, 0.12)
 
 
@@ -103,7 +103,7 @@ class Camera:
         """As `project`, but points that are out of view land beyond the frame."""
         rays = unit(points)
         flat = rays[..., :2] / np.maximum(rays[..., 2:], 0.02)
-        if self.k1:  # it is only known within the frame, and would fold far points back into it
+        if self.k1:  # held constant outside the frame, or it would fold far points back in
             flat = flat * (1 + self.k1 * np.minimum(np.vecdot(flat, flat), self._reach))[..., None]
         return np.asarray(flat * self.focal + self.centre)
 

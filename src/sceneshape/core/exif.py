@@ -28,7 +28,7 @@ STALE_SIGMA = 0.7  # the pixel pitch may be that of the photo before it was shru
 
 SENSOR_WIDTHS_MM = (5.7, 6.2, 7.2, 7.5, 8.8, 13.2, 17.3, 18.7, 22.3, 23.6, 27.9, 36.0, 43.8)
 LARGE_SENSOR_MM = 21.0  # from here up, sensors are 3:2; smaller ones are mostly 4:3
-CAMERA_SIDE = 2500  # pixels: cameras save no less, unless they are asked to
+CAMERA_SIDE = 2500  # pixels: a shorter long side suggests that the photo was shrunk
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ class Tags:
         for focal, sigma in (self._by_equivalent(*sides), self._by_pixel_pitch(*sides)):
             if REAL_LENSES_MM[0] <= focal / per_mm <= REAL_LENSES_MM[1]:
                 zoom = self._zoom()
-                # Some makers count the zoom in already. That case lies two sigmas away.
+                # Some makers' tags include the zoom already: widen sigma to cover that case.
                 return focal * zoom, math.hypot(sigma, math.log(zoom) / 2)
         return None, TAG_SIGMA
 

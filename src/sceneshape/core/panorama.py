@@ -66,10 +66,8 @@ class Panorama:
     def _angles(self, rotation: Array) -> tuple[Array, Array]:
         """Each pixel's longitude and latitude, for a rotation from the camera to the sphere."""
         right, ahead, up = cv2.split(cv2.transform(self._rays, rotation))
-        longitudes, latitudes = (
-            np.arctan2(right, ahead),
-            np.arctan2(up, cv2.magnitude(right, ahead)),
-        )
+        longitudes = np.arctan2(right, ahead)
+        latitudes = np.arctan2(up, cv2.magnitude(right, ahead))
         return longitudes * (180 / math.pi), latitudes * (180 / math.pi)
 
     def _turned(self, number: int) -> Array:

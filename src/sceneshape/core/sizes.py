@@ -9,7 +9,7 @@ class Size:
 
     metres: float
     sigma: float  # between individuals, with the error of a detected box
-    shared_sigma: float  # between places: seeing more of them in one photo does not shrink it
+    shared_sigma: float  # between places; it does not average out over the objects of one photo
 
 
 HEIGHTS = {

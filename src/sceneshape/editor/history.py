@@ -48,7 +48,7 @@ class Steps:
 
 
 class History:
-    """The hints file is the truth: whoever else has changed it has made one more step."""
+    """The hints file prevails: a change that another program made to it counts as a step."""
 
     def __init__(self, hints: Path, out: Path) -> None:
         self.path, self._steps = hints, out / FOLDER / f"{digest(str(hints.resolve()))}.json"

@@ -25,7 +25,7 @@ from sceneshape.pipeline import Draft, draft, finish, observe
 from sceneshape.scene import Scene
 
 UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254}
-SHORTEST_TYPED = 0.02  # metres: "2,100 mm" would be read as less
+SHORTEST_TYPED = 0.02  # metres; it refuses "2,100 mm", which is read as 2.1 mm
 
 
 class StaleError(InputError):

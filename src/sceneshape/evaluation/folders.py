@@ -63,10 +63,11 @@ class Truth:
         return None
 
     def indices(self, ending: str) -> Array | None:
-        path = self.file(ending)
-        if path.exists() and (values := np.asarray(open_image(path))).ndim != 2:
+        if not (path := self.file(ending)).exists():
+            return None
+        if (values := np.asarray(open_image(path))).ndim != 2:
             raise InputError(f"{path}: it must hold one number a pixel, and not colours")
-        return values if path.exists() else None
+        return values
 
 
 @dataclass(frozen=True)

@@ -122,7 +122,7 @@ def write_outputs(
 
     names = check_outputs(outputs)
     position |= exact or any(OUTPUTS[name].uses_position for name in names)
-    # What has the photo's size is drawn and packed outside the interpreter's lock.
+    # Files of the photo's size go to a second thread: their drawing and encoding release the GIL.
     large = [partial(_encoded, scene, name) for name in names if name == "maps"]
     large += [partial(view_files, scene)] * any(OUTPUTS[name].has_view for name in names)
     large += [partial(photo_file, scene, exact)]

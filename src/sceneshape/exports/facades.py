@@ -76,9 +76,10 @@ def _on_the_map(place: Place, plan: Array, azimuth_deg: float) -> Record:
         return row
     heading, latitude = np.radians([place.heading_deg, place.latitude])
     east_north = plan @ [[np.cos(heading), -np.sin(heading)], [np.sin(heading), np.cos(heading)]]
-    flattening = 1 - WGS84_ECCENTRICITY_SQUARED * np.sin(latitude) ** 2
-    radii = [np.cos(latitude), (1 - WGS84_ECCENTRICITY_SQUARED) / flattening]
-    steps = np.degrees(east_north * np.sqrt(flattening) / WGS84_RADIUS / radii)
+    # WGS 84's radii of the parallel and of the meridian, times sqrt(w2) / WGS84_RADIUS.
+    w2 = 1 - WGS84_ECCENTRICITY_SQUARED * np.sin(latitude) ** 2
+    radii = [np.cos(latitude), (1 - WGS84_ECCENTRICITY_SQUARED) / w2]
+    steps = np.degrees(east_north * np.sqrt(w2) / WGS84_RADIUS / radii)
     line = np.add(steps, (place.longitude, place.latitude))
     middle, row["facade_latitude"] = (line[0] + line[-1]) / 2
     row["facade_longitude"] = wrapped_longitude(middle)

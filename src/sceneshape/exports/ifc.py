@@ -52,10 +52,8 @@ class _Model:
         self.file.header.file_name.name = "scene.ifc"
         self.file.header.file_name.originating_system = "sceneshape"
         self.file.header.file_description.description = ("ViewDefinition [DesignTransferView]",)
-        self.new, self.geometry = (
-            self.file.create_entity,
-            Geometry(self.file, project.turn_to_north),
-        )
+        self.new = self.file.create_entity
+        self.geometry = Geometry(self.file, project.turn_to_north)
         self.seed = hashlib.md5(project.title.encode(), usedforsecurity=False)
         for building in project.site.buildings:
             self.seed.update(building.footprint.wkb + np.float64(building.height_m).tobytes())
@@ -138,10 +136,8 @@ class _Builder:
             if len(solid.face):
                 vertices = solid.vertices - (0, 0, building.foot)
                 kinds = {solid.labels[face].kind for face in solid.face}
-                name, items = (
-                    "balconies" if "balcony" in kinds else "dormer",
-                    [self.geometry.mesh(vertices, solid)],
-                )
+                name = "balconies" if "balcony" in kinds else "dormer"
+                items = [self.geometry.mesh(vertices, solid)]
                 self._element("IfcBuildingElementProxy", name, vertices[:, 2].min(), items)
         model.aggregate(self.entity, self.storeys)
         for storey, elements in self.contents.items():
@@ -175,7 +171,7 @@ class _Builder:
         return element
 
     def _wall(self, block: Block, wall: Wall) -> None:
-        """Its plan drawn up to the roof. Its frame has x along its chord and y inward."""
+        """Extrude a wall's plan up to the roof, in a frame with x along its chord and y inward."""
         model, building = self.model, self.building
         areas = wall_areas(building, wall, model.project.site.ground)
         frame = Similarity(wall.heading, np.append(wall.start, 0))

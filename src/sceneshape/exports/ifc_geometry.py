@@ -80,10 +80,8 @@ class Geometry:
     def covering(self, vertices: Array, face: SolidFace, thickness: float) -> Entity:
         """A face that looks up, raised into a slab."""
         x = unit([face.normal[2], 0, -face.normal[0]])
-        frame, origin = (
-            np.array([x, np.cross(face.normal, x), face.normal]),
-            vertices[face.rings[0][0]],
-        )
+        frame = np.array([x, np.cross(face.normal, x), face.normal])
+        origin = vertices[face.rings[0][0]]
         outer, *holes = ((vertices[ring] - origin) @ frame[:2].T for ring in face.rings)
         axes = self.axes(origin, x, face.normal)
         return self._extrusion(shapely.Polygon(outer, holes), axes, frame[:, 2], thickness)

@@ -22,7 +22,7 @@ def swapped(pixels: Array) -> Array:
 
 
 def jpeg(pixels: Array, quality: int = JPEG_QUALITY, spent: bool = False) -> bytes:
-    """(H, W, 3) uint8 RGB as a JPEG. Pixels that are `spent` are overwritten, to spare a copy."""
+    """(H, W, 3) uint8 RGB as a JPEG. `spent` pixels may be overwritten, to save a copy."""
     stored = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR, pixels) if spent else swapped(pixels)
     return _opencv(".jpg", stored, cv2.IMWRITE_JPEG_QUALITY, quality)
 

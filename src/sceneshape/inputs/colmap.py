@@ -71,9 +71,8 @@ def colmap_camera(cameras: Path, name: str, size: tuple[int, int]) -> Camera:
     turned = camera.height, camera.width
     if not same_proportions(turned[::-1], size) and same_proportions(turned, size):
         # COLMAP works on the stored pixels, which the photo's EXIF orientation turns.
-        if np.hypot(*np.subtract(camera.centre[::-1], np.divide(turned, 2))) > CENTRED * max(
-            turned
-        ):
+        offset = np.subtract(camera.centre[::-1], np.divide(turned, 2))
+        if np.hypot(*offset) > CENTRED * max(turned):
             raise InputError("the camera is off-centre and made for the photo turned on its side")
         return replace(camera, width=turned[0], height=turned[1], centre=camera.centre[::-1])
     return camera

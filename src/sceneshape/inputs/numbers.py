@@ -16,7 +16,7 @@ ANGLE = re.compile(rf"([a-z]*) *([+-]?) *((?:\d+ +){{0,2}}{NUMBER}) *([a-z]*)")
 
 
 def read_number(name: str, cell: str, units: Mapping[str, float]) -> float:
-    """A lone comma or point is a decimal mark. Thousands misread so are too small, and refused."""
+    """A lone comma or point is a decimal mark, so "1,200" is 1.2: callers check the range."""
     match = WITH_UNIT.fullmatch(THOUSANDS.sub("", _plain(cell)).replace(",", "."))
     if not match or (match[2] and match[2] not in units):
         raise InputError(f"{name} must be a plain number, not {cell!r}")

@@ -20,10 +20,8 @@ def normalized_cuts(pixels: Array, count: int) -> Array:
     """About `count` connected segments (h, w) of RGB pixels. Each round cuts all large ones."""
     height, width = pixels.shape[:2]
     colours = cv2.cvtColor(cv2.GaussianBlur(pixels, (3, 3), 0), cv2.COLOR_RGB2Lab)
-    index, flat = (
-        np.arange(height * width).reshape(height, width),
-        colours.reshape(-1, 3) / CONTRAST,
-    )
+    index = np.arange(height * width).reshape(height, width)
+    flat = colours.reshape(-1, 3) / CONTRAST
     ties = np.hstack(
         [[index[:, :-1].ravel(), index[:, 1:].ravel()], [index[:-1].ravel(), index[1:].ravel()]]
     )

@@ -25,9 +25,7 @@ class ShapeMap:
     source: Source  # what the labels come from
     label_grid: Array  # (h, w) uint8 values of `Shape`
     segment_grid: Array  # (h, w) int32 superpixel numbers; -1 where there is no label
-    probabilities: (
-        Array  # (S, 8) of labels 1 to 8; from measured geometry, their shares of the area
-    )
+    probabilities: Array  # (S, 8) of labels 1 to 8; from measured geometry, shares of the area
     mask: Array | None = None  # (H, W) bool: nothing outside it is labelled
     camera: Camera | None = None  # with which measured geometry was read
 

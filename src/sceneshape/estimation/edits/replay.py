@@ -48,7 +48,10 @@ def with_edited_buildings(
             untouched = {building.id for building in buildings if building in sketch.buildings}
             scene = scene.updated(buildings=tuple(_left_alone(scene, unedited, untouched)))
         scene = with_given_scale(scene, options)
-        if not typed or np.isclose(metre, metre := _metre(sketch, scene), rtol=1e-7):
+        if not typed:
+            break
+        before, metre = metre, _metre(sketch, scene)
+        if np.isclose(before, metre, rtol=1e-7):
             break
     return scene, storeys
 
