@@ -9,7 +9,6 @@ from sceneshape.core.arrays import Array
 
 SMOOTH_CELLS = 3500  # of the small picture in which a fill is worked out
 FADE_LEVELS = 4  # a fill fades to plain within two to this power of those cells
-ROW_WEIGHT = 4.0  # a row's colour needs this many times fewer known cells than a place's
 KNOWN = 60  # of 255: the share of a cell that must be seen
 FADE = 0.02  # the share of known cells round a place at which its fill is half plain
 
@@ -43,7 +42,7 @@ def banded(colours: Array, known: Array, plain: Array) -> Array:
     weights = known.astype(np.float32)[..., None]
     offsets = colours - plain.astype(np.float32)
     rows = _spread(
-        ROW_WEIGHT * cv2.reduce(np.dstack([offsets * weights, weights]), 1, cv2.REDUCE_AVG),
+        cv2.reduce(np.dstack([offsets * weights, weights]), 1, cv2.REDUCE_AVG),
         FADE_LEVELS + 1,
     )
     columns = np.flatnonzero(known.any(axis=0))  # bands reach about as far again as they are seen

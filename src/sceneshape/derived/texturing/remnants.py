@@ -35,4 +35,4 @@ def without_remnants(image: Array, seen: Array, covered: Array) -> Array:
     bins = cv2.LUT(image, (np.arange(256) * BINS // 256).astype(np.uint16))
     found = foreign.take(cv2.transform(bins, np.array([[BINS**2, BINS, 1.0]])))
     found &= seen & cv2.resize(far - np.uint8(1), seen.shape[::-1], interpolation=cv2.INTER_NEAREST)
-    return cv2.subtract(seen, cv2.dilate(found, np.ones((3, 3), np.uint8)))
+    return cv2.subtract(seen, cv2.dilate(found, np.ones((5, 5), np.uint8)))

@@ -1,8 +1,8 @@
 """Fill the hidden parts of a rectified wall from its other bays and storeys.
 
-After He and Sun, "Statistics of patch offsets for image completion" (2012): a few moves map the
-wall nearly onto itself. They are shifts along or up, and mirror images about an upright axis. Each
-hidden place takes the median of the three that fit best around it, in the tone of its surroundings.
+A few moves map the wall nearly onto itself: shifts along or up, and mirror images about an upright
+axis. Each hidden place takes the median of the three that fit best around it, in the tone of its
+surroundings.
 
 A cost is the difference between the wall and its copy, over that between the wall and plain wall.
 """
