@@ -54,11 +54,17 @@ def reconstruct(source: PhotoSource, **arguments: Unpack[Arguments]) -> Scene:
 
 def run(photo: Photo, options: Options) -> Scene:
     """`reconstruct`, for a photo and options that are already read."""
+    return run_with_draft(photo, options)[0]
+
+
+def run_with_draft(photo: Photo, options: Options) -> tuple[Scene, Draft]:
+    """The scene, and the draft from which it can be fitted to a map or to other photos."""
     options.hints.check(*photo.size)
     with one_blas_thread():
-        scene = interpret(observe(photo, options.model), options)
+        drafted = draft(observe(photo, options.model), options)
+        scene = finish(drafted, options)
     check_camera_height(scene, options.camera_height)
-    return scene
+    return scene, drafted
 
 
 def observe(photo: Photo, model: Path | None = None, turns: int | None = None) -> View:

@@ -15,3 +15,10 @@ def test_own_boxes_count_however_their_class_is_typed():
         ["Window", "windows", "Solar panel"], [[0, 0, 9, 9]] * 3
     )
     assert found.classes.tolist() == ["window", "window", "Solar panel"]
+
+
+def test_a_height_in_centimetres_is_refused_for_several_photos_too():
+    pytest.importorskip("pycolmap")
+    pixels = render_street(1, layout="frontal").pixels
+    with pytest.raises(sceneshape.InputError, match="centimetres"):
+        sceneshape.reconstruct_together([pixels, pixels], camera_height=170)

@@ -16,7 +16,7 @@ from sceneshape.survey.matching import student
 from sceneshape.survey.readings import AMBIGUOUS, Reading
 
 SIDES = ("north", "east", "south", "west")
-TAIL = 2.0  # standard deviations, beyond which a photo loses its say
+TAIL = 2.0  # standard deviations, beyond which a photo's weight falls off
 SHARED = 0.5  # the share of the best photo's error that the others have too
 AGREEING = 0.6  # the least share of the photos' weight that must agree on the height
 LOOSEST = 0.25  # the largest standard deviation of a usable height, as a share

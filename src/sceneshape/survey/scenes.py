@@ -14,10 +14,9 @@ from sceneshape.core.pose import Similarity
 from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.derived.sightings import Sighting, bearings, sighting_of
 from sceneshape.estimation.scale import with_scale_sigma
-from sceneshape.inputs.plausibility import check_camera_height
 from sceneshape.options import Options
 from sceneshape.perception.runtime import one_blas_thread
-from sceneshape.pipeline import Draft, draft, finish, observe
+from sceneshape.pipeline import Draft, finish, run_with_draft
 from sceneshape.scene import Scene
 from sceneshape.survey.footprints import Nearby, displaced, offsets
 from sceneshape.survey.outlines import Plot, mapped_buildings
@@ -32,12 +31,8 @@ def run_on_map(
 ) -> list[tuple[Scene, Sighting]]:
     """For a photo, or each view of a panorama: its scene, and what it showed without the map."""
     with one_blas_thread():
-        drafts, scenes = [], []
-        for photo, options in views:
-            options.hints.check(*photo.size)
-            drafts.append(draft(observe(photo, options.model), options))
-            scenes.append(finish(drafts[-1], options))
-            check_camera_height(scenes[-1], options.camera_height)
+        alone = [run_with_draft(*view) for view in views]
+        scenes, drafts = [scene for scene, _ in alone], [drafted for _, drafted in alone]
         sightings = [sighting_of(scene) for scene in scenes]
         joined = join_photo(sightings, nearby.shapes)
         for view, (_, options) in enumerate(views):

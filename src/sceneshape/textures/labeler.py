@@ -105,7 +105,7 @@ def _decided(pool: Pool, model: Model, order: Sequence[str]) -> Labelling:
             ranked |= rows
         scores[rows] = HIGHEST_SCORE * (1 + np.tanh(odds / 2)) / 2
     scores[~pool.possible] *= IMPOSSIBLE
-    # The final score knows the finished textures, so it has the last word where it is clear.
+    # The final score sees the finished textures, so where it is clear it overrules the votes.
     textures = np.where(ranked & (scores < UNLIKELY), -1, state.textures)
     alone = np.maximum(state.column("scene_inside"), state.column("scene_around")) < APART
     accepted = (textures >= 0) | (ranked & alone & (scores > LIKELY))

@@ -15,11 +15,11 @@ TOLERANCES = (0.25, 0.5)  # how far siblings differ, in shifts: a strict and a l
 THUMBNAIL_REACH = (1 + 2 * SURROUND) * (1 - 1 / CELLS)
 THUMBNAIL = Grid((CELLS, CELLS), (THUMBNAIL_REACH, THUMBNAIL_REACH), shading=1, fade=1, damping=0.4)
 MOST_SHIFT = 0.4
-LEAST_TRUST = 0.25  # the twins' share of the say under which an alignment is not worth its time
+LEAST_TRUST = 0.25  # a box is aligned only if its look-alikes have this share of the weight
 
 
 def suggestions(descriptors: Descriptors, scores: Array) -> Array:
-    """(N, 4, S) shifts that the neighbours suggest, of which the surer have more say."""
+    """(N, 4, S) shifts that the neighbours suggest, each weighted by its score."""
     relations = descriptors.relations
     right, down, wider, taller = (relations[n] for n in ("right", "down", "wider", "taller"))
     say = relations["score"] ** 2 * descriptors.joinable * (1 - relations["on_top"])

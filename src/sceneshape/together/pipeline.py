@@ -21,7 +21,7 @@ from sceneshape.estimation.turning import Turn
 from sceneshape.model.site import Site
 from sceneshape.model.view import OUTDOOR
 from sceneshape.options import KnownCamera, Options
-from sceneshape.pipeline import Draft, draft, finish, observe
+from sceneshape.pipeline import Draft, draft, run_with_draft
 from sceneshape.scene import Scene
 from sceneshape.together.adjustment import adjusted
 from sceneshape.together.bundles import Bundle, find_bundles, read_bundle
@@ -52,9 +52,8 @@ class Single:
 
     @classmethod
     def of(cls, name: str, photo: Photo, options: Options) -> Single:
-        options.hints.check(*photo.size)
-        drafted = draft(observe(photo, options.model), options)
-        return cls(name, options, drafted, finish(drafted, options))
+        scene, drafted = run_with_draft(photo, options)
+        return cls(name, options, drafted, scene)
 
     @property
     def turn(self) -> Turn:
