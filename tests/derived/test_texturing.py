@@ -145,3 +145,17 @@ def test_a_wall_that_no_photo_shows_is_all_filled_with_its_buildings_colour():
     assert picture.filled.shape == (40, 72)
     assert picture.filled.all()
     assert (picture.pixels == (210, 190, 160)).all()
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_a_picture_of_any_shape_is_filled(seed):
+    rng = np.random.default_rng(seed)
+    (x0, x1), (y0, y1) = np.sort(rng.integers(0, [[360], [200]], (2, 2)))
+    site = site_of(tuple(Opening(id, "window", box) for id, box in enumerate(WINDOWS)))
+    scene = photographed(site, facade(), (x0, y0, x1 + 1, y1 + 1))
+    [building] = scene.buildings
+    corner, sides = rng.uniform(0, 3, 2), rng.choice([0.02, 0.1, 1, 7, 15, 15], 2)
+    bounds = (*corner, *(corner + sides))
+    picture = wall_picture([scene], building, building.walls[0], rng.choice([1, 20, 50]), bounds)
+    assert picture.pixels.shape[:2] == picture.filled.shape
+    assert not (picture.pixels[picture.filled] == GREEN).all(axis=-1).any()
