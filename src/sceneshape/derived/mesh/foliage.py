@@ -35,12 +35,13 @@ def foliage_pieces(source: Source, surface: Surface, role: Role) -> list[Piece]:
     pixels, radii = _discs(surface.outline, scene.photo.size)
     rays = scene.camera.rays(pixels)
     depths = surface.geometry.intersect(rays)[0]
-    near = depths < reach(scene)
-    radii = (GROWTH * radii * depths / scene.camera.focal)[near]
+    radii = GROWTH * radii * depths / scene.camera.focal
     # The surface is the clumps' seen side.
-    centres = scene.pose.to_world(
-        (rays * depths[:, None])[near] + unit(rays[near]) * radii[:, None] / 2
-    )
+    centres = scene.pose.to_world(rays * depths[:, None] + unit(rays) * radii[:, None] / 2)
+    free = depths < reach(scene)
+    for building in scene.buildings:
+        free &= ~shapely.contains_xy(building.footprint, centres[:, :2])
+    centres, radii = centres[free], radii[free]
     halves, trunks = np.repeat(radii[:, None], 3, axis=1), []
     if ground and (ground.seen or scene.buildings):
         kept = np.zeros(len(radii), bool)

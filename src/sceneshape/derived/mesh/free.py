@@ -120,7 +120,7 @@ def _block(flat: MultiPolygon, base: Array) -> tuple[shapely.Geometry, float]:
     for points in map(shapely.get_coordinates, shapely.get_parts(lower)):
         under = np.column_stack([points[:, 0], np.interp(points[:, 0], *base.T)])
         shapes.append(shapely.multipoints(np.vstack([points, under])).convex_hull)
-    thickness = 3 * flat.area / flat.length  # three quarters of a square's side
+    thickness = 2 * flat.area / flat.length  # a pole's width, and half a square's
     return shapely.union_all(shapes).simplify(0.02 * flat.area**0.5), min(thickness, MOST_THICKNESS)
 
 

@@ -12,6 +12,7 @@ from sceneshape.core.detections import FLAT_PARTS
 from sceneshape.core.forms import Plane
 from sceneshape.estimation.free.pieces import Piece
 from sceneshape.estimation.free.priors import Depth
+from sceneshape.perception.percept import Region
 
 SAMPLES = 200  # cells that a plane is fitted to
 FLAT = 0.1  # of log depth: a plane may stray this far from them before its piece is halved
@@ -21,21 +22,29 @@ MOST_HALVINGS = 3
 GAIN, SHARE = 0.05, 0.4
 # The least cosine between a plane's normal and a ray that meets it. Only what is built runs on at
 # a grazing angle: a row of bins or of people goes back in steps.
-BUILT_SLANT, LOOSE_SLANT = 0.03, 0.6
+SLANTS = {Region.FENCE: 0.03, Region.WALL: 0.03, Region.THING: 0.2}
+LOOSE_SLANT = 0.6
+SLENDER = 0.6  # of its height: a narrower piece is a pole, whose foot gives no line
 
 
 def upright_planes(
-    piece: Piece, depth: Depth, camera: Camera, heading: float, built: bool
+    piece: Piece, depth: Depth, camera: Camera, heading: float, region: Region
 ) -> Iterator[tuple[Piece, Plane]]:
     """One plane, or one for each part of the piece. `heading` is the street's bearing."""
     sine, cosine = np.sin(heading), np.cos(heading)
     street = np.array([[cosine, -sine], [sine, cosine]])
+    # A fence runs on. So does a wall or a lorry, if the line of its foot shows that.
+    wide = piece.mask.shape[1] > SLENDER * len(piece.mask)
+    footed = wide and _foot(piece, depth).any(axis=0).mean() > 0.5
+    slant = SLANTS.get(region, LOOSE_SLANT) if footed or region == Region.FENCE else LOOSE_SLANT
     waiting = [(piece, np.zeros(2), MOST_HALVINGS)]
     while waiting:
         piece, reluctances, halvings = waiting.pop()
-        away, distance, stray = _fit(piece, depth, camera, street, reluctances, built)
+        away, distance, stray = _fit(piece, depth, camera, street, reluctances, slant)
         height, width = piece.mask.shape
-        if halvings and stray > FLAT and 2 * width > height and piece.divisible:
+        # A small, squat piece is likelier one thing with an uneven foot than several.
+        limit = FLAT * (2 if width < min(2 * height, depth.logs.shape[1] / 4) else 1)
+        if halvings and stray > limit and 2 * width > height and piece.divisible:
             # A short part says little of its direction, and keeps that of the whole.
             reluctances = 1 - (street @ away) ** 2
             waiting += [(half, reluctances, halvings - 1) for half in piece.halves()]
@@ -44,7 +53,7 @@ def upright_planes(
 
 
 def _fit(
-    piece: Piece, depth: Depth, camera: Camera, street: Array, reluctances: Array, built: bool
+    piece: Piece, depth: Depth, camera: Camera, street: Array, reluctances: Array, slant: float
 ) -> tuple[Array, float, float]:
     """The best plane's normal in plan, away from the camera; its distance; and how far it strays.
 
@@ -59,7 +68,7 @@ def _fit(
     rays, border = rays[: len(x)], rays[len(x) :]
     logs, weights = logs[y, x], sigmas[y, x] ** -2
     # The foot of what is built gives its line, and a column of guessed cells weighs as one.
-    weights[: body.shape[1]] *= stride / (len(foot) if built else 1)
+    weights[: body.shape[1]] *= stride / (len(foot) if slant < LOOSE_SLANT else 1)
     weights /= weights.sum()
 
     points = rays * np.exp(logs)[:, None]
@@ -70,15 +79,10 @@ def _fit(
     distances = offsets @ weights
     strays = np.sqrt((offsets - distances[:, None]) ** 2 @ weights)
     costs = strays + (GAIN + SHARE * strays) * np.append(reluctances, (0.5, 1))
-    edge_on = (aways @ unit(border).T).min(axis=1) < (BUILT_SLANT if built else LOOSE_SLANT)
+    edge_on = (aways @ unit(border).T).min(axis=1) < slant
     edge_on[2] = False
     best = np.where(edge_on, np.inf, costs).argmin()
     return aways[best], float(np.exp(distances[best])), float(strays[best])
-
-
-def is_footed(piece: Piece, depth: Depth) -> bool:
-    """Whether contacts have placed most of its columns."""
-    return bool(_foot(piece, depth).any(axis=0).mean() > 0.5)
 
 
 def _foot(piece: Piece, depth: Depth) -> Array:

@@ -24,7 +24,7 @@ from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.estimation.cells import Cells, grown
 from sceneshape.estimation.free.backdrop import Backdrop
 from sceneshape.estimation.free.pieces import LEAST_CORE, Piece, nearest, relief
-from sceneshape.estimation.free.planes import is_footed, upright_planes
+from sceneshape.estimation.free.planes import upright_planes
 from sceneshape.estimation.free.priors import AROUND, UNKNOWN_SIGMA, Depth, beyond_jumps
 from sceneshape.estimation.things.standing import street_heading
 from sceneshape.model.surface import Body, Surface
@@ -37,7 +37,6 @@ REACH, FRINGE_REACH = 10, 4  # cells from its core within which a piece takes in
 HIDDEN_BY = 0.1  # of log depth: what is this much nearer hides a piece's lower part
 ALOFT = 1.0  # metres above the ground, from which a piece does not stand on it
 LEAST_HEIGHT = 0.4  # metres
-SLENDER = 0.6  # of its height: a narrower piece is a pole, whose foot gives no line
 STRIP = 2.5  # the length of a strip over its width
 ON_BUILDING = 0.7  # the share of a piece's columns that end on a building that it stands on
 PROMINENT = 0.02  # of the photo: so large a piece is in the mesh, whatever holds it up
@@ -85,11 +84,8 @@ def _planar(
     backdrop: Backdrop,
     depth: Depth,
 ) -> Iterator[Surface]:
-    # A fence runs on. So does a wall or a lorry, if the line of its foot shows that.
-    wide = whole.mask.shape[1] > SLENDER * len(whole.mask)
-    long = region in (Region.WALL, Region.THING) and wide and is_footed(whole, depth)
-    camera, built, alike = scene.camera, long or region == Region.FENCE, cells.mask(region)
-    for part, plane in upright_planes(whole, depth, camera, heading, built):
+    camera, alike = scene.camera, cells.mask(region)
+    for part, plane in upright_planes(whole, depth, camera, heading, region):
         piece = _continued_down(part, alike, depth, backdrop)
         body = _body(piece, plane, region, scene, backdrop)
         if body == "none" and _is_on_wall(piece, depth, backdrop):
