@@ -104,10 +104,8 @@ class SceneBuilder:
         edges = self._edges + own_edges(lattice.elements)
         if self._options.cues == "elements":
             lattice = lattice.unlinked()
-        standing, pixels = (
-            objects[np.isin(objects.classes, ON_GROUND)],
-            self._photo.reduced(LONG_SIDE),
-        )
+        standing = objects[np.isin(objects.classes, ON_GROUND)]
+        pixels = self._photo.reduced(LONG_SIDE)
         return Observations(
             self._percept,
             self._cells,

@@ -135,10 +135,8 @@ def _wall(unknowns: Unknowns, index: int, camera: Camera, directions: Directions
     start, end = points(ends, 0.0)[:, :2]
 
     spread = np.degrees(directions.azimuth_sigmas[index]) * INFLATION
-    sigma, lines = (
-        math.hypot(spread, camera.up_sigma_deg, NORMAL_FLOOR_DEG),
-        directions.lines[index],
-    )
+    sigma = math.hypot(spread, camera.up_sigma_deg, NORMAL_FLOOR_DEG)
+    lines = directions.lines[index]
     own = len(lines) >= FEWEST_LINES and np.degrees(directions.own_sigmas[index]) <= MEASURED_DEG
     evidence = Evidence.MEASURED if own else Evidence.INFERRED
     if sigma > MEASURED_DEG:

@@ -120,10 +120,8 @@ def _paint_person(rng: Generator, density: float) -> Array:
     arm(-1, 0.7)
     for side, shade in ((-1, 0.75), (1, 1.0)):
         x = 0.3 + side * hip
-        knee, ankle = (
-            (x + side * stride * 0.5 + 0.02 * way * profile, 0.28),
-            (x + side * stride, 0.045),
-        )
+        knee = (x + side * stride * 0.5 + 0.02 * way * profile, 0.28)
+        ankle = (x + side * stride, 0.045)
         sheet.line([(x, 0.5), knee], 0.082, darker(trousers, shade))
         sheet.line([knee, ankle], 0.058, darker(trousers, shade))
         sheet.oval(

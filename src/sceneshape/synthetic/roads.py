@@ -133,11 +133,9 @@ class Street:
             corners = np.stack([along + across, along - across, -along - across, across - along], 1)
             return shapely.multipolygons(shapely.polygons(marks[:, :1] + corners))
 
-        asphalt, paving, white = (
-            tint(rng, ASPHALTS),
-            tint(rng, PAVINGS),
-            tint(rng, [(205, 205, 198)]),
-        )
+        asphalt = tint(rng, ASPHALTS)
+        paving = tint(rng, PAVINGS)
+        white = tint(rng, [(205, 205, 198)])
         cv2.rectangle(picture, (0, 0), picture.shape[1::-1], (light * asphalt).tolist(), cv2.FILLED)
         if rng.random() < 0.75:
             lay(dashes(kerb + self.road / 2, 6, 2.6, 0.13, 60), white)

@@ -64,10 +64,8 @@ def observe_directions(
 
 def are_level(unknowns: Unknowns, edges: Edges, walls: Array) -> Array:
     """Which edges run level along their walls (n,), as now estimated."""
-    lens, wall = (
-        unknowns.problem.value(unknowns.lens),
-        unknowns.problem.value(unknowns.shapes(walls)),
-    )
+    lens = unknowns.problem.value(unknowns.lens)
+    wall = unknowns.problem.value(unknowns.shapes(walls))
     slack = np.where(wall.curved, CURVED_SLACK, SLACK)
     return np.asarray(abs(_misfits(edges, lens, wall)) < INLIER + 2 * slack / edges.sigmas)
 

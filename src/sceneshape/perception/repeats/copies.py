@@ -54,10 +54,8 @@ def find_copies(
     look = Look(pyramid, found)
     starts = np.concatenate([_neighbours(look, found, found), hints])
     if spots is not None:
-        starts, spots = (
-            np.concatenate([_seeds(look, example), starts]),
-            np.concatenate([spots, hints]),
-        )
+        starts = np.concatenate([_seeds(look, example), starts])
+        spots = np.concatenate([spots, hints])
     turned_at = 0  # how many were found when turned copies were last sought
     while len(found) < MAX_COPIES:
         if spots is not None and not len(starts) and len(found) > 1.1 * turned_at:
@@ -194,10 +192,8 @@ def _seeds(look: Look, example: Array) -> Array:
         for squeeze in SQUEEZES:
             halves = np.diag(example) * size * np.array([squeeze, 1 / squeeze]) ** 0.5
             if 2 * halves.min() > LEAST_SIDE:
-                low, high = (
-                    -example[:, 2] / halves,
-                    (look.pyramid.size - example[:, 2]) / halves,
-                )
+                low = -example[:, 2] / halves
+                high = (look.pyramid.size - example[:, 2]) / halves
                 low, high = np.maximum(low - 0.7, -widest), np.minimum(high + 0.7, widest)
                 peaks.append(_peaks(look, np.c_[np.diag(halves), example[:, 2]], low, high))
     seeds = _best_first(peaks, 6 * SEEDS)

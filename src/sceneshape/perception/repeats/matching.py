@@ -219,10 +219,8 @@ def _aligned(photo: Photo, found: Detections) -> Detections:
 
     frames, correlations = find_copies(pyramid, starts[typical.argmax()], starts, starts[:0], doubt)
     shared = overlaps(frames) * (correlations >= SURE_COPY)
-    copied, parts = (
-        shared.max(axis=1) > SAME_OBJECT,
-        parts_of_frames(frames * scale)[shared.argmax(axis=1)],
-    )
+    copied = shared.max(axis=1) > SAME_OBJECT
+    parts = parts_of_frames(frames * scale)[shared.argmax(axis=1)]
     return replace(
         found,
         poses=np.where(copied, 0, -1),
