@@ -13,9 +13,10 @@ from PIL import Image
 from sceneshape.core.errors import InputError
 from sceneshape.core.photo import read_photo
 from sceneshape.derived.maps import Layout
-from sceneshape.derived.world import from_surfaces, reach
+from sceneshape.derived.world import reach
 from sceneshape.exports import ALWAYS_WRITTEN, OUTPUTS, write_outputs
 from sceneshape.scene import Scene
+from sceneshape.synthetic.free_surfaces import from_surfaces
 
 
 def world_point(scene, x, y):

@@ -13,10 +13,10 @@ from sceneshape.core.evidence import Evidence
 from sceneshape.core.forms import Plane
 from sceneshape.core.outlines import fill
 from sceneshape.core.photo import Photo
-from sceneshape.derived.world import from_surfaces
 from sceneshape.model.surface import Surface
 from sceneshape.perception.percept import Percept, Region
 from sceneshape.scene import Scene
+from sceneshape.synthetic.free_surfaces import from_surfaces
 
 EYE = 1.6
 UP = np.array([0, -1.0, 0])

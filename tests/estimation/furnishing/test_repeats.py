@@ -11,7 +11,6 @@ from sceneshape.core.evidence import Evidence
 from sceneshape.core.forms import Plane
 from sceneshape.core.outlines import polygons
 from sceneshape.core.photo import Photo
-from sceneshape.derived.world import from_surfaces
 from sceneshape.estimation.repeats.focal import focal_of_copies
 from sceneshape.estimation.repeats.sheets import fit_elements, group_elements
 from sceneshape.estimation.repeats.textures import place_repeats
@@ -19,6 +18,7 @@ from sceneshape.model.surface import Surface
 from sceneshape.perception.frames import boxes_of_frames, parts_of_frames
 from sceneshape.perception.repeats.matching import aligned
 from sceneshape.scene import Scene
+from sceneshape.synthetic.free_surfaces import from_surfaces
 from sceneshape.synthetic.repeats import render_repeats
 
 CAMERA = Camera.from_angles(640, 480, 600)
