@@ -179,7 +179,7 @@ def test_a_tower_keeps_its_windows():
 def test_a_blank_photo_of_any_shape_has_no_sure_object(shape, level):
     percept = perceive(Photo(np.full((*shape, 3), level, np.uint8)))
     assert (percept.candidates.scores < 0.4).all()
-    assert percept.descriptors.shape[:2] == percept.facing.shape[:2]
+    assert percept.descriptors.shape[:2] == percept.roofs.shape[:2]
     assert np.isfinite(percept.regions).all()
 
 

@@ -5,12 +5,15 @@ import cv2
 import numpy as np
 import pytest
 
+from sceneshape.core.camera import Camera
 from sceneshape.core.detections import Detections
 from sceneshape.core.errors import InputError
 from sceneshape.perception.percept import ROOFS, Region
 from sceneshape.training.examples import ANYTHING, EXAMPLE_SUFFIX, FACES, Example, any_of
-from sceneshape.training.marks import read_marks
+from sceneshape.training.marks import MarkedBuilding, Marks, level_edges, read_marks
+from sceneshape.training.measured import checked_normals
 from sceneshape.training.mosaics import mosaics
+from sceneshape.training.neighbours import cut_in_two, repainted
 from sceneshape.training.pasting import pasted
 from sceneshape.training.rendered import rendered_example
 from sceneshape.training.sources import as_rectified, read_folder
@@ -155,3 +158,51 @@ def test_a_pasted_car_stands_on_the_ground_in_its_box():
         assert y1 >= 120
         assert more.pixels[y0:y1, x0:x1].min() == 255
         assert (more.regions[y0:y1, x0:x1] == any_of(Region.CAR)).all()
+
+
+@pytest.mark.parametrize("gabled", [False, True])
+def test_a_side_wall_that_was_measured_as_the_front_gets_the_normal_of_its_marks(gabled):
+    camera = Camera.from_angles(640, 480, 500, 10, 1)
+    corners = [(6, 12, -1.6), (6, 12, 5), *[(6, 15, 7)] * gabled, (6, 18, 5), (6, 18, -1.6)]
+    rays = np.array(corners) @ camera.level
+    wall = (500 * rays[:, :2] / rays[:, 2:] + (320, 240)) / 640
+    edges = level_edges(Marks([MarkedBuilding(-1, -1, [wall])]), np.array([640, 480]))
+    assert edges[:, 0].tolist() == [FACES + 1] * 2
+    side, front = -camera.level[:2]
+    measured = np.array([side, front, 0 * side])
+    found = checked_normals(measured, edges[:, 1:].reshape(-1, 2, 2), camera)
+    assert (found[0] == side).all()
+    assert (found[1:] @ side > np.cos(np.radians(8))).all()
+
+
+@pytest.fixture
+def pair():
+    """A wide grey house of three storeys with dark windows, and a narrow red one."""
+    regions = np.full((300, 400), any_of(Region.SKY), np.uint16)
+    regions[100:250], regions[250:] = any_of(Region.WALL), any_of(Region.GROUND)
+    faces, pixels = np.zeros((300, 400), np.uint16), np.full((300, 400, 3), 230, np.uint8)
+    faces[100:250, :320], faces[100:250, 320:] = FACES + 1, 2 * FACES + 1
+    pixels[100:250, :320], pixels[100:250, 320:] = 150, (190, 110, 100)
+    boxes = [(x, y, x + 20, y + 26) for x in range(15, 300, 50) for y in (112, 162, 212)]
+    for x0, y0, x1, y1 in boxes:
+        pixels[y0:y1, x0:x1] = 20
+    windows, facts = Detections.from_boxes(["window"] * 18, boxes), [(-1, -1), (0, 3), (2, 2)]
+    return Example("a", pixels, windows, NONE, (), regions, faces=faces, buildings=np.array(facts))
+
+
+def test_a_house_is_cut_between_its_windows_and_they_move_with_their_part(pair):
+    made = [cut_in_two(pair, np.random.default_rng(seed)) for seed in range(12)]
+    for cut in made:
+        for x0, y0, x1, y1 in np.rint(cut.objects.boxes).astype(int):
+            assert cut.pixels[y0 + 2 : y1 - 2, x0 + 1 : x1 - 1].max() < 60
+            assert len(np.unique(cut.faces[y0:y1, x0:x1])) == 1
+        numbers = cut.faces // FACES
+        if (numbers == 3).any():
+            assert abs((numbers == 3).sum(axis=0).max() - 150) > 12
+            assert cut.buildings[3].tolist() == [0, 3]
+    assert sum((cut.faces // FACES == 3).any() for cut in made) > 6
+
+
+def test_repainted_neighbours_have_one_colour(pair):
+    np.testing.assert_allclose(repainted(pair).pixels[200, 360], 150, atol=2)
+    assert repainted(replace(pair, faces=np.minimum(pair.faces, FACES + 1))) is None

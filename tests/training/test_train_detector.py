@@ -64,6 +64,24 @@ def test_an_interrupted_run_goes_on_from_its_checkpoint(folder, monkeypatch):
     assert [line[:11] for line in lines if line.startswith("step")] == ["step 2 of 2"]
 
 
+def test_a_blend_lies_between_the_start_and_the_trained_weights(folder, monkeypatch):
+    monkeypatch.setattr(training, "NORM_STEPS", 1)
+
+    def biases(path):
+        network = training.Network(load_model(path).about["classes"])
+        training.load_weights(network, path, network.classes)
+        return network.out_regions.bias.detach().numpy()
+
+    for blend in (0, 0.75):
+        recipe = training.Recipe(1, 0, start=SHIPPED, blend=blend, cache=folder / "cache")
+        training.train_detector([folder], folder / f"{blend}.onnx", recipe)
+    whole, blended = (biases(folder / f"{blend}.onnx") - biases(SHIPPED) for blend in (0, 0.75))
+    assert abs(whole).max() > 1e-3
+    np.testing.assert_allclose(blended, whole / 4, atol=1e-6)
+    with pytest.raises(InputError, match="needs --start"):
+        training.train_detector([folder], folder / "b.onnx", training.Recipe(blend=0.5))
+
+
 def test_a_file_that_is_no_detector_is_not_replaced(folder):
     with pytest.raises(InputError, match="not a model"):
         training.train_detector([folder], folder / "a.png", training.Recipe(1, 0))

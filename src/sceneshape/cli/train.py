@@ -36,6 +36,9 @@ def detector(
     ] = None,
     labels: Annotated[list[Path] | None, file("COCO boxes of further classes.")] = None,
     start: Annotated[Path | None, option("FILE", 'A detector to go on from, or "shipped".')] = None,
+    blend: Annotated[
+        float | None, option("SHARE", "Of the start's weights in the result.", min=0)
+    ] = None,
     measured: Annotated[
         int | None, option("N", "Photos that sceneshape measures, to learn from.", min=0)
     ] = None,

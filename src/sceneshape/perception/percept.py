@@ -47,7 +47,7 @@ class Percept:
     candidates: Detections  # at a low threshold, after non-maximum suppression
     regions: Array  # (8 rows, 8 columns, len(Region)) float32 probabilities
     descriptors: Array  # (rows, columns, D) float32 backbone features of the patches
-    facing: Array  # (rows, columns, 3) guessed camera-frame normals, the longer the surer
+    facing: Array  # (2 rows, 2 columns, 3) guessed camera-frame normals, the longer the surer
     # (2 rows, 2 columns, E) an embedding: the wall and roof cells of one building lie within
     # about 0.5 of their mean, and the means of two buildings 2 or more apart
     buildings: Array = field(default_factory=partial(_everywhere, 0))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import zlib
 from collections import Counter
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ from sceneshape.training.examples import ALL_CLASSES, Example
 from sceneshape.training.losses import losses
 from sceneshape.training.measured import with_measurements
 from sceneshape.training.mosaics import mosaics
+from sceneshape.training.neighbours import neighbours
 from sceneshape.training.network import (
     FEATURE_LIMIT,
     OUTPUT_LAYERS,
@@ -41,13 +43,14 @@ MATRIX_RATE = 0.003  # Muon, for the hidden layers
 OTHER_RATE = 0.002  # AdamW, for the rest
 DECAY = 0.03
 WARM_UP_STEPS = 30
+NORM_STEPS = 30
 SAVE_EVERY = 100  # steps
-VIEW_USES = 5  # how often a run sees each cached view, on average
+VIEW_USES = 4  # how often a run sees each cached view, on average
 BOXES_POWER = 0.25  # a folder counts for more by this power of its boxes a photo
 RECTIFIED_WEIGHT = 2.0
 MOSAICS = 3  # for each rectified facade
 PASTED = 250  # photos
-MADE_WEIGHT = 1.5  # of the mosaics, of the pasted photos and of the rendered streets
+MADE_WEIGHT = 1.5  # of each source that is made here
 FEATURE_STEP = FEATURE_LIMIT / 128
 
 
@@ -61,9 +64,8 @@ class Recipe:
     shops: Sequence[Path] = ()  # those in which the windows that are marked to ignore are shops
     labels: Sequence[Path] = ()  # COCO files with further classes for the folders' photos
     start: Path | None = None  # a trained detector to go on from
-    measured: int = (
-        0  # photos whose normals and depth `start`, or the shipped detector, is to measure
-    )
+    blend: float = 0.0  # the share of its weights in the result, which then forgets less
+    measured: int = 0  # photos whose normals and depth `start` or the shipped one is to measure
     hold_out: bool = False  # leave a quarter of each COCO folder unseen, for the labeler
     cache: Path | None = None  # for the backbone's features: 1.3 MB a step
     seed: int = 0
@@ -82,12 +84,15 @@ def train_detector(
     recipe = recipe or Recipe()
     if recipe.steps < 1 or recipe.rendered < 0:
         raise InputError("training needs at least 1 step, and 0 or more rendered streets")
+    if not 0 <= recipe.blend < 1 or (recipe.blend and not recipe.start):
+        raise InputError("--blend is a share from 0 to under 1, and needs --start")
     if recipe.start and load_model(recipe.start).about["format"] < heads.FORMAT:
         raise InputError(
             f"{recipe.start}: a detector from sceneshape 0.1 can be used, but not trained further;"
             " train on its folders with `--start shipped`"
         )
-    sources, shares = _read_sources(folders, recipe, progress)
+    cache = recipe.cache or cache_folder() / "features"
+    sources, shares = _read_sources(folders, recipe, cache, progress)
     boxed = {name for own in sources for e in own for name in (e.objects + e.crowds).classes}
     torch.manual_seed(recipe.seed)
     network = Network([*ALL_CLASSES, *sorted(map(str, boxed - set(ALL_CLASSES)))])
@@ -98,33 +103,34 @@ def train_detector(
         "hold_out": recipe.hold_out,
         "run": zlib.crc32(repr((folders, recipe)).encode()),
     }
-    first = _resume(network, out, recipe, notes)
+    if recipe.start:
+        load_weights(network, recipe.start, load_model(recipe.start).about["classes"])
+    start, first = deepcopy(network), _resume(network, out, notes)
     take_step = _optimizer(network)
-    cache = recipe.cache or cache_folder() / "features"
     examples = [example for own in sources for example in own]
     chances = np.concatenate(
         [share * _chances(own) for own, share in zip(sources, shares, strict=True)]
     )
     variants = np.ceil(chances * recipe.steps * BATCH / VIEW_USES).astype(int)
-    lacking = chances * [example.normals is None for example in examples]
-    if count := min(recipe.measured, int(np.count_nonzero(lacking))):
-        progress(f"measuring {count} photos")
-        rng = np.random.default_rng(recipe.seed)
-        for row in rng.choice(len(examples), count, replace=False, p=lacking / lacking.sum()):
-            examples[row] = with_measurements(examples[row], recipe.start, cache)
-    totals: Counter[str] = Counter()
-    for step in range(first, recipe.steps):
+
+    def losses_at(step: int) -> dict[str, torch.Tensor]:
         rng = np.random.default_rng([recipe.seed, step])
         # Evenly spaced draws give each batch nearly the same mix, which batch norm needs.
         drawn = np.searchsorted(
             chances.cumsum()[:-1], (np.arange(BATCH) + rng.random(BATCH)) / BATCH
         )
         views = [_view(examples[row], int(rng.integers(variants[row]))) for row in drawn]
-        terms = losses(network, views, *_features(views, cache))
+        return losses(network, views, *_features(views, cache))
+
+    totals: Counter[str] = Counter()
+    for step in range(first, recipe.steps):
+        terms = losses_at(step)
         torch.stack(list(terms.values())).sum().backward()  # type: ignore[no-untyped-call]
         left = 1 - step / recipe.steps
         take_step(min((step - first + 1) / WARM_UP_STEPS, 1.0, 1.2 * left))
         totals.update({name: term.item() for name, term in terms.items()} | {"steps": 1})
+        if recipe.blend and step + 1 == recipe.steps:
+            _blend(network, start, recipe.blend, losses_at)
         if (step + 1) % SAVE_EVERY == 0 or step + 1 == recipe.steps:
             save_network(network, out, **notes, step=step + 1)
             means = ", ".join(f"{name} {totals[name] / totals['steps']:.3f}" for name in terms)
@@ -133,7 +139,7 @@ def train_detector(
 
 
 def _read_sources(
-    folders: Sequence[Path], recipe: Recipe, progress: Callable[[str], None]
+    folders: Sequence[Path], recipe: Recipe, cache: Path, progress: Callable[[str], None]
 ) -> tuple[list[list[Example]], Array]:
     """The examples of each source, and its share of the views: small sources count for more."""
     labels = [read_coco(path) for path in recipe.labels]
@@ -149,10 +155,17 @@ def _read_sources(
         boxes = sum(len(e.objects) for e in examples if e.labelled) / len(examples)
         weights.append(RECTIFIED_WEIGHT if folder in rectified else max(boxes, 1) ** BOXES_POWER)
         progress(f"{folder}: {len(examples)} training photos")
+    lacking = [(own, row) for own in sources for row, e in enumerate(own) if e.normals is None]
+    lacking.sort(key=lambda place: -place[0][place[1]].weight)
+    if lacking := lacking[: recipe.measured]:
+        progress(f"measuring {len(lacking)} photos")
+    for own, row in lacking:
+        own[row] = with_measurements(own[row], recipe.start, cache)
     facades = [example for own in sources for example in own if example.rectified]
     photos = [example for own in sources for example in own]
-    for made in filter(None, [mosaics(facades, MOSAICS * len(facades)), pasted(photos, PASTED)]):
-        sources.append(made)
+    made = mosaics(facades, MOSAICS * len(facades)), pasted(photos, PASTED), neighbours(photos)
+    for examples in filter(None, made):
+        sources.append(examples)
         weights.append(MADE_WEIGHT)
     if recipe.rendered:
         progress(f"rendering {recipe.rendered} streets")
@@ -164,15 +177,29 @@ def _read_sources(
     return sources, shares / shares.sum()
 
 
-def _resume(network: Network, out: Path, recipe: Recipe, notes: dict[str, Any]) -> int:
-    """Load this run's last checkpoint, or else its starting model, and return the next step."""
+def _resume(network: Network, out: Path, notes: dict[str, Any]) -> int:
+    """Load this run's last checkpoint, if it has one, and return the next step."""
     about = load_model(out).about if out.exists() else {}  # refuses to replace any other file
     if all(about.get(key) == value for key, value in notes.items()):
         load_weights(network, out, about["classes"])
         return int(about["step"])
-    if recipe.start:
-        load_weights(network, recipe.start, load_model(recipe.start).about["classes"])
     return 0
+
+
+@torch.no_grad()
+def _blend(network: Network, start: Network, share: float, run: Callable[[int], object]) -> None:
+    """Average the weights with those at the start (Wortsman et al., 2022).
+
+    The batch norms' statistics are then gathered afresh, as `run` passes over each step's views.
+    """
+    for weight, before in zip(network.parameters(), start.parameters(), strict=True):
+        weight.lerp_(before, share)
+    for layer in network.modules():
+        if isinstance(layer, torch.nn.BatchNorm2d):
+            layer.reset_running_stats()
+            layer.momentum = None
+    for step in range(NORM_STEPS):
+        run(step)
 
 
 def _optimizer(network: Network) -> Callable[[float], None]:

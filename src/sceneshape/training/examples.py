@@ -58,6 +58,8 @@ class Example:
     # (B + 1, 2) by each building's number: its index in ROOFS and its storeys; -1 is unknown
     buildings: Array = field(default_factory=lambda: np.full((1, 2), -1))
     pixel_size: Array | None = None  # (h, w) log metres for each pixel of the photo; NaN is unknown
+    # (N, 5) a wall's face, and the ends of one of its level edges in pixels
+    level_edges: Array = field(default_factory=lambda: np.zeros((0, 5)))
 
     def save(self, path: Path) -> None:
         arrays = {key: value for key, value in vars(self).items() if value is not None}

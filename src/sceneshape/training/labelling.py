@@ -21,7 +21,7 @@ from sceneshape.inputs.coco import ANNOTATIONS, Coco, read_coco
 from sceneshape.perception.backbone import cache_folder
 from sceneshape.training.cache import cached
 from sceneshape.training.examples import ALL_CLASSES, ANYTHING, EXAMPLE_SUFFIX, Example
-from sceneshape.training.marks import Marks, read_marks
+from sceneshape.training.marks import Marks, level_edges, read_marks
 from sceneshape.training.outliner import Describer, Outliner
 from sceneshape.training.sources import LONG_SIDE, read_folder, with_labels
 from sceneshape.training.spreading import fit_probe, gather, spread
@@ -52,7 +52,7 @@ def label_folders(
             if own is None and (folder / ANNOTATIONS).exists():
                 example.save(path.with_suffix(EXAMPLE_SUFFIX))
             elif own and own.kind == "outdoor":
-                example = with_marked_boxes(example, own)
+                example = with_marked_geometry(with_marked_boxes(example, own), own)
                 evidence = gather(example, own, partial(_outline, example.pixels, store))
                 (features,) = cached(store, "base", example.pixels, lambda x: [_describer()(x)])
                 marked.append((path, example, evidence, features))
@@ -93,6 +93,12 @@ def with_marked_boxes(example: Example, marks: Marks) -> Example:
     hosts = marks.boxes("own", side) + objects[objects.classes == "window"]
     objects, crowds = (own[~_within(own, hosts)] for own in (objects, crowds))
     return replace(example, objects=objects, crowds=crowds, labelled=labelled)
+
+
+def with_marked_geometry(example: Example, marks: Marks) -> Example:
+    size = np.array(example.regions.shape[::-1])
+    focal = marks.focal and marks.focal * size.max()
+    return replace(example, focal=focal, level_edges=level_edges(marks, size))
 
 
 def _within(found: Detections, hosts: Detections) -> Array:

@@ -12,8 +12,11 @@ from sceneshape.core.arrays import Array
 from sceneshape.core.detections import Detections
 from sceneshape.core.errors import InputError
 from sceneshape.perception.percept import ROOFS
+from sceneshape.training.examples import wall_face
 
 LONG_SIDE = 1000  # of a photo, in the file's coordinates
+BORDER = 0.004  # of the long side: an edge so near the photo's own is no edge of the wall
+UPRIGHT = 0.3  # the most that an upright edge leans
 CROWDS = {"tree": ("trees",), "window": ("windows", "far"), "door": ("windows", "far")}
 
 
@@ -34,6 +37,7 @@ class Marks:
     complete: tuple[str, ...] = ()  # the classes that are boxed throughout
     kind: str = "outdoor"
     validation: bool = False
+    focal: float | None = None  # as a share of the long side
 
     def boxes(self, name: str, side: float) -> Detections:
         """The boxes around the shapes of a class, in a photo with this long side."""
@@ -45,6 +49,27 @@ class Marks:
         """A class's single objects, and the boxes in which it is not judged."""
         crowds = [box for word in CROWDS.get(name, ()) for box in self.boxes(word, side).boxes]
         return self.boxes(name, side), Detections.from_boxes([name] * len(crowds), crowds)
+
+
+def level_edges(marks: Marks, size: Array) -> Array:
+    """`Example.level_edges`, for a photo of this width and height.
+
+    They join a wall's upright sides, or the photo's border: a gable's gives the line of its eaves.
+    """
+    rows = []
+    for number, building in enumerate(marks.buildings, start=1):
+        for plane, wall in enumerate(building.walls):
+            starts = wall * size.max()
+            ends = np.roll(starts, -1, axis=0)
+            middles, (across, down) = (starts + ends) / 2, abs(ends - starts).T
+            outer = np.minimum(middles, size - middles).min(axis=1) < BORDER * size.max()
+            sides = np.flatnonzero(outer | (across <= UPRIGHT * down))
+            rows += [
+                (wall_face(number, plane), *ends[first], *starts[second])
+                for first, second in zip(sides, np.roll(sides, -1), strict=True)
+                if first != second and (ends[first] != starts[second]).any()
+            ]
+    return np.array(rows, float).reshape(-1, 5)
 
 
 def polygon(shape: Array) -> Array:
@@ -76,6 +101,8 @@ def _add(marks: Marks, word: str, rest: str) -> None:
         marks.complete = tuple(rest.split())
     elif word == "kind":
         marks.kind = rest
+    elif word == "focal":
+        marks.focal = float(rest) / LONG_SIDE
     elif word == "validation":
         marks.validation = True
     else:

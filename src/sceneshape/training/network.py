@@ -22,6 +22,7 @@ FEATURE_LIMIT = 8.0  # the cache holds features up to this size
 RARE_LOGIT = -5.0  # a class's starting score
 DROPOUT = 0.1  # of the backbone's features
 FALLOFFS = ((0.0, 0.0), (8.0, 0.5), (0.5, 8.0), (1.5, 0.5), (4.0, 4.0))  # of attention, in x and y
+COLUMN_ROWS = 4
 USUAL_SIZE = -3.3  # log metres for each pixel of the heads' input
 SURE = 0.04  # the least deviation of that
 MIDDLE_OUTPUTS = (8, 2, 4 * len(BORDERS))
@@ -106,6 +107,21 @@ class _Context(nn.Module):
         return _shuffled(self.up(grid))[:, :, : coarse.shape[2], : coarse.shape[3]]
 
 
+class _Columns(nn.Module):
+    """Tall and narrow cells, in which a faint border or a corner adds up over a wall's height."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.layers = _Residuals(channels, [1, 2, 4])
+        self.out = nn.Conv2d(channels, channels, 1)
+        for values in self.out.parameters():
+            nn.init.zeros_(values)
+
+    def forward(self, x: Tensor) -> Tensor:
+        columns = self.layers(functional.avg_pool2d(x, (COLUMN_ROWS, 1), ceil_mode=True))
+        return x + functional.interpolate(self.out(columns), x.shape[2:], mode="bilinear")
+
+
 class Network(nn.Module):
     """A small U-net whose coarsest level takes in the backbone's features."""
 
@@ -129,6 +145,7 @@ class Network(nn.Module):
         # A branch of its own for buildings and depth, which need other features than objects.
         self.scene_coarse = _Residuals(coarse, [2])
         self.scene_up = nn.Conv2d(coarse, 4 * middle, 1)
+        self.scene_columns = _Columns(middle)
         self.scene_middle = _Residuals(middle, [1])
 
         self.scores = nn.ModuleList(nn.Linear(n, len(classes)) for n in CHANNELS)
@@ -136,6 +153,7 @@ class Network(nn.Module):
         self.out_regions = nn.Conv2d(fine, 4 * len(Region), 1)
         self.out_fine = nn.Conv2d(fine, len(BORDERS), 1)
         self.out_middle = nn.Conv2d(middle, sum(MIDDLE_OUTPUTS), 1)
+        self.out_facing = nn.Conv2d(middle, 3, 1)
         self.out_coarse = nn.Conv2d(coarse, sum(COARSE_OUTPUTS), 1)
         for name, value in self.state_dict().items():
             if name.startswith(OUTPUT_LAYERS):
@@ -167,12 +185,13 @@ class Network(nn.Module):
 
         scene = self.scene_coarse(coarse)
         facing, roofs, storeys = self.out_coarse(scene).split(COARSE_OUTPUTS, 1)
-        scene = self.scene_middle(middle + _shuffled(self.scene_up(scene)))
+        scene = self.scene_middle(self.scene_columns(middle + _shuffled(self.scene_up(scene))))
+        facing = functional.interpolate(facing, scale_factor=2.0, mode="bilinear")
         buildings, sizes, borders = self.out_middle(scene).split(MIDDLE_OUTPUTS, 1)
         size, doubt = sizes.float().split(1, 1)
         maps = {
             "regions": _shuffled(self.out_regions(fine)),
-            "facing": facing,
+            "facing": facing + self.out_facing(scene),
             "buildings": buildings,
             "borders": _shuffled(borders) + self.out_fine(fine),
             "roofs": roofs,

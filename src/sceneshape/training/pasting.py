@@ -86,5 +86,6 @@ def _crowded(
     if faces is not None:
         faces = faces * resampled((regions == street.regions).view(np.uint8), faces.shape[::-1])
     street = replace(street, name=f"pasted {street.name}", objects=objects, crowds=crowds)
-    unknown = np.zeros((1, 1, 3), np.float32)  # and it is not to be measured: its rulers are false
-    return replace(street, pixels=pixels, regions=regions, faces=faces, normals=unknown)
+    return replace(
+        street, pixels=pixels, regions=regions, faces=faces, normals=None, pixel_size=None
+    )

@@ -18,7 +18,7 @@ CORE = 0.22  # of a box's sides: how far from its centre a point may be to answe
 SURROUNDINGS = 0.7  # the same, for the points that surely hold no other object of its class
 # The weight of a counter-example where objects of the class may be unlabelled.
 DOUBTS = {"door": 0.05, "car": 0.08, "person": 0.08, "tree": 0.08, "dormer": 0.2, "balcony": 0.02}
-RARITIES = {"person": 2.5, "car": 2.2, "tree": 2.0, "door": 1.5, "dormer": 2.0}  # a window's is 1
+RARITIES = {"person": 2.5, "car": 2.2, "tree": 2.0, "door": 2.5, "dormer": 2.0}  # a window's is 1
 
 
 @cache

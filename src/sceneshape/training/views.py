@@ -38,7 +38,7 @@ class View:
     crowds: Detections
     labelled: tuple[str, ...]
     regions: Array  # one set for each cell of heads.REGION_STRIDE; 0 outside the photo
-    normals: Array  # (rows, columns, 3) for each patch; 0 is unknown
+    normals: Array  # one for each cell of heads.BUILDING_STRIDE; 0 is unknown
     centre: Array  # (2,) the principal point
     faces: Array | None = None  # one for each cell of heads.BORDER_STRIDE
     buildings: Array | None = None  # as in the example
@@ -72,9 +72,9 @@ def random_view(example: Example, rng: np.random.Generator) -> View:
     )
     pixels = recoloured(_warped(source, size, warp, 1, cv2.INTER_LINEAR, MARGIN), rng)
     regions = _warped(example.regions, size, warp, heads.REGION_STRIDE)
-    normals = np.zeros((SIDE // heads.CELL, SIDE // heads.CELL, 3), np.float32)
+    normals = np.zeros((*[SIDE // heads.BUILDING_STRIDE] * 2, 3), np.float32)
     if example.normals is not None:
-        normals[:] = _warped(example.normals, size, warp, heads.CELL) @ turn.T / axes
+        normals[:] = _warped(example.normals, size, warp, heads.BUILDING_STRIDE) @ turn.T / axes
         normals = unit(normals)
     objects, whole = _moved(example.objects, warp, mirror < 0)
     crowds = _moved(example.crowds, warp, mirror < 0)[0] + objects[~whole]
@@ -87,7 +87,8 @@ def random_view(example: Example, rng: np.random.Generator) -> View:
         # The warp's third coordinate is the ratio of a point's new depth to its old one.
         back = np.linalg.inv(warp)[2]
         nearer = heads.grid_centres(SIDE, SIDE, heads.BUILDING_STRIDE) @ back[:2] + back[2]
-        view = replace(view, pixel_size=sizes - np.log(zoom * nearer.clip(0.05)).astype("f4"))
+        taller = zoom * axes[1] * nearer.clip(0.05)  # heights are the rulers, not widths
+        view = replace(view, pixel_size=sizes - np.log(taller).astype("f4"))
     return view
 
 
@@ -150,7 +151,7 @@ def _moved(found: Detections, warp: Array, mirrored: bool) -> tuple[Detections, 
 
 
 def recoloured(pixels: Array, rng: np.random.Generator) -> Array:
-    """Another exposure, white balance and saturation, now and then dark, hazy, blurred or noisy."""
+    """Another exposure, white balance and saturation, and now and then a poor camera's faults."""
     grey = np.full((3, 3), 1 / 3)
     saturation = rng.uniform(0.5, 1.4) * (rng.random() > 0.06)
     pixels = cv2.transform(pixels, grey + saturation * (np.eye(3) - grey))
@@ -167,4 +168,9 @@ def recoloured(pixels: Array, rng: np.random.Generator) -> Array:
     if rng.random() < 0.2:
         noise = rng.standard_normal(pixels.shape, np.float32) * rng.uniform(2, 10)
         pixels = (pixels + noise).clip(0, 255).astype(np.uint8)
+    if rng.random() < 0.4:
+        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(45, 95))]
+        pixels = np.asarray(
+            cv2.imdecode(cv2.imencode(".jpg", pixels, quality)[1], cv2.IMREAD_COLOR)
+        )
     return pixels
