@@ -70,7 +70,7 @@ def test_a_blend_lies_between_the_start_and_the_trained_weights(folder, monkeypa
     def biases(path):
         network = training.Network(load_model(path).about["classes"])
         training.load_weights(network, path, network.classes)
-        return network.out_regions.bias.detach().numpy()
+        return network.geometry[0].bias.detach().numpy()
 
     for blend in (0, 0.75):
         recipe = training.Recipe(1, 0, start=SHIPPED, blend=blend, cache=folder / "cache")
