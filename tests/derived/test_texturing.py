@@ -1,6 +1,7 @@
 """Wall pictures, against a painted facade whose every pixel is known."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -15,7 +16,8 @@ from sceneshape.core.photo import Photo
 from sceneshape.core.pose import Pose
 from sceneshape.derived.mesh import build_mesh, site_mesh
 from sceneshape.derived.reconstruction import Reconstruction
-from sceneshape.derived.texturing.walls import wall_picture
+from sceneshape.derived.texturing import walls as texturing
+from sceneshape.derived.texturing.sources import sights_of, source_of
 from sceneshape.model.block import Block
 from sceneshape.model.building import Building
 from sceneshape.model.opening import Opening
@@ -61,6 +63,18 @@ def photographed(site, truth, hidden=None, how="ignored", id=0, gain=1.0):
     form = Plane(np.array([0, 0, -1.0]), 15.0)
     hedge = Surface(9, "other", form, outline, form.normal, 1.0, Evidence.INFERRED, porous=True)
     return Reconstruction(view, replace(site, free_surfaces=(hedge,)))
+
+
+def wall_picture(scenes, building, wall, density, bounds=None):
+    """As the mesh paints it, and where that is a guess."""
+    sources, bounds = list(map(source_of, scenes)), bounds or texturing.wall_bounds(building, wall)
+    metres = np.subtract(bounds[2:], bounds[:2])
+    sights = sights_of(sources, wall.id, texturing.wall_points(building, wall, bounds))
+    boxes = texturing.opening_boxes([opening.box for opening in wall.openings], bounds)
+    size = np.ceil(metres * density).astype(int).tolist()
+    plain = texturing.wall_colour(sources, building, wall)
+    pixels, seen = texturing.clean_wall(sights, *size, metres, boxes, plain)
+    return SimpleNamespace(pixels=pixels, filled=seen == 0, bounds=bounds)
 
 
 def picture_of(*scenes):

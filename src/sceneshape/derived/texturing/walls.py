@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from sceneshape.core.arrays import Array
-from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.derived.texturing.filling import banded, paint, shrunk, upright
 from sceneshape.derived.texturing.remnants import without_remnants
 from sceneshape.derived.texturing.repeats import fill_from_repeats
@@ -19,8 +17,6 @@ from sceneshape.derived.texturing.sources import (
     Source,
     mosaic,
     plain_colour,
-    sights_of,
-    source_of,
 )
 from sceneshape.model.building import Building
 from sceneshape.model.opening import Box
@@ -37,42 +33,6 @@ LEAST_SEEN = 2500  # pixels of a picture: fewer hold no repeats worth copying
 COVER_SIDE = 128  # at most, of the picture in which the colours before a wall are counted
 MOST_GUESSED = 1 << 20  # pixels: a larger picture is filled from a smaller copy
 LEAST_GAP = 0.01  # the share of a picture under which what is hidden needs no repeats
-
-
-@dataclass(frozen=True, eq=False)
-class WallPicture:
-    pixels: Array  # (H, W, 3) uint8 RGB
-    filled: Array  # (H, W) bool: true where no photo shows the wall, so that the picture is a guess
-    bounds: Box  # in the wall's own coordinates
-
-
-def wall_picture(
-    scenes: Sequence[Reconstruction],
-    building: Building,
-    wall: Wall,
-    pixels_per_metre: float,
-    bounds: Box | None = None,
-) -> WallPicture:
-    """A wall of the site that the scenes share, or the part of it within `bounds`.
-
-    The photo that shows it best comes first, and the others show what that hides. The rest is
-    filled from the wall's own repeats, or else with its plain material. The bounds grow to the
-    right and downward to whole pixels.
-    """
-    sources = [source_of(scene) for scene in scenes]
-    left, bottom, right, top = bounds or wall_bounds(building, wall)
-    width, height = (
-        max(int(np.ceil(side * pixels_per_metre - 1e-6)), 1)
-        for side in (right - left, top - bottom)
-    )
-    bounds = left, top - height / pixels_per_metre, left + width / pixels_per_metre, top
-    sights = sights_of(sources, wall.id, wall_points(building, wall, bounds))
-    plain = wall_colour(sources, building, wall)
-    boxes = opening_boxes([opening.box for opening in wall.openings], bounds)
-    pixels, seen = clean_wall(
-        sights, width, height, np.subtract(bounds[2:], bounds[:2]), boxes, plain
-    )
-    return WallPicture(pixels, seen == 0, bounds)
 
 
 def wall_bounds(building: Building, wall: Wall) -> Box:

@@ -163,7 +163,7 @@ class _Model:
             np.median(np.angle(self.sides[1] / self.sides[0])),
             np.angle(self.sides[0].sum()) + spin,
         )
-        for _ in range(2):
+        for _ in range(3):
             errors = np.median(self.errors(stance, *values[:, None, None])[0], axis=1)
             values[6 : 6 + len(errors)] += errors * (1, 1, 0.7, 0.7)[: len(errors)]
         return values
