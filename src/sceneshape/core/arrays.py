@@ -1,4 +1,4 @@
-"""The array type of every signature. Docstrings give shapes and units."""
+"""The array type of every signature, and small helpers. Docstrings give shapes and units."""
 
 from typing import Any
 
@@ -35,3 +35,11 @@ def weighted_median(values: Array, weights: Array) -> float:
     rows = rows[np.argsort(values[rows])]
     shares = (weights[rows].cumsum() - weights[rows] / 2) / weights.sum()
     return float(np.interp(0.5, shares, values[rows]))
+
+
+def lookup(grid: Array, pixels: Array, size: tuple[int, int]) -> Array:
+    """The values under pixels (..., 2) of a grid that covers a photo of this size."""
+    rows, columns = grid.shape[:2]
+    column = np.clip(pixels[..., 0] * (columns / size[0]), 0, columns - 1).astype(int)
+    row = np.clip(pixels[..., 1] * (rows / size[1]), 0, rows - 1).astype(int)
+    return np.asarray(grid[row, column])

@@ -71,6 +71,11 @@ class Detections(Rows):
         return np.asarray((self.boxes[:, :2] + self.boxes[:, 2:]) / 2)
 
     @property
+    def feet(self) -> Array:
+        """(N, 2) midpoints of the boxes' lower sides."""
+        return np.stack([self.centres[:, 0], self.boxes[:, 3]], axis=1)
+
+    @property
     def sizes(self) -> Array:
         """(N, 2) widths and heights of the boxes."""
         return np.asarray(self.boxes[:, 2:] - self.boxes[:, :2])
@@ -97,10 +102,15 @@ def class_name(name: object) -> str:
     return OTHER_NAMES.get(word, str(name).strip())
 
 
-def box_overlaps(a: Array, b: Array) -> Array:
-    """Intersection over union (N, M) between boxes (N, 4) and (M, 4)."""
+def box_intersections(a: Array, b: Array) -> Array:
+    """The areas (N, M) that boxes (N, 4) and (M, 4) have in common."""
     width = np.minimum(a[:, None, 2], b[:, 2]) - np.maximum(a[:, None, 0], b[:, 0])
     height = np.minimum(a[:, None, 3], b[:, 3]) - np.maximum(a[:, None, 1], b[:, 1])
-    shared = np.maximum(width, 0) * np.maximum(height, 0)
+    return np.asarray(np.maximum(width, 0) * np.maximum(height, 0))
+
+
+def box_overlaps(a: Array, b: Array) -> Array:
+    """Intersection over union (N, M) between boxes (N, 4) and (M, 4)."""
+    shared = box_intersections(a, b)
     area_a, area_b = ((x[:, 2] - x[:, 0]) * (x[:, 3] - x[:, 1]) for x in (a, b))
     return np.asarray(shared / np.maximum(area_a[:, None] + area_b - shared, 1e-9))

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sceneshape.core.arrays import Array, unit
+from sceneshape.core.arrays import Array, lookup, unit
 from sceneshape.core.camera import Camera, up_from_angles
-from sceneshape.estimation.cells import Cells, lookup
+from sceneshape.estimation.cells import Cells
 from sceneshape.estimation.edges import SLACK, Edges, Sighted, is_vertical
 from sceneshape.estimation.eye_level import STANDING_SIGMA, height_costs
 from sceneshape.estimation.factors.angles import TRUSTED_EDGES, suppose_exif, suppose_squares

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from shapely import MultiPolygon
 
-from sceneshape.core.arrays import Array
+from sceneshape.core.arrays import Array, lookup
 from sceneshape.core.outlines import trace
 from sceneshape.perception.percept import Region
 
@@ -95,11 +95,3 @@ def among(labels: Array, wanted: tuple[int, ...]) -> Array:
 
 def grown(mask: Array, cells: int = 1) -> Array:
     return np.asarray(cv2.dilate(mask.astype(np.uint8), np.ones((3, 3)), iterations=cells) > 0)
-
-
-def lookup(grid: Array, pixels: Array, size: tuple[int, int]) -> Array:
-    """The values under pixels (..., 2) of a grid that covers a photo of this size."""
-    rows, columns = grid.shape[:2]
-    column = np.clip(pixels[..., 0] * (columns / size[0]), 0, columns - 1).astype(int)
-    row = np.clip(pixels[..., 1] * (rows / size[1]), 0, rows - 1).astype(int)
-    return np.asarray(grid[row, column])

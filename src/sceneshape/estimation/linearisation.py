@@ -31,7 +31,7 @@ class Linearisation:
     jacobian: Array  # (N, K)
 
     def dense(self, count: int) -> Array:
-        """The Jacobian with a column for each of so many unknowns."""
+        """The Jacobian with a column for each of `count` unknowns."""
         slopes = np.zeros((len(self.results), count))
         slopes[:, self.used] = self.jacobian
         return slopes

@@ -43,9 +43,8 @@ class Rulers:
 
 def standing_spans(standing: Detections) -> Rulers:
     """The boxes of things that stand, each as a span from its foot straight up."""
-    bottoms = np.stack([standing.centres[:, 0], standing.boxes[:, 3]], axis=1)
     tops = np.stack([standing.centres[:, 0], standing.boxes[:, 1]], axis=1)
-    return Rulers(standing.classes, tops, bottoms, sureness(standing.scores))
+    return Rulers(standing.classes, tops, standing.feet, sureness(standing.scores))
 
 
 def on_open_ground(standing: Detections, cells: Cells) -> Array:

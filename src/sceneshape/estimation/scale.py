@@ -27,13 +27,8 @@ def with_given_scale(scene: Reconstruction, options: Options) -> Reconstruction:
     implied = {}  # by name: the logarithm of the factor, and its sigma
     if options.camera_height and (ground := scene.site.ground):
         sigma = float(np.hypot(ground.distance_sigma, HEIGHT_SIGMA))
-        implied["the camera's height"] = (
-            np.log(
-                options.camera_height
-                / (scene.pose.position[2] - ground.height(scene.pose.position))
-            ),
-            sigma,
-        )
+        height = scene.pose.position[2] - ground.height(scene.pose.position)
+        implied["the camera's height"] = np.log(options.camera_height / height), sigma
     unscaled = scene.updated(camera=replace(scene.camera, scale_sigma=0.0))
     for name, length in lengths.items():
         try:

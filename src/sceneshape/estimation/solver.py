@@ -209,7 +209,7 @@ class Problem:
     def log_evidence(self, together: float = 1.0) -> float:
         """Laplace's approximation, by which rival problems on the same observations are compared.
 
-        So many of the factors' residuals err `together` that they count as one.
+        `together` is how many of the factors' residuals count as one, as they share errors.
         """
         free = self._sigmas > 0
         offsets = (self._values - self._means)[free] / self._sigmas[free]

@@ -18,7 +18,7 @@ from sceneshape.estimation.variable import Variable
 
 
 class SparseProblem(Problem):
-    """`sigma` serves for all unknowns but the points. It has no relations, and holds nothing."""
+    """`sigma` works for all unknowns but the points. `suppose` and `hold` are not supported."""
 
     def add_points(self, start: Array, sigma: float) -> Variable[Array]:
         """Add the points (N, 3), once and after all other unknowns. They arrive as (3, ...)."""

@@ -128,7 +128,7 @@ class Turn:
         )
 
     def _inside(self, pixels: Array) -> Array:
-        """Pixels of the photo, of which rounding must leave none below zero."""
+        """The turned pixels, clipped so that rounding leaves none below zero."""
         return np.asarray(self.pixels(pixels).clip(0))
 
     def _hints(self, hints: Hints) -> Hints:

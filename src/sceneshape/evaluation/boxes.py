@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from sceneshape.core.arrays import Array
-from sceneshape.core.detections import Detections, box_overlaps
+from sceneshape.core.detections import Detections, box_intersections, box_overlaps
 from sceneshape.evaluation.figures import Evaluation, Figures
 from sceneshape.evaluation.folders import Result
 from sceneshape.inputs.coco import CocoImage
@@ -43,9 +43,7 @@ class Matches:
         nearest = np.where(overlaps.max(axis=1) >= LEAST_OVERLAP, overlaps.argmax(axis=1), -1)
         hits = np.zeros(len(found), bool)
         hits[np.unique(nearest, return_index=True)[1]] = True
-        boxes = found.boxes[:, None]
-        sides = np.minimum(boxes, ignored)[..., 2:] - np.maximum(boxes, ignored)[..., :2]
-        inside = sides.clip(0).prod(axis=-1).max(axis=1, initial=0)
+        inside = box_intersections(found.boxes, ignored).max(axis=1, initial=0)
         excused = inside >= LEAST_OVERLAP * found.sizes.prod(axis=1).clip(1e-9)
         counts = (nearest >= 0) | ~(excused | (found.sizes[:, 1] < min_height))
         return cls(found.scores[counts], (hits & (nearest >= 0))[counts], len(true))

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import shapely
 
-from sceneshape.core.arrays import Array
+from sceneshape.core.arrays import Array, lookup
 from sceneshape.core.detections import ON_WALLS, Detections, box_overlaps
 from sceneshape.core.errors import InputError
 from sceneshape.core.outlines import fill, polygons
@@ -46,11 +46,7 @@ def corrected(percept: Percept, photo: Photo, options: Options) -> Percept:
 
 def allowed(found: Detections, percept: Percept, photo: Photo, hints: Hints) -> Detections:
     """The detections that are not ignored, removed by a hint or replaced by an added object."""
-    rows, columns = percept.regions.shape[:2]
-    cells = (
-        (found.centres * (columns, rows) / photo.size).astype(int).clip(0, (columns - 1, rows - 1))
-    )
-    keep = percept.regions[cells[:, 1], cells[:, 0]].any(axis=1)
+    keep = lookup(percept.regions, found.centres, photo.size).any(axis=1)
     for point in hints.remove:
         keep &= ~_meant(found, np.array(point))
     added = added_objects(hints)

@@ -74,11 +74,8 @@ def align(pyramid: Pyramid, corners: Array, rounds: Rounds = EXACT) -> Alignment
     match = np.vecdot(unit((members @ looks)[kinds] - looks), looks)
     moved = parts_of_frames(frames)[:, ::2]
     shifts = moved - corners
-    drift = (
-        abs(shifts + np.roll(shifts, 1, axis=1)).max(axis=1)
-        / 2
-        / np.maximum(np.ptp(corners, axis=1), 1)
-    )
+    side_shifts = (shifts + np.roll(shifts, 1, axis=1)) / 2
+    drift = abs(side_shifts).max(axis=1) / np.maximum(np.ptp(corners, axis=1), 1)
     good = (kinds >= 0) & (match > MATCHED) & (drift.max(axis=1) < MOST_DRIFT)
     good &= np.bincount(kinds[good], minlength=len(seeds))[kinds] > 1
     noise = 0.1 + np.sqrt(np.maximum(1 - match, 0)) * (0.3 + 0.015 * _sizes(corners))

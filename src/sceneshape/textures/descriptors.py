@@ -11,12 +11,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from sceneshape.core.arrays import Array, unit
+from sceneshape.core.arrays import Array, lookup, unit
 from sceneshape.core.detections import CLASSES, ON_WALLS, Detections
 from sceneshape.core.photo import Photo
 from sceneshape.perception.percept import FIRST_REGIONS, Percept, Region
 from sceneshape.textures.appearance import patterns, surround_colours, thumbnails
-from sceneshape.textures.placement import Placement, cells_at, statures
+from sceneshape.textures.placement import Placement, statures
 
 STRONG = 0.25  # the score that parts the two kinds of neighbour, so that noise crowds nothing out
 STRONG_NEIGHBOURS = 16  # of the candidate's own class
@@ -210,12 +210,12 @@ def _likeness(
         return np.asarray(np.sqrt(sum((v[neighbours] - v[:, None]) ** 2 for v in vectors.T)))
 
     grid = percept.descriptors[..., :: max(percept.descriptors.shape[2] // CHANNELS, 1)]
-    meanings = cells_at(grid, found.centres, size) - grid[::3, ::3].mean(axis=(0, 1))
+    meanings = lookup(grid, found.centres, size) - grid[::3, ::3].mean(axis=(0, 1))
     return {
         "pattern": correlations(looks),
         "meaning": correlations(unit(meanings)),
         "colour": distances(colours),
-        "turn": distances(cells_at(percept.facing, found.centres, size)),
+        "turn": distances(lookup(percept.facing, found.centres, size)),
     }
 
 

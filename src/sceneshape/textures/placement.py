@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from sceneshape.core.arrays import Array, cross, unit
+from sceneshape.core.arrays import Array, cross, lookup, unit
 from sceneshape.core.camera import Camera
 from sceneshape.core.detections import ON_GROUND, ON_WALLS, Detections
 from sceneshape.core.forms import FAR
@@ -39,13 +39,6 @@ class Placement:
     cut: Array  # (N,) bool: by the photo's edge
 
 
-def cells_at(grid: Array, pixels: Array, size: tuple[int, int]) -> Array:
-    """The values at pixels (..., 2) of a grid that covers a photo of this width and height."""
-    shape = np.array(grid.shape[1::-1])
-    cells = np.minimum(np.maximum(pixels * shape / size, 0), shape - 1).astype(int)
-    return np.asarray(grid[cells[..., 1], cells[..., 0]])
-
-
 def place(
     found: Detections, size: tuple[int, int], percept: Percept, scene: Reconstruction | None
 ) -> Placement:
@@ -63,8 +56,8 @@ def place(
         least_height=np.full(count, np.nan),
         walls=np.full(count, -1),
         grounded=np.zeros(count, bool),
-        regions=cells_at(percept.regions, spots, size).mean(axis=1),
-        beneath=cells_at(percept.regions, spots[:, 2::3] + sizes[:, None] * [0, 0.4], size).mean(1),
+        regions=lookup(percept.regions, spots, size).mean(axis=1),
+        beneath=lookup(percept.regions, spots[:, 2::3] + sizes[:, None] * [0, 0.4], size).mean(1),
         cut=((found.boxes[:, :2] < margin) | (found.boxes[:, 2:] > size - margin)).any(axis=1),
     )
     if scene is None:

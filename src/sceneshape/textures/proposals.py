@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import shapely
 
-from sceneshape.core.arrays import Array
+from sceneshape.core.arrays import Array, lookup
 from sceneshape.core.detections import Detections, Labelling, box_overlaps
 from sceneshape.core.photo import Photo
 from sceneshape.derived.facades.elevation import Elevation
@@ -14,7 +14,6 @@ from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.perception.percept import Percept, Region
 from sceneshape.textures.appearance import concordance, thumbnails
 from sceneshape.textures.labeler import examined
-from sceneshape.textures.placement import cells_at
 
 IN_LINE = 0.5  # of the longer one: what two windows of a row or a column share across it
 FARTHEST = 8.0  # sizes between two neighbours
@@ -36,7 +35,7 @@ def propose(
     parts, models = _expected_parts(members, scene)
     whole = np.column_stack([parts.min(axis=1), parts.max(axis=1)])
     boxes, centres = whole.clip(0, photo.size * 2), parts.mean(axis=1)
-    regions = cells_at(percept.regions, centres, photo.size)
+    regions = lookup(percept.regions, centres, photo.size)
     new = (boxes[:, 2:] - boxes[:, :2] > LEAST_SIDE).all(axis=1)
     new &= regions[:, Region.SKY] + regions[:, Region.GROUND] < OPEN_SPACE
     for others in (members, known):  # most places are members, which are few

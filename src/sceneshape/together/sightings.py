@@ -9,12 +9,11 @@ from functools import cached_property
 import numpy as np
 import utm
 
-from sceneshape.core.arrays import Array, weighted_median
+from sceneshape.core.arrays import Array, lookup, weighted_median
 from sceneshape.core.map_frame import utm_epsg
 from sceneshape.core.pose import Similarity
 from sceneshape.derived.rays import Hits, cast
 from sceneshape.derived.reconstruction import Reconstruction
-from sceneshape.estimation.cells import lookup
 from sceneshape.perception.percept import Region
 from sceneshape.together.bundles import Bundle, Station
 

@@ -9,13 +9,12 @@ from itertools import count
 import numpy as np
 import shapely
 
-from sceneshape.core.arrays import Array
+from sceneshape.core.arrays import Array, lookup
 from sceneshape.core.detections import Detections
 from sceneshape.core.evidence import Evidence
 from sceneshape.derived.facades.elevation import Elevation, accepted_openings
 from sceneshape.derived.facades.storeys import SURE, UNSURE, Storeys, count_storeys, read_rows
 from sceneshape.derived.reconstruction import Reconstruction
-from sceneshape.estimation.cells import lookup
 from sceneshape.estimation.facades.continuation import continued
 from sceneshape.estimation.facades.installations import balconies, dormers
 from sceneshape.estimation.facades.openings import fitted_openings, moved_objects, unrivalled

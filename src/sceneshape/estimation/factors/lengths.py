@@ -26,8 +26,8 @@ def observe_lengths(unknowns: Unknowns, hints: Hints, cells: Cells) -> None:
     ends, walls, problem = ends[usable], walls[usable], unknowns.problem
 
     def residuals(lens: Lens, first: Arc, second: Arc, log_unit: Array) -> Array:
-        (u0, r0, z0) = on_wall(lens, first, ends[:, 0])
-        (u1, r1, z1) = on_wall(lens, second, ends[:, 1])
+        u0, r0, z0 = on_wall(lens, first, ends[:, 0])
+        u1, r1, z1 = on_wall(lens, second, ends[:, 1])
         square = r0 * r0 + r1 * r1 - 2 * r0 * r1 * np.cos(u1 - u0) + (z1 - z0) ** 2
         return np.asarray((np.log(square + 1e-12) / 2 + log_unit - np.log(metres)) / LENGTH_SIGMA)
 

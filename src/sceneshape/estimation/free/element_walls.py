@@ -7,7 +7,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from sceneshape.core.arrays import Array, unit
+from sceneshape.core.arrays import Array, lookup, unit
 from sceneshape.core.camera import Camera
 from sceneshape.core.detections import ON_WALLS, Labelling
 from sceneshape.core.evidence import Evidence
@@ -15,7 +15,6 @@ from sceneshape.core.forms import Relief
 from sceneshape.core.outlines import fill
 from sceneshape.core.photo import Photo
 from sceneshape.derived.surfaces import mean_normal
-from sceneshape.estimation.cells import lookup
 from sceneshape.estimation.elements import flat_normals
 from sceneshape.estimation.free.diffusion import diffuse, pairs
 from sceneshape.model.surface import Surface

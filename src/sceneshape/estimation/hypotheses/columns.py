@@ -11,11 +11,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from sceneshape.core.arrays import Array
+from sceneshape.core.arrays import Array, lookup
 from sceneshape.core.camera import Camera
 from sceneshape.core.detections import Detections
 from sceneshape.estimation.arcs import Arc
-from sceneshape.estimation.cells import IN_FRONT, Cells, lookup
+from sceneshape.estimation.cells import IN_FRONT, Cells
 from sceneshape.estimation.edges import SLACK, Edges, Sighted, is_vertical, lengths
 from sceneshape.estimation.elements import flat_normals
 from sceneshape.estimation.lens import Lens

@@ -86,9 +86,9 @@ class Partition:
         found = np.full(len(pixels), -1)
         for i, sector in enumerate(self.sectors):
             inside = (bearings >= sector.start) & (bearings < sector.stop)
-            found[
-                inside & (rises > np.interp(bearings, *self.divide)) if sector.raised else inside
-            ] = i
+            if sector.raised:
+                inside &= rises > np.interp(bearings, *self.divide)
+            found[inside] = i
         return found
 
     def arcs(self, walls: ArrayLike) -> Arc:

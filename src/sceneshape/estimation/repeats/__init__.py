@@ -1,1 +1,1 @@
-"""Textures of objects of no known class, and the surfaces that they lie on."""
+"""What copies of one element say about the lens and about the surface that they lie on."""

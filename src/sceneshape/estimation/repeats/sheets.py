@@ -16,7 +16,7 @@ import numpy as np
 
 from sceneshape.core.arrays import Array, cross, unit
 from sceneshape.core.camera import Camera
-from sceneshape.estimation.solver import Problem
+from sceneshape.estimation.solver import Problem, cauchy
 from sceneshape.estimation.variable import joint
 
 # flat: in the surface, as tiles are. tilted: parallel to each other, as seats or solar panels are.
@@ -112,12 +112,8 @@ class _Model:
 
     def tangent(self, normal: Array) -> Array:
         """The direction in a plane that is seen as downward."""
-        return unit(
-            self.basis[1]
-            - _dot(self.basis[1], normal)
-            / (1 + _dot(self.basis[2], normal))
-            * (normal + self.basis[2])
-        )
+        _, down, back = self.basis
+        return unit(down - _dot(down, normal) / (1 + _dot(back, normal)) * (normal + back))
 
     def sheet(self, x: Array, y: Array, spin: Array, curvature: Array) -> Sheet:
         normal = self.facing(x, y)
@@ -189,26 +185,19 @@ class _Model:
         count, free = len(pixels), 2 + 2 * curved + 2 * tilted
 
         def estimate_noise() -> Array:
-            errors = (
-                self.errors(stance, *np.array(problem.value(unknowns))[:, None, None])[0] / relative
-            )
+            values = np.array(problem.value(unknowns))
+            errors = self.errors(stance, *values[:, None, None])[0] / relative
             spread = 1.48 * np.median(abs(errors), axis=1, keepdims=True)
             clipped = np.minimum(abs(errors), 3 * spread)
-            noise[:] = np.hypot(
-                np.sqrt(
-                    (clipped**2).sum(axis=1, keepdims=True)
-                    / max(count - 1 - free / len(noise), 0.5)
-                ),
-                floor,
-            )
+            freedom = max(count - 1 - free / len(noise), 0.5)
+            noise[:] = np.hypot(np.sqrt((clipped**2).sum(axis=1, keepdims=True) / freedom), floor)
             return np.asarray(errors / noise)
 
         for _ in range(rounds):
             estimate_noise()
             problem.solve(3 if trial else 5)
         errors = estimate_noise()
-        losses = TAIL**2 * np.log1p((errors / TAIL) ** 2)
-        cost = losses.sum() + 2 * np.log(noise * relative).sum()
+        cost = cauchy(errors, TAIL)[0].sum() + 2 * np.log(noise * relative).sum()
         cost += (MARGIN + MARGIN_EACH * count / 2) * (
             2 * curved + 2 * tilted + (stance == "round") / 4
         )

@@ -94,7 +94,7 @@ def _groups(found: Detections, scene: Reconstruction, ids: Iterator[int]) -> Ite
         members[np.delete(rows, own)] = False
         if members.sum() < 2:
             continue
-        feet, ground, stands = _feet(fitted), None, _stands(fit, fitted)
+        feet, ground, stands = fitted.feet, None, _stands(fit, fitted)
         if stands and _behind(scene, feet).on_ground.mean() >= MOST:
             standing = fit_elements(frames[own], scene.camera, _guess(scene, feet), exact)
             ground = _host(scene, standing, feet)
@@ -120,10 +120,10 @@ def _objects(
     found: Detections, scene: Reconstruction, groups: dict[Texture, _Group]
 ) -> tuple[SceneObject, ...]:
     """One with no texture stands on the ground if its foot is there, or lies on what is behind."""
-    camera, stands = scene.camera, _behind(scene, _feet(found)).on_ground
+    camera, stands = scene.camera, _behind(scene, found.feet).on_ground
     for group in groups.values():
         stands[group.rows] = group.stands
-    pixels = np.where(stands[:, None], _feet(found), found.centres)
+    pixels = np.where(stands[:, None], found.feet, found.centres)
     hits, rays, textures = _behind(scene, pixels), camera.rays(pixels), np.full(len(found), -1)
     hosts, depths = hits.surfaces, np.nan_to_num(hits.depths, nan=ASSUMED_DEPTH)
     normals = np.where(hosts[:, None] < 0, [0, 0, -1.0], hits.normals)
@@ -188,10 +188,6 @@ def _stands(fit: Fit, found: Detections) -> bool:
     """Whether the elements would stand on the ground, unlike marks that are painted on it."""
     width, height = np.median(found.sizes, axis=0)
     return fit.solid and (fit.stance == "loose" or height > LOW * width)
-
-
-def _feet(found: Detections) -> Array:
-    return np.stack([found.centres[:, 0], found.boxes[:, 3]], axis=1)
 
 
 def _sigma_deg(fit: Fit, camera: Camera, normals: Array) -> float:

@@ -12,18 +12,19 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from sceneshape.core.arrays import Array
+from sceneshape.core.arrays import Array, lookup
 from sceneshape.core.detections import Detections
 from sceneshape.core.evidence import Evidence
 from sceneshape.core.sizes import CAR_WIDTH, HEIGHTS
 from sceneshape.derived.rays import cast
 from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.derived.world import main_wall
-from sceneshape.estimation.cells import Cells, lookup
+from sceneshape.estimation.cells import Cells
 from sceneshape.estimation.elements import CAR_SIZE, car_offsets, car_poses
 from sceneshape.estimation.free.priors import Depth
 from sceneshape.estimation.lens import Lens, level_points
 from sceneshape.estimation.rulers import CAR_TOP_BEHIND, on_open_ground
+from sceneshape.estimation.solver import cauchy
 from sceneshape.perception.percept import Region
 
 log = logging.getLogger(__name__)
@@ -245,4 +246,4 @@ def _car_headings(
 
 
 def _robust(misses: Array) -> Array:
-    return np.asarray(TAIL**2 * np.log1p((misses / TAIL) ** 2))
+    return cauchy(misses, TAIL)[0]

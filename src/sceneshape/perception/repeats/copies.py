@@ -139,10 +139,10 @@ def _gaps(frames: Array, others: Array) -> Array:
     return np.asarray(abs(np.linalg.inv(frames[..., :2]) @ offsets).max(axis=1))
 
 
-def _clear(frames: Array, taken: Array, spacing: float = SPACING) -> Array:
+def _clear(frames: Array, taken: Array) -> Array:
     """Which frames lie on none of those taken."""
     gaps = np.minimum(_gaps(frames, taken), _gaps(taken, frames).T)
-    return np.asarray(gaps.min(axis=1, initial=np.inf) > spacing)
+    return np.asarray(gaps.min(axis=1, initial=np.inf) > SPACING)
 
 
 def _apart(frames: Array, taken: Array, spacing: float = SPACING) -> Array:

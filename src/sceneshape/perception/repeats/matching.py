@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sceneshape.core.arrays import Array
-from sceneshape.core.detections import Detections, box_overlaps
+from sceneshape.core.detections import Detections, box_intersections, box_overlaps
 from sceneshape.core.errors import InputError
 from sceneshape.core.photo import Photo
 from sceneshape.perception.frames import (
@@ -230,12 +230,8 @@ def _aligned(photo: Photo, found: Detections) -> Detections:
 
 def _shared(a: Array, b: Array) -> Array:
     """(N, M) the common area of boxes, as a share of the smaller one's."""
-    width, height = (
-        np.minimum(a[:, None, i + 2], b[:, i + 2]) - np.maximum(a[:, None, i], b[:, i])
-        for i in (0, 1)
-    )
     areas = [(boxes[:, 2:] - boxes[:, :2]).prod(axis=1) for boxes in (a, b)]
-    return np.asarray(width.clip(0) * height.clip(0) / np.minimum(areas[0][:, None], areas[1]))
+    return np.asarray(box_intersections(a, b) / np.minimum(areas[0][:, None], areas[1]))
 
 
 def _distinct(boxes: Array, taken: Array) -> Array:
