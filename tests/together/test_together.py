@@ -17,6 +17,8 @@ from sceneshape.core.detections import box_overlaps
 from sceneshape.core.photo import Photo
 from sceneshape.core.place import Place
 from sceneshape.core.pose import Pose, Similarity
+from sceneshape.derived.rays import cast
+from sceneshape.model.roof import Roof
 from sceneshape.perception.percept import Region
 
 pytest.importorskip("pycolmap")
@@ -26,6 +28,8 @@ from sceneshape.together.adjustment import adjusted
 from sceneshape.together.bundles import Station
 from sceneshape.together.grids import Grid, paired_windows
 from sceneshape.together.lenses import shared_lenses
+from sceneshape.together.probes import Probes
+from sceneshape.together.refinement import refined
 from sceneshape.together.result import read_views
 from sceneshape.together.sightings import Sighting, metres_per_unit
 
@@ -153,10 +157,10 @@ def test_windows_pair_by_their_marks_and_not_by_their_grid():
 def test_a_panorama_has_one_place_in_the_site(singles, panorama):
     views = read_views(panorama, {"projection": "equirectangular"}).values()
     joint = JointScene.of(
-        [*([own] for own in singles[:2]), [pipeline.Single.of(*v) for v in views]]
+        [*([own] for own in singles[:4]), [pipeline.Single.of(*v) for v in views]]
     )
-    first, _, *turned = (scene.pose for scene in joint.joined)
-    assert {0, 1, 2, 5}.isdisjoint(joint.left_out)
+    first, _, _, _, *turned = (scene.pose for scene in joint.joined)
+    assert {0, 1, 2, 3, 4, 7}.isdisjoint(joint.left_out)
     assert np.ptp([pose.position for pose in turned], axis=0) == pytest.approx([0] * 3, abs=1e-6)
     assert turned[0].position - first.position == pytest.approx([8.5, 2, 0], abs=1)
     assert np.degrees(np.arctan2(*turned[0].rotation[:2, 2])) == pytest.approx(40, abs=1)
@@ -177,6 +181,34 @@ def test_lines_give_the_lens_where_points_cannot(singles, walk):
     camera = adjusted(bundle, [scene] * 2, lenses, [0, 1])[1].camera
     assert abs(np.log(camera.focal / 480)) < 2 * camera.focal_sigma < 0.1
     assert camera.pitch_deg == pytest.approx(12, abs=0.7)
+
+
+def test_the_photos_mend_a_solid(singles):
+    """Its eaves are too low, and a shed stands in the street."""
+    scene = singles[0].drafted.sketch
+    house = max(scene.buildings, key=lambda own: len(own.walls[0].lines))
+    probes = Probes.of([Sighting(scene, np.zeros((0, 3)), Similarity())], scene.site.ground)
+    [good] = [own for own in refined(scene.buildings, probes) if own.id == house.id]
+    low = replace(good, blocks=(replace(good.blocks[0], eaves=good.height_m - 1.8),))
+    shed = replace(good.moved(Similarity(shift=np.array([0, 0, 1.0]), scale=0.3)), id=9)
+    walls = tuple(replace(wall, id=1001 + n) for n, wall in enumerate(shed.blocks[0].walls))
+    shed = replace(shed, blocks=(replace(shed.blocks[0], walls=walls, roof=Roof(1000)),))
+    others = [own for own in scene.buildings if own is not house]
+    mended = {own.id: own for own in refined([shed, low, *others], probes)}
+    assert 9 not in mended
+    assert mended[house.id].height_m == pytest.approx(good.height_m, abs=0.5)
+
+
+def test_a_solid_is_struck_where_the_maps_draw_it(singles):
+    scene = singles[0].drafted.sketch
+    probes = Probes.of([Sighting(scene, np.zeros((0, 3)), Similarity())], scene.site.ground)
+    strikes = [probes.strike(block, own.foot) for own in scene.buildings for block in own.blocks]
+    depths = np.min([own.depths for own in strikes], axis=0)
+    built = [surface for surface in scene.surfaces if surface.building is not None]
+    drawn = cast(
+        built, scene.camera, scene.camera.project(probes.rays @ scene.pose.rotation)
+    ).depths
+    assert np.isclose(depths, np.nan_to_num(drawn, nan=np.inf), rtol=1e-3).mean() > 0.99
 
 
 def test_a_photo_that_was_zoomed_has_a_lens_of_its_own(singles):

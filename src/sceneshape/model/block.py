@@ -66,6 +66,11 @@ class Block:
             return eaves
         return np.asarray(self.roof.planes(inward_runs(self.hull)) + eaves)
 
+    @property
+    def perched(self) -> bool:
+        """Whether it stands on another's eaves, as a cross gable does."""
+        return self.base > self.eaves / 2
+
     def top(self, points: ArrayLike) -> Array:
         """The roof's height (...) over points in plan (..., 2)."""
         return np.asarray((points @ self.planes[:, :2].T + self.planes[:, 2]).min(axis=-1))

@@ -105,7 +105,7 @@ def _outlined(
     blocks = {block.roof.id: (own, block) for own in members for block in own.blocks}
     shown = dict.fromkeys(blocks, 0.0)
     for wall in seen:
-        if wall.roof.id in blocks and not _perched(blocks[wall.roof.id][1]):
+        if wall.roof.id in blocks and not blocks[wall.roof.id][1].perched:
             near = shapely.dwithin(shapely.points(wall.points), shape, MOST_MISFIT)
             shown[wall.roof.id] += wall.width * near.mean() * max(wall.eaves - wall.foot, 0)
     order = sorted(shown, key=lambda id: -shown[id])
@@ -136,13 +136,13 @@ def _building(
         lift = own.foot - foot
         if (block.footprint & shape.buffer(MOST_MISFIT)).area < block.footprint.area / 2:
             continue
-        if own.foot + block.eaves - foot < LOWER * (top - foot) and not _perched(block):
+        if own.foot + block.eaves - foot < LOWER * (top - foot) and not block.perched:
             reach = np.outer([MOST_MISFIT, -FAR_BEHIND], _front(block).normals(0.0))
             swept = shapely.multipoints((block.hull[:, None] + reach).reshape(-1, 2)).convex_hull
             wing = _opened(rest & (swept - main.footprint))
             others += blocks(wing, own, block)
             rest = _opened(rest - wing)
-        elif _perched(block) or LOWER * (own.foot + block.eaves - foot) > top - foot:
+        elif block.perched or LOWER * (own.foot + block.eaves - foot) > top - foot:
             others.append(replace(block, eaves=block.eaves + lift, base=block.base + lift))
     if main.roof.kind != "flat" and rest.area < CONVEX * rest.convex_hull.area:
         # One pitched roof cannot cover it all, so the seen one keeps its depth.
@@ -165,11 +165,6 @@ def _within(building: Building, other: Building) -> bool:
 
 def _front(block: Block) -> Wall:
     return max(block.walls, key=lambda wall: (wall.evidence.known, len(wall.lines)))
-
-
-def _perched(block: Block) -> bool:
-    """Whether it stands on another's eaves, as a cross gable does."""
-    return block.base > block.eaves / 2
 
 
 def _opened(shape: shapely.Geometry) -> shapely.Geometry:
@@ -196,7 +191,7 @@ def _in_sky(building: Building, scene: Reconstruction) -> float:
         np.insert(wall.at(np.arange(0, wall.length, 0.5)), 2, building.foot + 0.8 * block.eaves, 1)
         for block in building.blocks
         for wall in block.walls
-        if wall.normals(0.0) @ (scene.pose.position[:2] - wall.start) > 0 and not _perched(block)
+        if wall.normals(0.0) @ (scene.pose.position[:2] - wall.start) > 0 and not block.perched
     ]
     ahead = scene.pose.to_camera(np.vstack([np.zeros((0, 3)), *points]))
     pixels = scene.camera.sight(ahead[ahead[:, 2] > 0])

@@ -16,7 +16,8 @@ from sceneshape.together.sightings import FEWEST_POINTS, Sighting
 THICKNESS, RANGE_ERROR = 0.1, 0.005  # a point's distance from its wall: metres, plus this share
 LEAST_SHARE = 0.2  # of a wall's points, for a plane to be one of that wall's
 INDEPENDENT_POINTS = 40  # reveals and cornices err alike, so more points than this tell no more
-OWN_DIRECTION = 1.3  # times the support that another direction needs, against a wall's own
+# Times the support that another direction needs against a wall's own, by whether lines measured it.
+OWN_DIRECTION = {False: 1.3, True: 2.0}
 MOST_SLANT = np.cos(np.radians(85))
 SLIGHT_TURN = np.radians(20)  # a wall that one photo bends by less is flat, if its points are
 TRIALS = 150
@@ -137,7 +138,11 @@ def _best_plane(seen: SeenWall, left: Array, rng: np.random.Generator) -> tuple[
     normals *= np.sign(slants)[:, None]
     offsets = np.vecdot(normals, first)
     counts = (abs(normals @ plan.T - offsets[:, None]) < tolerances).sum(axis=1)
-    best = (counts * np.where(own, OWN_DIRECTION, 1) * (abs(slants) > MOST_SLANT)).argmax()
+    best = (
+        counts
+        * np.where(own, OWN_DIRECTION[seen.wall.evidence.known], 1)
+        * (abs(slants) > MOST_SLANT)
+    ).argmax()
     return WallPlane(normals[best], float(offsets[best])), int(counts[best])
 
 

@@ -58,7 +58,8 @@ def propose_blocks(
     surfaces = {surface.id: surface for surface in scene.surfaces if surface.kind == "wall"}
     for building in scene.buildings:
         for block in building.blocks:
-            if not (shown := [surfaces[wall.id] for wall in block.walls if wall.id in surfaces]):
+            shown = [surfaces[wall.id] for wall in block.walls if wall.id in surfaces]
+            if not shown or block.perched:  # gables are found again, from all photos
                 continue
             factor = _factor(sighting, block, stretches)
             move = Similarity(shift=eye * (1 - factor), scale=factor)

@@ -20,8 +20,9 @@ from sceneshape.model.ground import Ground
 from sceneshape.model.wall import Wall
 from sceneshape.perception.percept import Region
 from sceneshape.together.outlines import SAME_WALL, outline
+from sceneshape.together.probes import Probes
 from sceneshape.together.proposals import Front, Proposal
-from sceneshape.together.roofs import under_skylines
+from sceneshape.together.refinement import refined
 from sceneshape.together.sightings import FEWEST_POINTS, Sighting
 
 SAMPLES = 20  # along each seen wall
@@ -100,14 +101,11 @@ def shared_buildings(
     for solid in solids:
         groups.setdefault(solid.building, []).append(solid)
     fronts = [front for own in proposals for front in own.fronts if front.plane]
-    buildings = (
+    buildings = [
         _building(id, group, fronts, ground, scale_sigma)
         for id, group in enumerate(groups.values())
-    )
-    return tuple(
-        replace(own, blocks=tuple(under_skylines(b, own.foot, sightings) for b in own.blocks))
-        for own in buildings
-    )
+    ]
+    return refined(buildings, Probes.of(sightings, ground))
 
 
 def _carved(own: Proposal, proposals: Sequence[Proposal]) -> shapely.Polygon:

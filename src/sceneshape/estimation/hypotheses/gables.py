@@ -41,13 +41,22 @@ def cross_gables(
         if wall.id < 0 or wall.turn or gabled or not covered.seen:
             continue
         for middle, half, pitch in _triangles(wall, covered.eaves, target):
-            left, right = wall.at([middle - half, middle + half]) + PROUD * normal
-            front = replace(wall, start=left, end=right, lines=wall.lines[:0])
-            front = replace(front, evidence=max(wall.evidence, Evidence.INFERRED))
-            ring = [right, right - depth * normal, left - depth * normal, left]
-            sides = (Wall(-1, ring[i], ring[i + 1]) for i in range(3))
-            roof = Roof(-1, "gable", pitch, wall.heading, evidence=Evidence.MEASURED)
-            yield (front, *sides), replace(covered, roof=roof, perched=True)
+            walls, roof = gable_on(wall, middle, half, pitch, depth)
+            yield walls, replace(covered, roof=roof, perched=True)
+
+
+def gable_on(
+    wall: Wall, middle: float, half: float, pitch: float, depth: float
+) -> tuple[Outline, Roof]:
+    """The walls and the roof of a cross gable at a place along a wall."""
+    normal = wall.normals(0.0)
+    left, right = wall.at([middle - half, middle + half]) + PROUD * normal
+    front = replace(wall, start=left, end=right, lines=wall.lines[:0])
+    front = replace(front, evidence=max(wall.evidence, Evidence.INFERRED))
+    ring = [right, right - depth * normal, left - depth * normal, left]
+    sides = (Wall(-1, ring[i], ring[i + 1]) for i in range(3))
+    roof = Roof(-1, "gable", pitch, wall.heading, evidence=Evidence.MEASURED)
+    return (front, *sides), roof
 
 
 def _triangles(wall: Wall, eaves: float, target: Target) -> Iterator[tuple[float, float, float]]:

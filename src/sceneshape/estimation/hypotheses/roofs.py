@@ -76,7 +76,7 @@ def cover(outline: Outline, target: Target, foot: float, kinds: Array, usual: fl
     """Beforehand, the ROOF_KINDS have the probabilities `kinds`, and the eaves a `usual` height."""
     points = corners(outline)
     hull = convex_outline(shapely.Polygon(points))
-    roofs, costs = zip(*_candidates(outline, hull), strict=True)
+    roofs, costs = zip(*roof_candidates(outline, hull), strict=True)
     inward = inward_runs(hull)
     planes = [roof.planes(inward) for roof in roofs]
     numbers = np.array([ROOF_KINDS.index(roof.kind) for roof in roofs])
@@ -135,7 +135,7 @@ def _steps(table: Array, priors: Array, best: int) -> list[int]:
     return sorted(gains, key=lambda step: -gains[step])
 
 
-def _candidates(outline: Outline, hull: Array) -> Iterator[tuple[Roof, float]]:
+def roof_candidates(outline: Outline, hull: Array) -> Iterator[tuple[Roof, float]]:
     """Roofs with their costs beside that of their kind. The flat one comes first."""
     yield Roof(-1), 0.0
     if sum(wall.turn for wall in outline) > np.pi:
