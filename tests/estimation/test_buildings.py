@@ -101,6 +101,26 @@ def test_a_chamfer_does_not_skew_the_unseen_sides(stage):
     assert footprint.area / footprint.minimum_rotated_rectangle.area > 0.95
 
 
+def test_a_pier_at_its_corner_does_not_make_a_block_shallow(stage):
+    house = stage.block([(3, 18), (3, 16), (13, 16), (13, 26), (4.43, 26)], 9)
+    behind = stage.box(-10, 13, 40, 16)
+    scene = stage.fit(stage.view(house, behind))
+    footprint = scene.buildings[-1].footprint
+    assert footprint.area * at_true_scale(stage, scene) ** 2 > 50
+
+
+def test_a_side_wall_over_a_lower_neighbour_belongs_to_its_front(stage):
+    tall = stage.block([(-12, 30), (0, 18), (8, 26), (-4, 38)], 12)
+    low = stage.block([(0, 18), (5, 13), (11, 19), (6, 24)], 4)
+    view = stage.view(tall, low)
+    # The network's border between the two is off by a few cells, as it is under eaves.
+    embedding = view.percept.buildings.copy()
+    embedding[18:] = np.roll(embedding[18:], 1, axis=1)
+    scene = stage.fit(replace(view, percept=replace(view.percept, buildings=embedding)))
+    [block] = scene.buildings[0].blocks
+    assert sum(wall.evidence == Evidence.MEASURED for wall in block.walls) == 2
+
+
 def test_a_wall_goes_on_behind_its_bay(stage):
     bay = stage.block([(-4.6, 16.2), (-2, 13.8), (2, 13.8), (4.6, 16.2)], 9)
     scene = stage.fit(stage.view([stage.box(-9, 9, 16, 9), bay]))

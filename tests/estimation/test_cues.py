@@ -98,6 +98,14 @@ def test_a_frontal_wall_leaves_the_lens_to_the_networks_guess_outdoors(stage, ki
     assert camera.focal == pytest.approx(focal, rel=0.03) and camera.focal_source == "assumed"
 
 
+def test_distortion_is_held_where_the_frames_corners_still_have_rays(stage):
+    camera = replace(Camera.from_angles(576, 432, 330, pitch_deg=10), k1=-0.17)
+    house = stage.block([(-16, 19), (0, 9), (14, 20), (-2, 30)], 16)
+    found = stage.fit(stage.view(house, camera=camera), known=False).camera
+    assert found.k1 < -0.05
+    assert found.project(found.rays([576, 432])) == pytest.approx([576, 432], abs=1)
+
+
 def test_feet_give_the_distances_of_blank_houses(stage):
     assert stage.errors(stage.fit(stage.view(*two_houses(stage)))) == pytest.approx(1, abs=0.04)
 

@@ -80,6 +80,7 @@ def _fit_directions(unknowns: Unknowns, seen: Observations, calibration: Calibra
     roads, road_counts = lines.observe_ground_lines(unknowns, seen.edges, calibration.azimuths)
     observe_cars(unknowns, seen.standing)
     observe_lengths(unknowns, seen.options.hints, seen.cells)
+    optics.observe_whole_frame(problem)
     guessed = problem.value(unknowns.azimuths)
     problem.observe(
         "guess", lambda azimuth: (azimuth - guessed) / GUESS_SIGMA, azimuth=unknowns.azimuths

@@ -26,7 +26,7 @@ STRAIGHTENED_PITCH_SIGMA, SHIFT_SIGMA = np.radians(0.5), 0.2
 # A photo that was cut from a corner of another: the sigma of its principal point as a share of its
 # side, and how much longer its lens is than it seems.
 CROP_SIGMA, CROP_ZOOM = 0.25, 1.2
-K1_SIGMA = 0.03
+K1_SIGMA, MOST_BARREL = 0.03, -0.12
 TAILS = (4.0, 2.0, 2.5, 2.0, 2.0, 2.0)  # photos far from every one of these priors exist
 SENSOR_SHAPES = np.array([1, 5 / 4, 4 / 3, 3 / 2, 16 / 9])
 
@@ -102,6 +102,17 @@ class LensUnknowns:
     @property
     def k1(self) -> Variable[Array]:
         return self.values[K1]
+
+    def observe_whole_frame(self, problem: Problem) -> None:
+        """``min(k1 r**2 - MOST_BARREL, 0) = 0`` at the corners, or they would have no rays."""
+        width, height = self.prior.camera.width, self.prior.camera.height
+
+        def excess(log_focal: Array, k1: Array, x: Array, y: Array) -> Array:
+            reach = np.hypot((0.5 + abs(x)) * width, (0.5 + abs(y)) * height) / np.exp(log_focal)
+            return np.asarray(np.minimum(k1 * reach**2 - MOST_BARREL, 0) / 1e-3)
+
+        x, y = self.centre[0], self.centre[1]
+        problem.observe("no fold", excess, log_focal=self.log_focal, k1=self.k1, x=x, y=y)
 
     def camera(self, problem: Problem) -> Camera:
         """The camera as now estimated."""

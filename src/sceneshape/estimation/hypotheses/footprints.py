@@ -19,7 +19,7 @@ from sceneshape.model.wall import Wall
 
 log = logging.getLogger(__name__)
 
-USUAL_DEPTH, USUAL_WIDTH, DEEPEST = 10.0, 8.0, 14.0  # metres
+USUAL_DEPTH, USUAL_WIDTH, SHALLOW, DEEPEST = 10.0, 8.0, 6.0, 14.0  # metres
 SHARES = (1.0, 0.75, 0.5, 0.3)  # of the usual depth, which are tried
 DEPTH_SIGMA = 0.35  # of the log of the depth
 SKEW_SIGMA = np.radians(8)  # of a side wall from square
@@ -68,10 +68,14 @@ def complete(
     for end in (0, 1):
         if len(options := list(_extensions(front, walls, end))) > 1:
             walls = max(options, key=lambda option: odds(close(option[0])) - option[1])[0]
-    if two_sided and is_simple(outline := _parallelogram(walls)):
-        return outline
     best, outline = -np.inf, _extruded(walls, 0.1)
-    ceiling = odds(outline)
+    if two_sided and is_simple(boxed := _parallelogram(walls)):
+        depth = shapely.Polygon(corners(boxed)).area / max(wall.length for wall in boxed)
+        if depth > SHALLOW:
+            return boxed
+        # The short side may be only a pier, with the block going on behind it.
+        best, outline = odds(boxed) - (np.log(depth / SHALLOW) / DEPTH_SIGMA) ** 2 / 2, boxed
+    ceiling = odds(_extruded(walls, 0.1))
     for candidate, cost in sorted(_backs(walls, front), key=lambda option: option[1]):
         if ceiling - cost > best and (value := odds(candidate) - cost) > best:
             best, outline = value, candidate

@@ -31,6 +31,8 @@ MEET_AT_A_CORNER, MEET_AT_A_STEP, MEET_IN_ONE = 0.97, 0.5, 0.6
 MEET_IN_A_TERRACE, MEET_AS_STRANGERS = 0.8, 0.25
 SILHOUETTE = 0.93  # the sine of the incidence at which a curved wall is seen edge-on
 SKYLINE_STEP = 0.12  # of the skyline's rise
+SAME_CORNER = 5  # columns within which a wall and one that is seen above may end at one corner
+OFF_CORNER = 10.0  # what a change of building costs more where the wall does not change
 LEAST_BUILT = 0.002  # of the photo
 LONGEST_HIDDEN = 0.3  # radians of bearing over which a wall is carried on behind something
 
@@ -152,6 +154,10 @@ def partition_walls(seen: Observations, camera: Camera, directions: Array) -> Pa
             breaks[np.where(between, turns, np.inf).argmin()] |= between.any()
     low = _sectors(tiers.low, lower, breaks, empty, borders)
     high = _sectors(tiers.high, upper, breaks | _changes(under), empty | under, borders)
+    high = [
+        _joined_below(sector, low, SAME_CORNER * np.diff(columns.bearings[:2])[0])
+        for sector in high
+    ]
     roofs = columns.roof_runs(tiers.divide)
     sectors = low + [
         replace(
@@ -176,7 +182,7 @@ def _changes(values: Array) -> Array:
 
 
 def _cheaper_at(turns: Array, columns: Array) -> Array:
-    return np.where(columns, np.minimum(turns, 0), turns + LEAST_TURN)
+    return np.where(columns, np.minimum(turns, 0), turns + OFF_CORNER)
 
 
 def _drawn_splits(hints: Hints, columns: Columns) -> tuple[Array, Array]:
@@ -222,6 +228,17 @@ def _sectors(
             azimuth, bend = arc.azimuth, arc.bend
         sectors.append(Sector(start, end, azimuth, bend, False, int(owners[first]), direction))
     return sectors
+
+
+def _joined_below(raised: Sector, low: list[Sector], reach: float) -> Sector:
+    """A side wall that is seen over a lower neighbour starts at the corner of its own front."""
+    for front in low:
+        if front.building == raised.building and np.cos(front.azimuth - raised.azimuth) < 0.9:
+            if abs(front.stop - raised.start) < reach and front.stop < raised.anchor:
+                raised = replace(raised, start=front.stop)
+            if abs(front.start - raised.stop) < reach and front.start > raised.anchor:
+                raised = replace(raised, stop=front.start)
+    return raised
 
 
 def _corners(
