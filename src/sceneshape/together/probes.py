@@ -13,10 +13,9 @@ from itertools import pairwise
 import numpy as np
 import shapely
 
-from sceneshape.core.arrays import Array
+from sceneshape.core.arrays import Array, lookup
 from sceneshape.core.rows import Rows
 from sceneshape.derived.rays import cast
-from sceneshape.estimation.cells import lookup
 from sceneshape.estimation.hypotheses.silhouette import CONFUSION, UNSEEN
 from sceneshape.model.block import Block
 from sceneshape.model.ground import Ground
