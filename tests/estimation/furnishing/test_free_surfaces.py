@@ -181,6 +181,15 @@ def test_any_regions_give_a_mesh_in_which_nothing_hovers(corridor, seed):
     assert all(np.isfinite(node.uv).all() for node in scene.mesh.nodes)
 
 
+def test_no_crack_opens_between_a_tree_and_the_leaves_round_it(corridor):
+    regions, sky = corridor.street.regions.copy(), np.isnan(corridor.bare.depth)
+    regions[sky] = Region.VEGETATION
+    tree = Detections.from_boxes(["tree"], [(190, 20, 231, 140)])
+    scene = corridor.furnished(tree, regions, guess=False)
+    assert scene.site.things
+    assert not np.isnan(scene.depth[5:60, 180:240]).any()
+
+
 def test_a_small_sign_stays_on_its_wall(staged):
     stage = staged(2, layout="frontal", storeys=2, **EMPTY)
     regions, x = stage.street.regions.copy(), 210

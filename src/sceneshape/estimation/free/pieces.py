@@ -14,6 +14,7 @@ from sceneshape.core.camera import Camera
 from sceneshape.core.detections import FLAT_PARTS
 from sceneshape.core.forms import Relief
 from sceneshape.core.outlines import trace
+from sceneshape.estimation.cells import grown
 from sceneshape.estimation.free.priors import Depth, pooled
 
 MOST_NODES = 4000  # of all reliefs together, which keeps the mesh small
@@ -53,6 +54,20 @@ class Piece:
         for start, stop in ((0, width // 2), (width // 2, width)):
             window = rows, slice(columns.start + start, columns.start + stop)
             yield Piece(window, self.mask[:, start:stop], self.core[:, start:stop], self.step)
+
+    def spread(self, allowed: Array) -> Piece:
+        """With the cells next to it that a mask of the whole grid allows."""
+        rows, columns = (
+            slice(max(span.start - 1, 0), min(span.stop + 1, size))
+            for span, size in zip(self.window, allowed.shape, strict=True)
+        )
+        mask, core = np.zeros((2, *allowed[rows, columns].shape), bool)
+        (x, y), (height, width) = self.corner - (columns.start, rows.start), self.mask.shape
+        mask[y : y + height, x : x + width], core[y : y + height, x : x + width] = (
+            self.mask,
+            self.core,
+        )
+        return Piece((rows, columns), mask | grown(mask) & allowed[rows, columns], core, self.step)
 
     def outline(self) -> MultiPolygon:
         ends = (self.corner + np.array([(0, 0), self.mask.shape[::-1]])) * self.step

@@ -126,7 +126,8 @@ def _surface(
     piece: Piece, form: Form, depth: Depth, camera: Camera, leafy: bool = False
 ) -> list[Surface]:
     """The piece's surface, unless it is too thin to have an outline."""
-    if not (outline := piece.outline()):
+    # Outlines are simplified one by one, so neighbours overlap, lest the sky show between them.
+    if not (outline := piece.spread(depth.standing).outline()):
         return []
     sigma = float(np.mean(depth.sigmas[piece.window][piece.core] ** -2) ** -0.5)
     evidence = Evidence.INFERRED if sigma < UNKNOWN_SIGMA / 2 else Evidence.ASSUMED
