@@ -184,7 +184,7 @@ def test_any_regions_give_a_mesh_in_which_nothing_hovers(corridor, seed):
 def test_no_crack_opens_between_a_tree_and_the_leaves_round_it(corridor):
     regions, sky = corridor.street.regions.copy(), np.isnan(corridor.bare.depth)
     regions[sky] = Region.VEGETATION
-    tree = Detections.from_boxes(["tree"], [(190, 20, 231, 140)])
+    tree = Detections.from_boxes(["tree"], [(190, 20, 231, 200)])
     scene = corridor.furnished(tree, regions, guess=False)
     assert scene.site.things
     assert not np.isnan(scene.depth[5:60, 180:240]).any()
