@@ -25,7 +25,7 @@ from sceneshape.estimation.hypotheses.fronts import Front, find_fronts
 from sceneshape.estimation.hypotheses.gables import cross_gables
 from sceneshape.estimation.hypotheses.instances import Instances
 from sceneshape.estimation.hypotheses.roofs import Covered, cover, eaves_heights
-from sceneshape.estimation.hypotheses.silhouette import Panorama, Target
+from sceneshape.estimation.hypotheses.silhouette import RegionGrid, Target
 from sceneshape.estimation.structure import Structure
 from sceneshape.model.block import Block
 from sceneshape.model.building import Building
@@ -46,7 +46,7 @@ def propose_buildings(
     """The buildings by rising id, in the level frame, without their openings."""
     if not structure.walls:
         return ()
-    panorama, fronts = Panorama(structure, cells, instances.owners), find_fronts(structure)
+    grid, fronts = RegionGrid(structure, cells, instances.owners), find_fronts(structure)
 
     def behind(front: Front) -> list[Wall]:
         own = (other for other in fronts if other is not front and other.building == front.building)
@@ -54,16 +54,14 @@ def propose_buildings(
 
     def rank(front: Front) -> tuple[bool, float]:
         """The largest in the photo comes first, unless it is a bay or a porch."""
-        area = panorama.wall[np.isin(panorama.sectors, front.sectors)].sum()
+        area = grid.wall[np.isin(grid.sectors, front.sectors)].sum()
         return host_of(front, behind(front)) is not None, -float(area)
 
     blocks: dict[int, list[tuple[Outline, Covered]]] = {}
     for front in sorted(fronts, key=rank):
         others = [own for id, found in blocks.items() if id != front.building for own, _ in found]
         taken = shapely.union_all([shapely.Polygon(corners(own)) for own in others])
-        found = list(
-            _blocks(front, behind(front), taken, structure, panorama, instances, MOST_STEPS)
-        )
+        found = list(_blocks(front, behind(front), taken, structure, grid, instances, MOST_STEPS))
         if found:
             found.sort(key=lambda block: (block[1].perched, -block[1].cells))
             blocks.setdefault(front.building, []).extend(found)
@@ -75,12 +73,12 @@ def _blocks(
     behind: list[Wall],
     taken: shapely.Geometry,
     structure: Structure,
-    panorama: Panorama,
+    grid: RegionGrid,
     instances: Instances,
     steps: int,
 ) -> Iterator[tuple[Outline, Covered]]:
     """One block, or several where the front's height steps."""
-    target = panorama.target(front)
+    target = grid.target(front)
     if not (target.as_wall > 0.5).any():
         return
     foot = float(structure.ground.height(front.path).min())
@@ -103,7 +101,7 @@ def _blocks(
     if halves:
         log.debug("building %d steps in height", front.building)
     for half in halves:
-        yield from _blocks(half, behind, taken, structure, panorama, instances, steps - 1)
+        yield from _blocks(half, behind, taken, structure, grid, instances, steps - 1)
     # A sliver of wall that touches no other may explain less than its block would cost.
     if not halves and (covered.odds > 0 or any(front.flush + front.inner)):
         yield outline, covered

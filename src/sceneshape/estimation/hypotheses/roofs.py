@@ -42,7 +42,7 @@ WIDE_GABLE, WIDE_GABLE_SIGMA = (
     6.0,
     4.0,
 )  # metres from eaves to ridge in plan, beyond which it is rare
-NETWORK_WEIGHT = 1.5  # of its log probabilities, which are too even
+NETWORK_WEIGHT = 3.0  # of its log probabilities, which are too even
 DECISIVE = 2.0  # log odds by which the silhouette must prefer a kind of roof to have measured it
 
 
@@ -62,10 +62,10 @@ class Covered:
 
 def eaves_heights(outline: Array, target: Target, foot: float, count: int) -> Array:
     """Zs from a low wall's to that of the highest cell that is worth covering."""
-    near = target.panorama.spans(outline)[0]
+    near = target.grid.spans(outline)[0]
     seen = np.flatnonzero(np.isfinite(near))
     rows, columns = np.divmod(np.flatnonzero(target.as_wall[:, seen] > 0.5), max(len(seen), 1))
-    heights = np.tan(target.panorama.elevations[rows]) * near[seen[columns]]
+    heights = np.tan(target.grid.elevations[rows]) * near[seen[columns]]
     top = 1.03 * (np.sort(heights)[int(0.998 * len(rows))] - foot) if len(rows) else 0.0
     return np.asarray(
         foot + np.linspace(min(LEAST_EAVES, max(top, 0.2)), max(top, LEAST_EAVES), count)

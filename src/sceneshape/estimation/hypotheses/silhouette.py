@@ -31,7 +31,7 @@ CELLS_A_NAT = 6.0  # and how many cells make one unit of log odds on a small one
 ALONG_RAY = np.linspace(0, 1, 9)  # where a roof is sampled, between its front and its back
 
 
-class Panorama:
+class RegionGrid:
     """The regions on a grid (ROWS, COLUMNS) of rising elevation and bearing."""
 
     def __init__(self, structure: Structure, cells: Cells, owners: Array) -> None:
@@ -90,7 +90,7 @@ class Panorama:
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    panorama: Panorama
+    grid: RegionGrid
     wall: Array  # (ROWS, COLUMNS) the probability that a cell shows the block's walls
     roof: Array  # that it shows its roof
     others: Array  # and that it shows another wall or roof
@@ -103,8 +103,8 @@ class Target:
         return self._beyond(slice(None), self.near)
 
     def _beyond(self, columns: Array | slice, near: Array) -> Array:
-        behind = self.panorama.ranges[:, columns] > CLEAR * near.astype(np.float32)
-        return np.asarray(self.panorama.sky[:, columns] + self.others[:, columns] * behind)
+        behind = self.grid.ranges[:, columns] > CLEAR * near.astype(np.float32)
+        return np.asarray(self.grid.sky[:, columns] + self.others[:, columns] * behind)
 
     @cached_property
     def as_wall(self) -> Array:
@@ -121,14 +121,14 @@ class Target:
 
     def flat_odds(self, outline: Array, eaves: Array) -> Array:
         """The log odds (E,) of a flat-roofed solid over an outline, with eaves at these Z (E,)."""
-        near = self.panorama.spans(outline)[0]
+        near = self.grid.spans(outline)[0]
         columns = np.flatnonzero(np.isfinite(near))
         sums = self._summed(self.as_wall[:, columns], eaves[:, None] / near[columns])
         return np.asarray(self.weight * sums.sum(axis=-1))
 
     def plan_odds(self, outline: Array, eaves: float) -> float:
         """The same for comparing footprints: out of sight, any one is as good as another."""
-        near = self.panorama.spans(outline)[0]
+        near = self.grid.spans(outline)[0]
         columns = np.flatnonzero(np.isfinite(near))
         values = self.wall[:, columns] - self._beyond(columns, near[columns])
         return float(self.weight * self._summed(values, eaves / near[columns]).sum())
@@ -139,12 +139,12 @@ class Target:
 
         Also returns the point in plan (K, 2) at which each column meets the solid.
         """
-        near, far = self.panorama.spans(outline)
+        near, far = self.grid.spans(outline)
         columns = np.flatnonzero(np.isfinite(near))
         stride = len(columns) // MOST_COLUMNS + 1
         columns = columns[stride // 2 :: stride]
         ranges = near[columns] + (far - near)[columns] * ALONG_RAY[:, None]
-        points = level_points(self.panorama.bearings[columns], 0.0, ranges)
+        points = level_points(self.grid.bearings[columns], 0.0, ranges)
         points[..., 2] = 1
         firsts = np.cumsum([0, *map(len, roofs[:-1])])
         heights = np.minimum.reduceat(np.concatenate(roofs) @ points.reshape(-1, 3).T, firsts)
@@ -161,9 +161,9 @@ class Target:
 
         `tops` gives the Z (..., K) that it reaches over points in plan (K, 2).
         """
-        near = self.panorama.spans(path, closed=False)[0]
+        near = self.grid.spans(path, closed=False)[0]
         columns = np.flatnonzero(np.isfinite(near))[::2]
-        points = level_points(self.panorama.bearings[columns], 0.0, near[columns])[:, :2]
+        points = level_points(self.grid.bearings[columns], 0.0, near[columns])[:, :2]
         values = self.wall[:, columns] - self.roof[:, columns] - self.outside[:, columns]
         high, low = (
             self._summed(values, np.asarray(z / near[columns])) for z in (tops(points), eaves)
@@ -172,14 +172,14 @@ class Target:
 
     def end_seen(self, end: Array, side: int, eaves: float) -> bool:
         """Whether the photo shows what lies beyond a front's left (-1) or right (1) end in plan."""
-        column = np.searchsorted(self.panorama.bearings, np.arctan2(*end)) + side * np.arange(1, 4)
+        column = np.searchsorted(self.grid.bearings, np.arctan2(*end)) + side * np.arange(1, 4)
         column = column.clip(0, COLUMNS - 1)
         below = np.arange(ROWS) < self._rows(np.array(eaves / np.hypot(*end)))
         return bool(self.outside[below][:, column].sum(axis=0).mean() > 2)
 
     def top_seen(self, outline: Array, eaves: float) -> tuple[float, float]:
         """The shares of a solid's columns that show what is above its walls, and also their top."""
-        near = self.panorama.spans(outline)[0]
+        near = self.grid.spans(outline)[0]
         columns = np.flatnonzero(np.isfinite(near) & (self.wall > 0.5).any(axis=0))
         rows = np.arange(ROWS)[:, None] - self._rows(eaves / near[columns])
         above = ((self.roof[:, columns] + self.outside[:, columns]) * (rows > 0)).sum(axis=0) > 2
@@ -187,7 +187,7 @@ class Target:
         return above.sum() / max(len(columns), 1), (above & below).sum() / max(len(columns), 1)
 
     def _rows(self, rises: Array) -> Array:
-        first, second = self.panorama.elevations[:2].astype(rises.dtype)
+        first, second = self.grid.elevations[:2].astype(rises.dtype)
         return np.asarray((np.arctan(rises) - first) / (second - first) + 0.5)
 
     def _summed(self, values: Array, rises: Array) -> Array:
