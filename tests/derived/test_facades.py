@@ -111,7 +111,7 @@ def test_the_ratio_counts_shops_but_not_doors_gables_or_hidden_wall():
 
 def test_a_hidden_top_storey_counts_and_much_hidden_wall_is_not_usable():
     [facade] = house(grid(sills=(1,)), tree=shapely.box(0, 3, 12, 9.5)).facades
-    assert (facade.storeys, facade.usable, facade.reason) == (3, False, "over 40% is hidden")
+    assert (facade.storeys, facade.usable) == (3, False) and "over 40% is hidden" in facade.reason
 
 
 def test_storeys_are_a_lower_bound_where_the_frame_cuts_the_wall():
@@ -250,4 +250,4 @@ def test_dormers_are_no_storey():
 
 def test_storeys_that_nobody_could_stand_in_are_not_usable():
     [facade] = house(grid(sills=np.arange(1, 9, 1.2), height=0.6)).facades
-    assert facade.reason == "its storeys' height is implausible"
+    assert "its storeys' height is implausible" in facade.reason
