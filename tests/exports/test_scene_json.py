@@ -1,4 +1,6 @@
+import gc
 import json
+import weakref
 from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 
@@ -30,6 +32,18 @@ def assert_same(a, b, rounding=0):
         np.testing.assert_allclose(a, b, 0, rounding)
     elif np.size(a) or np.size(b):
         np.testing.assert_array_equal(a, b)
+
+
+def test_a_written_scene_is_freed_without_the_garbage_collector(scene, tmp_path):
+    copy = replace(scene)
+    gc.disable()
+    try:
+        write_outputs(copy, tmp_path)
+        alive = weakref.ref(copy)
+        del copy
+        assert alive() is None
+    finally:
+        gc.enable()
 
 
 def test_a_round_trip_loses_nothing(scenes, tmp_path):

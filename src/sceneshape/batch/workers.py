@@ -117,7 +117,7 @@ def _serve(pipe: Any, threads: int) -> None:
     with suppress(EOFError, OSError):
         while True:
             pipe.send(perform(pipe.recv()))
-            gc.collect()  # a scene and its caches refer to each other, and hold the photo
+            gc.collect()  # a cycle may hold the photo
             if not gc.get_freeze_count():
                 gc.freeze()  # the modules, which later collections can skip
 

@@ -193,6 +193,12 @@ def once(derive: Callable[[Reconstruction], T]) -> Callable[[Reconstruction], T]
     return kept
 
 
+def forget(scene: Reconstruction) -> None:
+    """Drop what `once` has kept. Some of it refers back, which delays freeing the photo."""
+    for key in [key for key in vars(scene) if "." in key]:
+        del vars(scene)[key]
+
+
 def _patch(part: Part) -> Patch:
     if isinstance(part, SceneObject):
         assert part.geometry is not None, "an object with an outline has a geometry"

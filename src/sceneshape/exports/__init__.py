@@ -113,6 +113,7 @@ def write_outputs(
     """
     from concurrent.futures import ThreadPoolExecutor
 
+    from sceneshape.derived.reconstruction import forget
     from sceneshape.exports.scene_json import photo_file, record_file
     from sceneshape.exports.view import view_files
     from sceneshape.perception.runtime import thread_count
@@ -134,6 +135,7 @@ def write_outputs(
         # This thread then takes on what the other has not begun, from the end.
         for job, future in zip(large[::-1], ahead[::-1], strict=True):
             written.insert(0, future.result() if future and not future.cancel() else write(job))
+    forget(scene)
     return [path for paths in (*written, write_files(record, folder)) for path in paths]
 
 
