@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 from shapely import MultiPolygon
 
 from sceneshape.core.arrays import Array, unit
-from sceneshape.core.detections import box_overlaps
 from sceneshape.core.evidence import Evidence
 from sceneshape.core.outlines import polygons
 from sceneshape.core.sizes import STOREY
@@ -28,7 +27,6 @@ LEAST_PHOTO_SHARE = 0.003  # a smaller wall without windows is not listed
 OUTLINE_SIGMA = 0.005  # of a wall's edge, as a share of the photo's long side
 BOX_SIGMA = 0.05  # of a window's width or height, as a share: all of one kind err alike
 DOUBTFUL = 0.3  # the detector's score from which a box that is no opening may be glazing
-SAME = 0.5  # the overlap with an opening from which such a box is only a rival for it
 MISSED_GLAZING = 0.02  # share of a wall that may be glass which was not found
 
 # A facade is usable within these limits.
@@ -299,13 +297,12 @@ def _other_glazing(wall: Elevation) -> shapely.Geometry:
         ~shapely.intersects(shapely.box(*found.boxes.T), shapely.MultiPoint(scene.hints.remove))
     ]
     # What was accepted counts through its opening alone, which the user may have changed.
-    taken = [thing.box for thing in accepted_openings(scene).get(wall.surface.id, {}).values()]
-    found = found[box_overlaps(found.boxes, np.reshape(taken, (-1, 4))).max(1, initial=0) < SAME]
-    if not len(found):
-        return MultiPolygon()
-    return shapely.union_all(shapely.box(*wall.between(found.parts).T)) - shapely.union_all(
-        shapely.box(*wall.boxes.T)
+    taken = [thing.parts for thing in accepted_openings(scene).get(wall.surface.id, {}).values()]
+    seen, known = (
+        shapely.union_all(shapely.box(*wall.between(parts).T)) if len(parts) else MultiPolygon()
+        for parts in (found.parts, np.array(taken))
     )
+    return seen - known
 
 
 def _ground_line(wall: Elevation, left: float, right: float) -> Array:
