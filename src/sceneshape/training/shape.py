@@ -31,6 +31,7 @@ from sceneshape.training.shape_views import SIDE, VIEW, label_odds, photo_view, 
 
 Progress = Callable[[str], None]
 
+HEADS = 2  # trained apart, and averaged
 MOST_VIEWS = 40  # of one scene
 VIEWS_PER_STEP = 0.24  # of all scenes together, as far as MOST_VIEWS allows
 HELD_OUT_EVERY = 3  # one scene in this many is kept from the head until the CRF is fitted
@@ -46,8 +47,8 @@ def train_shape(
     folders: Sequence[Path],
     out: Path,
     *,
-    renders: int = 3000,
-    steps: int = 2600,
+    renders: int = 3600,
+    steps: int = 4800,
     seed: int = 0,
     cache: Path | None = None,
     progress: Progress = lambda message: None,
@@ -82,22 +83,22 @@ def train_shape(
         seen = rendered + [view for s in scenes if s not in held_out for view in views[s]]
         everything = seen + [view for scene in held_out for view in views[scene]]
         key = zlib.crc32(repr(([view.name for view in everything], steps)).encode())
-        head = Head()
+        heads = [Head() for _ in range(HEADS)]
 
         def train(stage: str, views: list[Path]) -> None:
-            (share, rate), path = STAGES[stage], folder / f"{key:08x}-{stage}.safetensors"
-            if path.exists():
-                head.load_state_dict(load(path.read_bytes()))
-            else:
-                fit_head(head, views, round(steps * share), rate, progress)
-                write_atomically(
-                    path, save({k: v.contiguous() for k, v in head.state_dict().items()})
-                )
-            head.eval()
+            share, rate = STAGES[stage]
+            for number, head in enumerate(heads):
+                if (path := folder / f"{key:08x}-{number}-{stage}.safetensors").exists():
+                    head.load_state_dict(load(path.read_bytes()))
+                else:
+                    fit_head(head, views, round(steps * share), rate, progress)
+                    weights = {k: v.contiguous() for k, v in head.state_dict().items()}
+                    write_atomically(path, save(weights))
+                head.eval()
 
         train("first", seen)
         progress(f"CRF: on {len(held_out)} scenes that the head has not seen")
-        session, rng = open_session(head_file(head)), np.random.default_rng([seed, renders])
+        session, rng = open_session(head_file(heads)), np.random.default_rng([seed, renders])
         unseen = [example for example in examples if example.scene in held_out]
         pictures = [unseen[i].read() for i in rng.permutation(len(unseen))[:CRF_PHOTOS]]
         pictures += [render_still_life(rng, LENGTH * PATCH, scans) for _ in range(CRF_RENDERS)]
@@ -110,7 +111,7 @@ def train_shape(
         train("all", everything)
         odds = label_odds(everything).round(3).tolist()
     data = {"photos": len(examples), "meshes": len(scans), "renders": renders}
-    write_atomically(out, head_file(head, data=data, steps=steps, seed=seed, odds=odds, **crfs))
+    write_atomically(out, head_file(heads, data=data, steps=steps, seed=seed, odds=odds, **crfs))
 
 
 def _record(crf: Crf) -> dict[str, list[list[float]]]:

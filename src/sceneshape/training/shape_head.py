@@ -145,12 +145,21 @@ def fit_head(
             progress(f"head: step {step + 1} of {steps}, loss {np.mean(losses[-100:]):.3f}")
 
 
-def head_file(head: Head, **notes: Any) -> bytes:
-    """The ONNX file that `ShapeModel` loads, once `notes` hold its CRF."""
+class _Mean(nn.Module):
+    def __init__(self, heads: Sequence[Head]) -> None:
+        super().__init__()
+        self.heads = nn.ModuleList(heads)
+
+    def forward(self, features: Tensor, shading: Tensor) -> Tensor:
+        return torch.stack([head(features, shading) for head in self.heads]).mean(0)
+
+
+def head_file(heads: Sequence[Head], **notes: Any) -> bytes:
+    """The ONNX file of the heads' mean that `ShapeModel` loads, once `notes` hold its CRF."""
     inputs = {
         "features": torch.zeros(1, WIDTH * len(BLOCKS), 4, 4),
         "shading": torch.zeros(1, 4, 32, 32),
     }
     axes = {name: {2: f"{name}_rows", 3: f"{name}_columns"} for name in inputs}
     about = {"kind": "shape", "format": FORMAT, "blocks": BLOCKS, "patches_along": LENGTH}
-    return onnx_file(head, inputs, about | notes, dynamic_axes=axes)
+    return onnx_file(_Mean(heads), inputs, about | notes, half=True, dynamic_axes=axes)
