@@ -129,6 +129,14 @@ def test_a_far_slab_gets_its_height_from_the_skyline_and_a_shed_before_it_does_n
     assert heights == pytest.approx({0: 12, 1: 6} | ({3: 40} if mapped else {}), rel=0.05)
 
 
+def test_the_slope_of_the_foreground_is_not_carried_on_to_a_far_house(town):
+    far = [house.moved(Similarity(scale=7.0)) for house in town.buildings[:3]]
+    scene = town.scene(buildings=far)
+    scene = scene.updated(ground=replace(scene.site.ground, along=0.06))
+    shapes = np.array([house.footprint for house in far])
+    assert heights(joined(town, scene, shapes=shapes))[1] == pytest.approx(84, abs=4)
+
+
 def test_a_porch_is_not_the_height_of_a_house_whose_top_is_cut_off(town):
     house, before_it = town.buildings[1], Similarity(shift=np.array([3.0, 30.4, 0]), scale=0.4)
     porch = town.buildings[3].blocks[0].moved(before_it)

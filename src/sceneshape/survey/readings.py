@@ -26,6 +26,7 @@ ROOF_SIGMAS = {False: 0.1, True: 0.4}  # shares of the roof's rise; a shed may b
 FUSED_SIGMA = 0.08  # share of the height, where one block of the photo spans several footprints
 FOOT_SIGMA, SLOPE_SIGMA = 0.4, 0.008  # metres, and their growth with the distance
 LOOSEST_OUTLINE = 0.15  # the largest error of a height from the skyline, as a share
+SLOPE_SEEN = 50.0  # metres, beyond which a photo's slope of the ground is not carried on
 HIGH_UP = 6.0  # metres above a building's foot
 MAPPED = 0.4  # the share of a seen wall that must meet footprints, or it is a far skyline
 AMBIGUOUS = "another footprint fits equally well"
@@ -176,11 +177,15 @@ def _measured(
     mapped, distances = hits.walls[ray], hits.distances[ray].astype(float)
     stretch = distances / rays.distances[ray]
     eaves, feet = np.array([(wall.eaves, wall.foot) for wall in walls]).T
+    unseen = np.zeros(len(feet))  # the error of a foot beyond the ground that is seen
     if feet.max() * scale < -HIGH_UP:  # from above, the foot too is known by its angle
         feet = feet * stretch / scale
     elif sighting.ground:
         points = np.vstack([wall.points for wall in sighting.walls])[ray]
-        feet = sighting.ground.height(points * (stretch / scale)[:, None])
+        carried = sighting.ground.height(points * (stretch / scale)[:, None])
+        nearer = np.minimum(SLOPE_SEEN / distances, 1) * stretch / scale
+        feet = sighting.ground.height(points * nearer[:, None])
+        unseen = abs(carried - feet) * scale / 2
     heights = eaves * stretch - feet * scale
     incidence = street.facings[mapped] - rays.bearings[ray] - pose.turn
     metres = rays.widths[ray] * distances / np.maximum(-np.cos(incidence), 0.1)
@@ -202,6 +207,7 @@ def _measured(
         sighting.focal_sigma * height / 2,
         weighted_median(deviations, weights),
         np.hypot(FOOT_SIGMA, SLOPE_SIGMA * distance),
+        unseen[middle],
     )
     length = np.hypot(*(street.ends - street.starts)[mapped].T).max()
     higher = (tops == 0) & (heights > (1 + 3 * EAVES_SIGMA) * height)  # and cut off by the frame
