@@ -11,13 +11,14 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from benchmarks.scoring import parser
 from sceneshape.core.detections import Detections
 from sceneshape.core.photo import Photo, read_photo
 from sceneshape.evaluation.boxes import Matches, average_precision
-from sceneshape.evaluation.folders import scored_photos
+from sceneshape.evaluation.folders import Truth, scored_photos
 from sceneshape.inputs.coco import ANNOTATIONS, read_coco
 from sceneshape.perception.perceive import moved, perceive
 from sceneshape.perception.percept import Percept
@@ -95,6 +96,17 @@ def overview_figures(data: Path, look: Looker) -> dict[str, float]:
     return dict(counts)
 
 
+def depth_figures(folder: Path, look: Looker) -> dict[str, float]:
+    """Means over photos of the guessed depth's error, its sigma and its 90% interval's hits."""
+    rows = []
+    for truth in map(Truth, scored_photos(folder)):
+        known, guess = truth.depth > 0, look(read_photo(truth.photo, "perspective")).pixel_size
+        means, sigmas = cv2.resize(guess, known.shape[::-1])[known].T
+        errors = abs(means - np.log(truth.depth[known] / truth.notes["K"][0][0]))
+        rows.append([np.median(errors), np.median(sigmas), np.mean(errors < 1.645 * sigmas)])
+    return dict(zip(("error", "sigma", "held"), np.mean(rows, axis=0), strict=True))
+
+
 def show(title: str, figures: dict[str, float]) -> None:
     print(f"| {title} |", ", ".join(f"{name} {value:.3g}" for name, value in figures.items()), "|")
 
@@ -115,6 +127,8 @@ def main() -> None:
     for side in MOSAIC_SIDES:
         show(f"{side} x {side} photos", mosaic_figures(boxes / "cmp_facade", detect, side))
     show("the whole photo", overview_figures(arguments.data, look))
+    for name in ("driving", "metric"):
+        show(f"log depth on {name}", depth_figures(arguments.data / name, look))
     if arguments.detr:
         from sceneshape.training.teacher import Teacher
 

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from sceneshape.core.arrays import Array
-from sceneshape.core.detections import Detections, box_overlaps
+from sceneshape.core.detections import Detections, box_intersections, box_overlaps
 from sceneshape.core.photo import read_photo
 from sceneshape.inputs.coco import ANNOTATIONS, Coco, read_coco
 from sceneshape.perception.backbone import cache_folder
@@ -103,8 +103,7 @@ def with_marked_geometry(example: Example, marks: Marks) -> Example:
 
 def _within(found: Detections, hosts: Detections) -> Array:
     """Which are cars or people that lie within a window, or are much like the own vehicle."""
-    low = np.maximum(found.boxes[:, None, :2], hosts.boxes[:, :2])
-    shared = (np.minimum(found.boxes[:, None, 2:], hosts.boxes[:, 2:]) - low).clip(0).prod(axis=-1)
+    shared = box_intersections(found.boxes, hosts.boxes)
     inside = shared > REFLECTED * found.sizes.prod(axis=1)[:, None]
     alike = box_overlaps(found.boxes, hosts.boxes) > OWN_OVERLAP
     false = np.where(hosts.classes == "own", alike, inside).any(axis=1)

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from sceneshape.core.arrays import Array
-from sceneshape.core.detections import Detections, box_overlaps
+from sceneshape.core.detections import Detections, box_intersections, box_overlaps
 from sceneshape.perception.percept import Region
 from sceneshape.synthetic.paint import pick
 from sceneshape.training.examples import HOSTS, Example, any_of, resampled
@@ -77,10 +77,8 @@ def _crowded(
         pixels[place] = alpha * cutout[..., :3] + (1 - alpha) * pixels[place]
         regions[place][alpha[..., 0] > 0.5] = HOSTS[name]
         new = Detections.from_boxes([name], [x0, y0, x1, y1])
-        sides = np.minimum(objects.boxes[:, 2:], (x1, y1)) - np.maximum(
-            objects.boxes[:, :2], (x0, y0)
-        )
-        hidden = sides.clip(0).prod(axis=1) > HIDDEN * objects.sizes.prod(axis=1)
+        covered = box_intersections(new.boxes, objects.boxes)[0]
+        hidden = covered > HIDDEN * objects.sizes.prod(axis=1)
         objects, crowds = objects[~hidden] + new, crowds + objects[hidden]
     faces = street.faces
     if faces is not None:
