@@ -27,7 +27,7 @@ CELLS, MOST_CELLS = 6000, 60_000  # of one photo, and of all
 POINT_WEIGHT = 3e-4  # that of a whole photo's cells is 1
 MOST_POINTS = 1500  # of one photo
 SAME_DIRECTION = np.radians(12)
-SAME_DEPTH = 0.35  # in its logarithm: what a photo alone puts farther off is another building
+FARTHER = 1.4  # what a photo alone puts so many times farther off is another building
 REVEAL = 0.5  # metres that a point may lie behind its wall
 
 
@@ -109,7 +109,7 @@ class Probes(Rows):
         built = np.where(
             upright, wall * (1 + agrees) / 2 + CONFUSION * roof, roof + CONFUSION * wall
         )
-        built = np.where(np.log(self.depths / depths) > SAME_DEPTH, 0, built)
+        built = np.where(self.depths > FARTHER * depths, 0, built)
         of_cell = built - empty + UNSEEN * (1 - wall - roof - empty)
         return np.asarray(struck * self.weights * np.where(self.matched, of_point, of_cell))
 
