@@ -25,7 +25,7 @@ pytest.importorskip("pycolmap")
 
 from sceneshape.together import pipeline
 from sceneshape.together.adjustment import adjusted
-from sceneshape.together.bundles import Station
+from sceneshape.together.bundles import Station, unreversed
 from sceneshape.together.grids import Grid, paired_windows
 from sceneshape.together.lenses import shared_lenses
 from sceneshape.together.probes import Probes
@@ -164,6 +164,16 @@ def test_a_panorama_has_one_place_in_the_site(singles, panorama):
     assert np.ptp([pose.position for pose in turned], axis=0) == pytest.approx([0] * 3, abs=1e-6)
     assert turned[0].position - first.position == pytest.approx([8.5, 2, 0], abs=1)
     assert np.degrees(np.arctan2(*turned[0].rotation[:2, 2])) == pytest.approx(40, abs=1)
+
+
+def test_a_photo_whose_points_are_the_false_solution_of_a_plane_is_left_out(singles, walk):
+    street = walk[0]
+    pixels, points = wall_points(street)
+    pose, depths = true_pose(street), true_pose(street).to_camera(points)[:, 2:]
+    mirrored = pose.position + (points - pose.position) * (np.median(depths) / depths) ** 2
+    stations = (Station(street.camera, pose, own, pixels, depths) for own in (points, mirrored))
+    sketch = singles[0].drafted.sketch
+    assert list(unreversed(dict(enumerate(stations)), [sketch, sketch])) == [0]
 
 
 def test_lines_give_the_lens_where_points_cannot(singles, walk):

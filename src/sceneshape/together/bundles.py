@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 import pycolmap
 
-from sceneshape.core.arrays import Array, unit
+from sceneshape.core.arrays import Array, lookup, unit
 from sceneshape.core.camera import Camera, quarter_turn
 from sceneshape.core.errors import InputError
+from sceneshape.core.forms import FAR
 from sceneshape.core.pose import Pose
 from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.estimation.lens import FOCAL
@@ -31,6 +32,8 @@ MOST_ERROR = 2.0  # pixels, at the size at which photos are matched
 LEAST_PARALLAX_DEG = 4.0  # of the first pair
 SELF_CALIBRATING = 3  # photos from which their lens is refined
 MOST_TILT_DEG = 10.0  # between a photo's own up and the bundle's, beyond which it is misplaced
+MOST_STARTS = 3
+DEPTH_SIDE, REVERSED = 160, 0.05  # pixels of a photo's own depth; a share of depth that counts
 EXIF_TURNS = {3: 2, 6: 3, 8: 1}  # quarter turns of the stored pixels, by the orientation tag
 
 
@@ -63,35 +66,82 @@ def find_bundles(
         path = Path(folder, "matches.db")
         with pycolmap.Database.open(path) as database:
             firsts = _fill(database, scenes, lenses, shots, features, matches)
-        given = {number + 1 for number, lens in enumerate(lenses) if lens.given}
-        everything = set(range(1, len(lenses) + 1))
-        models = pycolmap.incremental_mapping(path, folder, folder, _mapping(given)).values()
-        if not all(_calibrated(model, lenses) for model in models):
-            log.debug("the matches do not determine the lens, so that of the single views is kept")
-            models = pycolmap.incremental_mapping(
-                path, folder, folder, _mapping(everything)
-            ).values()
-    bundles = []
-    for model in models:
-        found, posed = {}, set(model.reg_image_ids())
-        for number, shot in enumerate(shots):
-            if shot + 1 not in posed or model.images[shot + 1].num_points3D < FEWEST_POINTS:
+        attempts: list[list[Bundle]] = []
+        start = None
+        for _ in range(MOST_STARTS):
+            models = _models(path, lenses, start)
+            found = [_bundle(own, scenes, lenses, shots, features, firsts) for own in models]
+            attempts.append([unreversed(bundle, scenes) for bundle in found])
+            posed, kept = ({n for own in each for n in own} for each in (found, attempts[-1]))
+            if kept == posed or not kept:
+                break
+            # Start again, as far from the trouble as can be.
+            start = shots[max(kept, key=lambda n: min(abs(n - other) for other in posed - kept))]
+            log.debug("the depths of photos %s came out reversed", sorted(posed - kept))
+    best = max(attempts, key=lambda bundles: sum(map(len, bundles)))
+    return [levelled(bundle, scenes) for bundle in best]
+
+
+def unreversed(bundle: Bundle, scenes: Sequence[Reconstruction]) -> Bundle:
+    """Without the photos whose points come nearer where their own walls recede.
+
+    Two views of one plane have a second, false solution that looks so, and a street's fronts are
+    nearly one plane.
+    """
+    kept = {}
+    for number, station in bundle.items():
+        scene = scenes[number]
+        walls = scene.raster(*scene.fitted_size(DEPTH_SIDE))
+        alone = lookup(walls.depth(), station.pixels, scene.photo.size)
+        joint = station.pose.to_camera(station.points)[:, 2]
+        usable = (alone < FAR) & (joint > 0)
+        if usable.sum() >= FEWEST_POINTS:
+            a, b = (np.log(x[usable] / np.median(x[usable])) for x in (alone, joint))
+            if np.median(a * b) < -(REVERSED**2):
                 continue
-            image = model.images[shot + 1]
-            lens = lenses[image.camera_id - 1]
-            camera = lens.prior.camera
-            if not lens.given:
-                focal, _, _, k1 = model.cameras[image.camera_id].params.tolist()
-                camera = replace(camera, focal=focal / matched_scale(camera), k1=k1)
-            own, pixels = _station(model, image, camera), features[number].pixels
-            rows = np.array(image.get_observation_point2D_idxs()) - firsts[number]
-            kept = (rows >= 0) & (rows < len(pixels))
-            pose = Pose(own.pose.rotation @ mount(scenes[number].photo), own.pose.position)
-            found[number] = Station(
-                camera, pose, own.points[kept], pixels[rows[kept]], own.tracks[kept]
-            )
-        bundles.append(levelled(found, scenes))
-    return bundles
+        kept[number] = station
+    return kept
+
+
+def _models(database: Path, lenses: Sequence[SharedLens], start: int | None) -> list[Any]:
+    """pycolmap's models, the first of them grown from the shot `start` if one is named."""
+    given = {number + 1 for number, lens in enumerate(lenses) if lens.given}
+    for constant in (given, set(range(1, len(lenses) + 1))):
+        options, folder = _mapping(constant), database.parent
+        options.init_image_id1 = -1 if start is None else start + 1
+        models = list(pycolmap.incremental_mapping(database, folder, folder, options).values())
+        if all(_calibrated(model, lenses) for model in models):
+            break
+        log.debug("the matches do not determine the lens, so that of the single views is kept")
+    return models
+
+
+def _bundle(
+    model: Any,
+    scenes: Sequence[Reconstruction],
+    lenses: Sequence[SharedLens],
+    shots: Sequence[int],
+    features: Sequence[Features],
+    firsts: dict[int, int],
+) -> Bundle:
+    found, posed = {}, set(model.reg_image_ids())
+    for number, shot in enumerate(shots):
+        if shot + 1 not in posed or model.images[shot + 1].num_points3D < FEWEST_POINTS:
+            continue
+        image = model.images[shot + 1]
+        lens = lenses[image.camera_id - 1]
+        camera = lens.prior.camera
+        if not lens.given:
+            focal, _, _, k1 = model.cameras[image.camera_id].params.tolist()
+            camera = replace(camera, focal=focal / matched_scale(camera), k1=k1)
+        own, pixels = _station(model, image, camera), features[number].pixels
+        rows = np.array(image.get_observation_point2D_idxs()) - firsts[number]
+        kept = (rows >= 0) & (rows < len(pixels))
+        pose = Pose(own.pose.rotation @ mount(scenes[number].photo), own.pose.position)
+        found[number] = Station(
+            camera, pose, own.points[kept], pixels[rows[kept]], own.tracks[kept]
+        )
+    return found
 
 
 def read_bundle(
