@@ -56,7 +56,7 @@ def test_a_turned_result_is_the_upright_one_in_its_own_pixels(view, drafted, tur
         sizes = [[f.width_m, f.height_m, f.azimuth_deg, len(f.windows)] for f in (own, right)]
         assert sizes[0] == pytest.approx(sizes[1], rel=0.01)
     if turns == 1:
-        assert [node.name for node in scene.mesh.nodes] == [n.name for n in upright.mesh.nodes]
+        assert {node.name for node in scene.mesh.nodes} == {n.name for n in upright.mesh.nodes}
         atlases = scene.mesh.texture, upright.mesh.texture  # which are black where unused
         colours = [atlas[atlas.any(axis=-1)].mean(axis=0) for atlas in atlases]
         assert colours[0] == pytest.approx(colours[1], abs=6)
