@@ -25,7 +25,7 @@ BLOCKS = (3, 7, 9)  # those that the detector reads for each patch, of 12
 POSITIONS = 37  # side of the grid that the position embedding was trained on
 WEIGHTS_FILE = "model.safetensors"
 WEIGHTS_SHA256 = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
-GRAPH_VERSION = 2  # part of a cached graph's name: raise it when the graph changes
+GRAPH_VERSION = 3  # part of a cached graph's name: raise it when the graph changes
 FOLDER_VARIABLE = "SCENESHAPE_BACKBONE"
 CACHE_VARIABLE = "SCENESHAPE_CACHE"
 

@@ -92,7 +92,7 @@ def build_graph(
         x = graph.norm(x)
         lists = ("groups", "cells", "queries", "keys", "answers")
         inputs += [value(name, TensorProto.INT64, [None, None]) for name in lists]
-        inputs.append(value("key_weights", TensorProto.FLOAT, [None, 1, None, None]))
+        inputs.append(value("key_weights", TensorProto.FLOAT, [None, 1, 1, None]))
         results.append(value(x, TensorProto.FLOAT, [1, "M", None]))
     whole = helper.make_graph(graph.nodes, "backbone", inputs, results, graph.constants)
     opsets = [helper.make_opsetid("", 17), helper.make_opsetid(FUSED, 1)]
@@ -149,17 +149,25 @@ def _attention(graph: _Graph, x: str, layers: Sequence[tuple[Array, Array]]) -> 
 
 
 def _window_attention(graph: _Graph, x: str, layers: Sequence[tuple[Array, Array]]) -> str:
-    """Each window's tokens attend to those in and around it, and to the cells' means elsewhere."""
+    """Each window's tokens attend to those in and around it, and to the cells' means elsewhere.
 
-    def rows(tokens: str, which: str) -> str:
-        return graph.add("Gather", graph.add("Reshape", tokens, np.array([-1, graph.width])), which)
-
+    It is spelled out, since the fused operator would copy its inputs again to part the heads.
+    """
+    size = graph.width // HEADS
     both = graph.add("Concat", x, graph.means(x, "cells"), axis=1)
-    qkv = [
-        rows(graph.linear(tokens, *layer), which)
-        for tokens, layer, which in zip(
-            (x, both, both), layers, ("queries", "keys", "keys"), strict=True
+    qkv = graph.linear(both, *map(np.concatenate, zip(*layers, strict=True)))
+    qkv = graph.add("Reshape", qkv, np.array([-1, size]))
+
+    def heads(tokens: str, part: int) -> str:
+        """(W, HEADS, n, size) the queries, keys or values of the tokens (W, n)."""
+        firsts = graph.add(
+            "Mul", graph.add("Unsqueeze", tokens, np.array([1])), np.array(3 * HEADS)
         )
-    ]
-    y = graph.add("MultiHeadAttention", *qkv, "", "", "key_weights", num_heads=HEADS, domain=FUSED)
-    return rows(y, "answers")
+        rows = graph.add("Add", firsts, part * HEADS + np.arange(HEADS)[:, None])
+        return graph.add("Gather", qkv, rows)
+
+    queries, keys, values = heads("queries", 0), heads("keys", 1), heads("keys", 2)
+    odds = graph.add("FusedMatMul", queries, keys, alpha=size**-0.5, transB=1, domain=FUSED)
+    y = graph.add("MatMul", graph.add("Softmax", graph.add("Add", odds, "key_weights")), values)
+    y = graph.add("Transpose", y, perm=[0, 2, 1, 3])
+    return graph.add("Gather", graph.add("Reshape", y, np.array([-1, graph.width])), "answers")

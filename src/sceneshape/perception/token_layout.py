@@ -26,7 +26,7 @@ def token_layout(rows: int, columns: int) -> dict[str, Array]:
     - ``groups`` (M, 4): the tokens that each of the last blocks' is the mean of.
     - ``cells`` (C, 9): the same for the cells, which follow as tokens N + 1 and on.
     - ``queries`` (W, q) and ``keys`` (W, k): each window's tokens, and those that they attend to.
-    - ``key_weights`` (W, 1, q, k): the log of the number of patches that a key stands for.
+    - ``key_weights`` (W, 1, 1, k): the log of the number of patches that a key stands for.
     - ``answers`` (1, N + 1): each token's place among the queries.
     """
     tokens = np.arange(1, rows * columns + 1, dtype=np.int64).reshape(rows, columns)
@@ -52,7 +52,7 @@ def token_layout(rows: int, columns: int) -> dict[str, Array]:
         "cells": cells,
         "queries": np.array(queries),
         "keys": np.array(keys),
-        "key_weights": weights.repeat(len(queries[0]), axis=2),
+        "key_weights": weights,
         "answers": answers[None].astype(np.int64),
     }
 
