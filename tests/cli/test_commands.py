@@ -4,6 +4,7 @@ import json
 import shlex
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -155,3 +156,13 @@ def test_a_terminal_shows_the_time_left_and_no_file_names_control_codes(monkeypa
         console.note("[red]\x1b[2J.jpg")
     assert "time left" in terminal.getvalue()
     assert "[red]\\x1b[2J.jpg" in terminal.getvalue()
+
+
+def test_the_time_left_does_not_repeat_the_wait_for_the_first_photo(monkeypatch, capsys):
+    clock = iter([0, 300, 302])
+    monkeypatch.setattr("sceneshape.cli.console.time", SimpleNamespace(monotonic=clock.__next__))
+    with Console() as console:
+        console.start(12)
+        for _ in range(2):
+            console.finished(SimpleNamespace(outcome=None))
+    assert capsys.readouterr().err == "2/12 photos, time left 0:00:20\n"

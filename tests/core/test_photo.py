@@ -307,3 +307,8 @@ def test_shrinking_moves_nothing_and_does_not_alias(size):
     assert small[0, :, 0] == pytest.approx(255 * (np.arange(160) + 0.5) / 160, abs=1.3)
     assert small[:, 0, 1] == pytest.approx(255 * (np.arange(120) + 0.5) / 120, abs=1.3)
     assert abs(small[..., 2] - 127.5).max() < 2
+
+
+def test_each_half_size_is_kept_once():
+    photo = Photo(np.zeros((400, 600, 3), np.uint8))
+    assert np.shares_memory(photo.resized(300, 200), photo.reduced(300))

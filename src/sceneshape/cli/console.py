@@ -39,7 +39,7 @@ class Console(ExitStack):
         self._began = self._started = self._logged = time.monotonic()
 
     def start(self, count: int) -> None:
-        self._total, self._started = count, time.monotonic()
+        self._total = count
         if count > 1 and sys.stderr.isatty():
             from rich import console, progress
 
@@ -65,8 +65,10 @@ class Console(ExitStack):
         now = time.monotonic()
         if self._bar:
             self._bar.advance(self._bar.task_ids[0])
-        elif self._done < self._total and (self._done == 1 or now > self._logged + LOG_SECONDS):
-            left = (now - self._started) * (self._total / self._done - 1)
+        elif self._done == 1:  # what came before, such as the join of all photos, is not repeated
+            self._started = now
+        elif self._done < self._total and (self._done == 2 or now > self._logged + LOG_SECONDS):
+            left = (now - self._started) * (self._total - self._done) / (self._done - 1)
             say(f"{self._done}/{self._total} photos, time left {timedelta(seconds=round(left))}")
             self._logged = now
 

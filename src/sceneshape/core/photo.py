@@ -80,7 +80,9 @@ class Photo:
         return bars
 
     def resized(self, width: int, height: int) -> Array:
-        """The pixels at another size, without aliasing."""
+        """The pixels at another size, without aliasing. They may be shared: copy them to draw."""
+        if (width, height) == self.size:
+            return self.pixels
         if 2 * width <= self.size[0] and 2 * height <= self.size[1]:
             return self._half.resized(width, height)
         shrinks = width < self.size[0]
@@ -89,9 +91,7 @@ class Photo:
 
     def reduced(self, long_side: int) -> Array:
         """The pixels, shrunk if need be so that neither side exceeds `long_side`."""
-        scale = long_side / max(self.size)
-        if scale >= 1:
-            return self.pixels
+        scale = min(long_side / max(self.size), 1)
         return self.resized(*(max(1, round(side * scale)) for side in self.size))
 
     @cached_property
