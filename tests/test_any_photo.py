@@ -42,6 +42,13 @@ def clean():
     return Image.fromarray(pixels), sceneshape.reconstruct(pixels).normals
 
 
+def test_a_reconstruction_is_saved_whole(clean, tmp_path):
+    scene = sceneshape.reconstruct(clean[0])
+    assert scene.site.free_surfaces
+    scene.save(tmp_path)
+    np.testing.assert_allclose(sceneshape.Scene.load(tmp_path).depth, scene.depth, 1e-4)
+
+
 @pytest.mark.parametrize(
     ("name", "mode"),
     [

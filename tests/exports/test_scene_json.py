@@ -12,6 +12,7 @@ from PIL import Image
 from sceneshape.core.errors import InputError
 from sceneshape.core.forms import Relief
 from sceneshape.core.place import Place
+from sceneshape.core.pose import Similarity
 from sceneshape.exports import write_outputs
 from sceneshape.hints import Hints
 from sceneshape.scene import Scene
@@ -64,6 +65,14 @@ def test_a_round_trip_loses_nothing(scenes, tmp_path):
     np.testing.assert_array_equal(loaded.depth, scene.depth)
 
 
+def test_a_scene_that_was_drawn_and_then_moved_keeps_its_free_surfaces(scene, tmp_path):
+    hedge = replace(scene.surfaces[0], id=999, kind="other")
+    scene = scene.updated(free_surfaces=(hedge,))
+    assert scene.surface(999)
+    scene.moved(Similarity(0.3)).save(tmp_path)
+    assert [surface.id for surface in Scene.load(tmp_path).site.free_surfaces] == [999]
+
+
 def test_the_commands_folder_loads_and_a_later_save_keeps_the_exact_photo(scene, tmp_path):
     write_outputs(scene, tmp_path, ())
     loaded = Scene.load(tmp_path / "scene.json")
@@ -100,8 +109,9 @@ def test_the_file_is_strict_json_with_the_documented_names(scene, tmp_path):
     np.testing.assert_allclose(window["part_normals"], [window["normal"]] * 8, atol=1e-4)
 
 
-def test_a_scene_of_format_1_still_opens():
-    scene = Scene.load(Path(__file__).with_name("format-1"))
+def test_a_scene_of_format_1_still_opens_and_is_saved_whole(tmp_path):
+    Scene.load(Path(__file__).with_name("format-1")).save(tmp_path)
+    scene = Scene.load(tmp_path)
     assert scene.photo.size == (96, 72)
     assert {type(part.geometry).__name__ for part in scene.parts} == {
         "Plane",

@@ -74,11 +74,13 @@ class Reconstruction:
     @cached_property
     def surfaces(self) -> tuple[Surface, ...]:
         """The ground, walls and roofs that are in sight, and then the free surfaces."""
-        site, view = self.site, self.view
-        solids = solid_surfaces(
-            site.buildings, site.ground, view.camera, view.pose, view.photo.content
-        )
-        return *solids, *(surface for surface in site.free_surfaces if surface.view == view.id)
+        free = (surface for surface in self.site.free_surfaces if surface.view == self.view.id)
+        return *self._solid_surfaces, *free
+
+    @cached_property
+    def _solid_surfaces(self) -> tuple[Surface, ...]:
+        site, frame = self.site, self.photo.content
+        return solid_surfaces(site.buildings, site.ground, self.camera, self.pose, frame)
 
     def surface(self, id: int) -> Surface:
         """The surface with this id."""
@@ -173,9 +175,9 @@ class Reconstruction:
         return moved.seen_as(self) if move.scale == 1 else moved
 
     def seen_as(self, twin: Reconstruction) -> Self:
-        """Itself, with the surfaces of a twin that looks the same to its camera, if it has them."""
-        if "surfaces" in vars(twin):
-            vars(self)["surfaces"] = twin.surfaces
+        """Itself, spared the search for what is in sight if a twin that looks the same made it."""
+        if "_solid_surfaces" in vars(twin):
+            vars(self)["_solid_surfaces"] = twin._solid_surfaces
         return self
 
 
