@@ -115,6 +115,7 @@ def real(path: Path) -> Samples:
         yield from scale_coverage(name, scene, depth, focal)
 
     yield from saved_again(scene, regions > 0)
+    yield from corner_crops(pixels, focal)
     mirrored = sceneshape.reconstruct(pixels[:, ::-1].copy()).normals[:, ::-1] * (-1, 1, 1)
     yield "mirrored photo, degrees", np.median(degrees(mirrored, scene.normals)[regions > 0])
     if not walls:
@@ -135,6 +136,15 @@ def real(path: Path) -> Samples:
             error = turned(scene.normals[middle], free.normals, walls[0][middle])
             yield "crop, focal length estimated, degrees", error
     yield from lengths(seen, given, truth, np.where(walls[0], depth, 0))
+
+
+def corner_crops(pixels: Array, focal: float) -> Samples:
+    height, width = (round(CROP * side) for side in pixels.shape[:2])
+    for part in (pixels[:height, :width], pixels[-height:, -width:]):
+        camera = sceneshape.reconstruct(part.copy()).camera
+        error = abs(np.log(camera.focal / focal))
+        yield "corner crop: focal length, percent", 100 * error
+        yield "corner crop: 90% intervals that hold", error < Z_90 * camera.focal_sigma
 
 
 def saved_again(scene: Scene, known: Array) -> Samples:

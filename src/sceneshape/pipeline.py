@@ -74,10 +74,10 @@ def observe(photo: Photo, model: Path | None = None, turns: int | None = None) -
     """
     upright = Turn(turns or 0, photo.size).photo(photo)
     with ThreadPoolExecutor(1) as beside:
-        lines, percept = beside.submit(detect_lines, upright), perceive(upright, model)
-        camera, kind = camera_prior(photo, Options()).camera, picture_kind(photo, percept)
-        view = View(photo, camera, Pose(camera.level), percept=percept, lines=lines.result())
-    view = replace(view, turns=turns or 0, kind=kind)
+        detecting, percept = beside.submit(detect_lines, upright), perceive(upright, model)
+    camera, lines = camera_prior(photo, Options()).camera, detecting.result()
+    view = View(photo, camera, Pose(camera.level), percept=percept, lines=lines)
+    view = replace(view, turns=turns or 0, kind=picture_kind(upright, percept, lines))
     if turns is None and photo.up is None and (guess := int(percept.upright.argmax())):
         turned = observe(photo, model, guess)  # a second look must confirm the guess
         if turned.percept and turned.percept.upright[0] > 0.5 and turned.kind == OUTDOOR:

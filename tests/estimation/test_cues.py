@@ -85,8 +85,11 @@ def test_a_corner_crop_moves_the_principal_point_or_widens_the_error_bar(stage):
 def test_a_crop_with_one_wall_does_not_claim_a_wrong_focal_length(stage):
     camera = replace(Camera.from_angles(576, 432, 860, pitch_deg=10), centre=(480, 360))
     house = stage.block([(-14, 36), (2, 18), (9, 24), (-7, 42)], 10)
-    found = stage.fit(stage.view(house, camera=camera), known=False).camera
+    view = stage.view(house, camera=camera)
+    top_left = replace(view.percept, corner_odds=np.array([12, 1, 0.1, 0.1]))
+    found = stage.fit(replace(view, percept=top_left), known=False).camera
     assert abs(np.log(found.focal / 860)) < 2 * found.focal_sigma
+    assert found.centre[0] > 400 and found.centre[1] > 300
 
 
 @pytest.mark.parametrize(("kind", "focal"), [("outdoor", 700), ("interior", 483)])

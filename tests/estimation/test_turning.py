@@ -99,7 +99,7 @@ def test_other_pictures_have_nothing_usable_and_no_metres(view, drafted, kind, t
     ordinary = finish(drafted, Options())
     assert any(f.usable for f in ordinary.facades) and ordinary.camera.scale_source == "objects"
     odds = dict.fromkeys(view.percept.kind, 0.02) | {kind: 0.9}
-    assert picture_kind(view.photo, replace(view.percept, kind=odds)) == kind
+    assert picture_kind(view.photo, replace(view.percept, kind=odds), view.lines) == kind
     interpret(replace(view, kind=kind), Options(), passes=1).save(tmp_path)
     scene = Scene.load(tmp_path)
     assert not any(each.usable for each in (*scene.buildings, *scene.facades))

@@ -56,8 +56,8 @@ class SceneBuilder:
         """`percept` has the user's corrections. See `camera_prior` for `focal`."""
         photo, lines, self._view = view.photo, view.lines, view
         self._photo, self._percept, self._options = photo, percept, options
-        guess = percept.lens if view.kind == OUTDOOR else None  # it has learned streets alone
-        self._prior = camera_prior(photo, options, focal, guess)
+        guesses = percept if view.kind == OUTDOOR else None  # it has learned streets alone
+        self._prior = camera_prior(photo, options, focal, guesses)
         self._cells = Cells(percept.regions, photo.size)
         used = lines if options.cues in ("all", "lines") else lines[:0]
         self._edges = line_edges(used, self._cells) + hint_edges(options.hints, photo.size)

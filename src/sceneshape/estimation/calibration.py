@@ -47,9 +47,8 @@ STRIPS, STRIP_SATURATION = 12, 8.0
 GUESS_SIGMA = 0.1  # radians by which the network's normals of walls lean together
 LEAST_OUTDOORS = 0.02  # share of sky and ground, without which no shift can be told from junk
 CHANCE = 0.5
-CROPPED = {False: 0.15, True: 0.4}  # the odds of a crop off centre, by whether its shape is odd
-# The horizon's place down the frame, as the mean and sigma of a long-tailed distribution.
-WHOLE_HORIZON, CROPPED_HORIZON = (0.6, 0.17), (0.65, 0.45)
+CROPPED = {False: 0.3, True: 0.8}  # the odds of a crop off centre, by whether its shape is odd
+LOOKS, FITS = 1.5, 0.25  # weights of the network's and the edges' log odds, from validation photos
 EDGES_ERR_TOGETHER = 4.0  # so many count as one when rival cameras are compared
 
 
@@ -82,20 +81,16 @@ def calibrate(seen: Observations, given: CameraPrior) -> Calibration:
     if not prior.sigmas[[FOCAL, CENTRE_X]].all() or prior.exif_focal:
         return whole.calibration
     cropped = _refined(edges, replace(rough, prior=given.cropped_anywhere()), 0.0)
-    return _whole_or_cropped(whole, cropped, CROPPED[given.cropped])
+    return _whole_or_cropped(whole, cropped, given)
 
 
-def _whole_or_cropped(whole: _Rival, cropped: _Rival, odds: float) -> Calibration:
+def _whole_or_cropped(whole: _Rival, cropped: _Rival, given: CameraPrior) -> Calibration:
     """The same edges also fit a photo that was cut from a corner of another, with another lens.
 
-    Such a photo is told by its lens, its roll, its right angles and where its horizon lies.
+    Such a photo is told by its lens, its roll, its right angles and what it shows.
     """
-    camera = whole.calibration.camera
-    horizon = camera.centre[1] + camera.focal * np.tan(np.radians(camera.pitch_deg))
-    means, sigmas = np.transpose([WHOLE_HORIZON, CROPPED_HORIZON])
-    framing = -np.log(sigmas) - 3 * np.log1p(((horizon / camera.height - means) / sigmas) ** 2 / 5)
-    lead = np.clip(cropped.odds + framing[1] - whole.odds - framing[0], -30, 30)
-    chance = float(1 / (1 + np.exp(-lead) / odds))
+    lead = LOOKS * np.log(given.corner_odds.mean()) + FITS * (cropped.odds - whole.odds)
+    chance = float(1 / (1 + np.exp(-np.clip(lead, -30, 30)) / CROPPED[given.cropped]))
     log.debug("the photo was cropped off centre, with a chance of %.2f", chance)
     chosen, other = (cropped, whole) if chance > 0.5 else (whole, cropped)
     ratio = other.calibration.camera.focal / chosen.calibration.camera.focal

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -15,6 +15,7 @@ from sceneshape.core.photo import Photo
 from sceneshape.estimation.solver import GAUSSIAN, Problem
 from sceneshape.estimation.variable import Variable, joint
 from sceneshape.options import Options
+from sceneshape.perception.percept import CORNERS, Percept
 
 FOCAL, PITCH, ROLL, CENTRE_X, CENTRE_Y, K1 = range(6)
 
@@ -23,9 +24,9 @@ FOCAL_SIGMA, GUESSED_FOCAL_SIGMA = 0.32, 0.22
 PITCH_SIGMA, ROLL_SIGMA = np.radians(9.0), np.radians(1.5)
 CENTRE_SIGMA, CROPPED_CENTRE_SIGMA = 0.012, 0.03  # of the photo's side
 STRAIGHTENED_PITCH_SIGMA, SHIFT_SIGMA = np.radians(0.5), 0.2
-# A photo that was cut from a corner of another: the sigma of its principal point as a share of its
-# side, and how much longer its lens is than it seems.
-CROP_SIGMA, CROP_ZOOM = 0.25, 1.2
+# A photo that was cut from a corner of another: how far its principal point is off centre and the
+# sigma of that, as shares of its side, and how much longer its lens is than it seems.
+CROP_OFFSET, CROP_SIGMA, CROP_ZOOM = 0.3, 0.2, 1.2
 K1_SIGMA, MOST_BARREL = 0.03, -0.12
 TAILS = (4.0, 2.0, 2.5, 2.0, 2.0, 2.0)  # photos far from every one of these priors exist
 SENSOR_SHAPES = np.array([1, 5 / 4, 4 / 3, 3 / 2, 16 / 9])
@@ -40,6 +41,7 @@ class CameraPrior:
     exif_focal: float | None = None  # still to be checked against the photo
     cropped: bool = False  # whether the photo has a shape that no sensor has
     exif_sigma: float = TAG_SIGMA
+    corner_odds: Array = field(default_factory=lambda: np.ones(len(CORNERS)))  # see `Percept`
 
     def add_to(self, problem: Problem, start: Camera) -> LensUnknowns:
         tails = np.where(self.sigmas > 0, TAILS, GAUSSIAN)
@@ -52,8 +54,10 @@ class CameraPrior:
         """The prior for a photo that was cut from a larger one, away from its middle."""
         sigmas = self.sigmas.copy()
         sigmas[[CENTRE_X, CENTRE_Y]] = CROP_SIGMA
-        camera = replace(self.camera, focal=CROP_ZOOM * self.camera.focal)
-        return replace(self, camera=camera, sigmas=sigmas, cropped=True)
+        values = parameters(self.camera)
+        values[FOCAL] += np.log(CROP_ZOOM)
+        values[[CENTRE_X, CENTRE_Y]] -= CROP_OFFSET * np.average(CORNERS, 0, self.corner_odds)
+        return replace(self, camera=self.camera_at(values), sigmas=sigmas, cropped=True)
 
     def straightened(self) -> CameraPrior:
         """The prior for a photo whose verticals were made parallel: level, and shifted."""
@@ -123,12 +127,12 @@ def camera_prior(
     photo: Photo,
     options: Options,
     focal: tuple[float, float] | None = None,
-    guess: float | None = None,
+    percept: Percept | None = None,
 ) -> CameraPrior:
     """What the options and the photo's metadata say about the camera.
 
-    `focal` is a focal length from other evidence, and its sigma as a share. `guess` is the
-    network's, as in `Percept.lens`.
+    `focal` is a focal length from other evidence, and its sigma as a share. `percept` has the
+    network's guesses.
     """
     width, height = photo.size
     (x0, y0, x1, y1), inner = photo.content, photo.content_size
@@ -138,8 +142,8 @@ def camera_prior(
     )
     sigmas = np.array([FOCAL_SIGMA, PITCH_SIGMA, ROLL_SIGMA, *centre_sigmas, K1_SIGMA])
     common = COMMON_FOCAL * float(np.hypot(*inner))
-    if guess:
-        common, sigmas[FOCAL] = guess * float(np.sqrt(width * height)), GUESSED_FOCAL_SIGMA
+    if percept and percept.lens:
+        common, sigmas[FOCAL] = percept.lens * float(np.sqrt(width * height)), GUESSED_FOCAL_SIGMA
     if photo.exif_focal_px and not photo.tagged_focal_px:  # a doubtful tag is weighed with that
         share = sigmas[FOCAL] ** 2 / (sigmas[FOCAL] ** 2 + photo.exif_focal_sigma**2)
         common *= (photo.exif_focal_px / common) ** share
@@ -170,7 +174,8 @@ def camera_prior(
     if options.k1 is not None:
         camera, sigmas[K1] = replace(camera, k1=options.k1), 0
     tagged = photo.tagged_focal_px if sigmas[FOCAL] else None
-    return CameraPrior(camera, sigmas, tagged, cropped, photo.exif_focal_sigma)
+    prior = CameraPrior(camera, sigmas, tagged, cropped, photo.exif_focal_sigma)
+    return replace(prior, corner_odds=percept.corner_odds) if percept else prior
 
 
 def parameters(camera: Camera) -> Array:

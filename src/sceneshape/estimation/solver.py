@@ -182,11 +182,11 @@ class Problem:
     def hold_insignificant(
         self, variable: Variable[Array], sigmas: float, unaided_by: Variable[Array] | None = None
     ) -> None:
-        """Pin to zero those unknowns that lie within so many standard deviations of it."""
+        """Pin to their priors' means the unknowns within so many standard deviations of them."""
         for index in np.ravel(variable.slots[0]):
             variance = self._variance(np.arange(len(self._values)) == index, unaided_by)
-            if self._values[index] ** 2 <= sigmas**2 * variance:
-                self._values[index], self._held[index] = 0.0, True
+            if (self._values[index] - self._means[index]) ** 2 <= sigmas**2 * variance:
+                self._values[index], self._held[index] = self._means[index], True
 
     def covariance(self, function: Function, **variables: Variable[Any]) -> Array:
         """The covariance (n, n) of a function's n results at the solution."""

@@ -7,10 +7,13 @@ from dataclasses import replace
 import numpy as np
 from shapely import MultiPolygon
 
+from sceneshape.core.arrays import Array
 from sceneshape.core.evidence import Evidence
 from sceneshape.core.photo import SWEEP_WARNING, Photo
 from sceneshape.derived.reconstruction import Reconstruction
+from sceneshape.estimation.cells import Cells
 from sceneshape.estimation.scale import with_scale_sigma
+from sceneshape.estimation.sweeps import sweep_odds
 from sceneshape.model.building import Building
 from sceneshape.model.view import OUTDOOR, unfit_reason
 from sceneshape.perception.percept import Percept
@@ -20,12 +23,15 @@ BENT = ("fisheye", "sweep")  # no pinhole camera explains these
 UNKNOWN_SCALE = 1.0  # the standard deviation of a scale that is a guess
 
 
-def picture_kind(photo: Photo, percept: Percept) -> str:
+def picture_kind(photo: Photo, percept: Percept, lines: Array) -> str:
     """One of `KINDS`: outdoor, unless the tags or the odds are against it."""
     if SWEEP_WARNING in photo.warnings:
         return "sweep"
-    pinhole = BENT if photo.exact_focal_px else ()  # a panorama's view is neither
-    others = {k: p for k, p in percept.kind.items() if k not in (OUTDOOR, *pinhole)}
+    others = {kind: chance for kind, chance in percept.kind.items() if kind != OUTDOOR}
+    if photo.exact_focal_px:  # a panorama's view is not bent
+        others |= dict.fromkeys(BENT, 0.0)
+    else:
+        others["sweep"] *= np.exp(sweep_odds(lines, Cells(percept.regions, photo.size)))
     outdoor = percept.kind[OUTDOOR] >= sum(others.values())
     return OUTDOOR if outdoor else max(others, key=others.__getitem__)
 

@@ -1,9 +1,10 @@
-"""What can be said of a photo as a whole: which way is up, its kind of picture, and its lens."""
+"""What can be said of a photo as a whole: which way is up, its kind, its lens and its framing."""
 
 from __future__ import annotations
 
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -23,13 +24,17 @@ def summary(context: Array, token: Array) -> Array:
     return np.concatenate([token, moments.ravel(), [1]], dtype=np.float32)
 
 
-def overview(context: Array, token: Array) -> tuple[Array, dict[str, float], float]:
-    """The `upright`, `kind` and `lens` of a `Percept`."""
+def overview(context: Array, token: Array) -> dict[str, Any]:
+    """The `upright`, `kind`, `lens` and `corner_odds` of a `Percept`."""
     whole = summary(context, token)
-    odds = np.exp((_weights("overview") @ whole).clip(-60, 60))
+    odds, framings = (np.exp((_weights(n) @ whole).clip(-60, 60)) for n in ("overview", "framing"))
     turns, kinds = (own / own.sum() for own in np.split(odds, [TURNS]))
-    lens = float(np.exp(_weights("lens") @ whole))
-    return turns, dict(zip(KINDS, kinds.tolist(), strict=True)), lens
+    return {
+        "upright": turns,
+        "kind": dict(zip(KINDS, kinds.tolist(), strict=True)),
+        "lens": float(np.exp(_weights("lens") @ whole)),
+        "corner_odds": framings[1:].astype(float) / framings[0],
+    }
 
 
 @cache

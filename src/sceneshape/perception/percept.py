@@ -14,6 +14,7 @@ BORDERS = ("buildings", "corner", "eaves")  # between two buildings, two walls o
 ROOFS = ("flat", "shed", "gable", "hip", "mansard", "cone")
 MOST_STOREYS = 12
 KINDS = ("outdoor", "interior", "document", "aerial", "fisheye", "sweep")
+CORNERS = np.array([[-1, -1], [1, -1], [-1, 1], [1, 1]])  # of a photo, across and down
 
 
 class Region(IntEnum):
@@ -67,6 +68,8 @@ class Percept:
         default_factory=lambda: {k: float(k == "outdoor") for k in KINDS}
     )
     lens: float | None = None  # a guess of the focal length, over the root of the photo's area
+    # (4,) how many times likelier the photo looks as each of another one's CORNERS than as whole
+    corner_odds: Array = field(default_factory=lambda: np.ones(len(CORNERS)))
 
     @property
     def ignored(self) -> Array:

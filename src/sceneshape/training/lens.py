@@ -18,13 +18,11 @@ from sceneshape.core.arrays import Array
 from sceneshape.core.atomic import write_atomically
 from sceneshape.core.photo import Photo
 from sceneshape.options import Options
-from sceneshape.perception.backbone import PATCH, cache_folder, features_and_context, patch_grid
-from sceneshape.perception.heads import PATCHES
-from sceneshape.perception.overview import summary
+from sceneshape.perception.backbone import cache_folder
 from sceneshape.pipeline import draft, observe
 from sceneshape.synthetic.street import render_street
 from sceneshape.training.cache import cached
-from sceneshape.training.overview import read_pictures
+from sceneshape.training.overview import read_pictures, summary_of
 
 FIRST_SEED = 300_000  # of the rendered streets
 SURE_FOCAL = 0.11  # the sigma under which sceneshape's own measurement is taken as the truth
@@ -60,9 +58,7 @@ def examples(pixels: Array, focal: float, rng: Generator, cache: Path) -> list[t
         shares = rng.uniform(LEAST_SIDE, 1) ** rng.uniform(0.3, 1, 2) if crop else 1
         sides = (size * shares).astype(int)
         y, x = (size - sides) // 2
-        part = Photo(pixels[y : y + sides[0], x : x + sides[1]][:, :: (-1) ** crop].copy())
-        seen = part.resized(*np.multiply(patch_grid(*part.size, PATCHES), PATCH).tolist())
-        (row,) = cached(cache, "summary", seen, lambda x: [summary(*features_and_context(x)[1:])])
+        row = summary_of(pixels[y : y + sides[0], x : x + sides[1]][:, :: (-1) ** crop], cache)
         found.append((row, float(np.log(focal / np.sqrt(sides.prod())))))
     return found
 

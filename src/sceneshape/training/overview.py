@@ -98,19 +98,32 @@ def train_overview(
         grid = patch_grid(pixels.shape[1], len(pixels), round(PATCHES * rng.choice(SIZES)))
         pixels = cv2.resize(pixels, np.multiply(grid, PATCH).tolist(), interpolation=cv2.INTER_AREA)
         pixels = recoloured(pixels, rng) if rng.random() < 0.5 else pixels
-        (row,) = cached(cache, "summary", pixels, lambda x: [summary(*features_and_context(x)[1:])])
+        row = _summary(pixels, cache)
         # A view from straight above has no way up, and is best left as it is.
         rows.append((row, 0 if kind == "aerial" else turns, KINDS.index(kind)))
-    return _fit(*map(np.array, zip(*rows, strict=True)))
-
-
-def _fit(table: Array, *answers: Array) -> Array:
-    layers, units = [], table[:, :-1].std(axis=0) + 0.05
-    for answer in answers:
-        fit = LogisticRegression(C=LOOSENESS, max_iter=500).fit(table[:, :-1] / units, answer)
-        layers.append(np.c_[fit.coef_ / units, fit.intercept_])
+    table, *answers = map(np.array, zip(*rows, strict=True))
+    layers = [fit_layer(table, answer, LOOSENESS) for answer in answers]
     layers[0][0, -1] += UPRIGHT_ODDS
     return np.vstack(layers).astype(np.float16)
+
+
+def summary_of(pixels: Array, cache: Path) -> Array:
+    """A picture's summary, at the size at which the detector sees it."""
+    photo = Photo(np.ascontiguousarray(pixels))
+    size = np.multiply(patch_grid(*photo.size, PATCHES), PATCH).tolist()
+    return _summary(photo.resized(*size), cache)
+
+
+def _summary(pixels: Array, cache: Path) -> Array:
+    return cached(cache, "summary", pixels, lambda x: [summary(*features_and_context(x)[1:])])[0]
+
+
+def fit_layer(table: Array, answers: Array, looseness: float) -> Array:
+    """The weights (classes, F) of a logistic regression on summaries (N, F)."""
+    middle, units = table[:, :-1].mean(axis=0), table[:, :-1].std(axis=0) + 0.05
+    fit = LogisticRegression(C=looseness, max_iter=500)
+    fit.fit((table[:, :-1] - middle) / units, answers)
+    return np.asarray(np.c_[fit.coef_ / units, fit.intercept_ - fit.coef_ @ (middle / units)])
 
 
 def read_pictures(folder: Path) -> list[Array]:

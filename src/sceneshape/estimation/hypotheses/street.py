@@ -86,7 +86,7 @@ def initial_unknowns(
         partition,
         calibration.prior.add_to(problem, partition.camera),
         problem.add("azimuths", np.asarray(arcs.azimuth)[directions], AZIMUTH_SIGMA)[shared],
-        problem.add("bends", arcs.bend, BEND_SIGMA * arcs.curved),
+        problem.add("bends", arcs.bend, BEND_SIGMA * arcs.curved, 0),
         problem.add("log distances", np.array(starts), DISTANCE_SIGMA),
         street,
         problem.add("slopes", np.array([street.along, 0, 0]), SLOPE_SIGMAS, 0, SLOPE_TAIL),
