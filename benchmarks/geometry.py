@@ -144,7 +144,7 @@ def corner_crops(pixels: Array, focal: float) -> Samples:
         camera = sceneshape.reconstruct(part.copy()).camera
         error = abs(np.log(camera.focal / focal))
         yield "corner crop: focal length, percent", 100 * error
-        yield "corner crop: 90% intervals that hold", error < Z_90 * camera.focal_sigma
+        yield "corner crop: 90% intervals that hold", error < NINETY * camera.focal_sigma
 
 
 def saved_again(scene: Scene, known: Array) -> Samples:
