@@ -62,6 +62,19 @@ def test_neighbours_in_a_terrace_are_separate_and_flush(stage):
     )
 
 
+def test_a_house_ends_where_the_one_behind_it_stands(stage):
+    low, high = stage.box(-9, 9, 16, 4, depth=4), stage.box(-12, 12, 20.5, 16)
+    scene = stage.fit(stage.view(low, high, depth=True))
+    first, second = (building.footprint for building in scene.buildings)
+    assert (first & second).area < 1 and first.distance(second) < 1
+
+
+def test_a_penthouse_that_the_network_sets_apart_is_a_part_of_its_building(stage):
+    house, top = stage.box(-9, 9, 20, 7), stage.box(-1.8, 1.8, 23, 13, depth=3.5)
+    [building] = stage.fit(stage.view(house, top, depth=True)).buildings
+    assert len(building.blocks) == 2
+
+
 @pytest.mark.parametrize(
     ("unlike", "reasons"),
     [

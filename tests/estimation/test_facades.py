@@ -137,6 +137,13 @@ def test_a_window_and_a_door_cannot_share_a_place():
     assert [thing.accepted for thing in scene.objects] == [True, False, True]
 
 
+def test_windows_whose_boxes_overlap_end_between_them():
+    [building] = fitted(house(grid(lefts=(1, 2.4, 7), width=1.8))).buildings
+    panes = [shapely.box(*opening.box) for opening in building.openings]
+    assert len(panes) == 9
+    assert shapely.union_all(panes).area == pytest.approx(sum(pane.area for pane in panes))
+
+
 def test_rows_go_on_behind_a_tree_and_nowhere_else():
     seen = [box for box in grid() if box[0] < 7 or (box[0] == 7 and box[1] > 1)]
     scene = house(seen, tree=(9, 0, 15, 6.5))

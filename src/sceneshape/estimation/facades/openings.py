@@ -7,9 +7,9 @@ from dataclasses import replace
 from itertools import compress
 
 import numpy as np
-import shapely
 
 from sceneshape.core.arrays import Array, median
+from sceneshape.core.detections import box_intersections
 from sceneshape.derived.facades.elevation import Elevation, stacked_boxes
 from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.estimation.facades.regularity import regularised
@@ -43,7 +43,8 @@ def fitted_openings(walls: Sequence[Elevation]) -> list[Elevation]:
         found, types = regularised(boxes[rows], noise[rows], hosts[rows], doors[rows])
         for row, box, number in zip(rows.tolist(), found.tolist(), types.tolist(), strict=True):
             fitted[openings[row].id] = replace(openings[row], box=tuple(box), type=number)
-    return [replace(w, openings=tuple(fitted.get(o.id, o) for o in w.openings)) for w in walls]
+    walls = [replace(w, openings=tuple(fitted.get(o.id, o) for o in w.openings)) for w in walls]
+    return [replace(wall, openings=_apart(wall)) for wall in walls]
 
 
 def _measured(walls: list[Elevation], hosts: Array) -> tuple[Array, Array]:
@@ -74,23 +75,38 @@ def _measured(walls: list[Elevation], hosts: Array) -> tuple[Array, Array]:
 
 
 def _apart(wall: Elevation) -> tuple[Opening, ...]:
-    if len(wall.openings) < 2:
+    """Without the rivals of surer openings. One that is cut back leaves its type."""
+    if np.count_nonzero(box_intersections(wall.boxes, wall.boxes)) <= len(wall.boxes):
         return wall.openings
     scores = np.array([wall.scene.objects[opening.id].score for opening in wall.openings])
-    return tuple(compress(wall.openings, unrivalled(wall.boxes, scores)))
+    kept = unrivalled(wall.boxes, scores)
+    boxes = map(tuple, parted(wall.boxes[kept]).tolist())
+    return tuple(
+        own if own.box == box else replace(own, box=box, type=None)
+        for own, box in zip(compress(wall.openings, kept), boxes, strict=True)
+    )
 
 
 def unrivalled(boxes: Array, scores: Array) -> Array:
     """(N,) which boxes (N, 4) have a place that no surer one takes."""
-    shapes = shapely.box(*boxes.T)
-    worse, better = shapely.STRtree(shapes).query(shapes)
-    worse, better = (rows[scores[worse] < scores[better]] for rows in (worse, better))
-    shared = shapely.area(shapely.intersection(shapes[worse], shapes[better]))
-    clash = shared > SAME_PLACE * np.minimum(*shapely.area(shapes[np.array([worse, better])]))
-    kept = np.ones(len(boxes), bool)
-    for pair in sorted(np.flatnonzero(clash), key=lambda pair: -scores[worse[pair]]):
-        kept[worse[pair]] &= not kept[better[pair]]
+    order = np.argsort(-scores, kind="stable")
+    shared, kept = box_intersections(boxes[order], boxes[order]), np.ones(len(boxes), bool)
+    clash = shared > SAME_PLACE * np.minimum.outer(shared.diagonal(), shared.diagonal())
+    for worse, better in order[np.argwhere(np.tril(clash, -1))]:
+        kept[worse] &= not kept[better]
     return kept
+
+
+def parted(boxes: Array) -> Array:
+    """Boxes (N, 4), of which any two that overlap are cut back to the middle of what they share."""
+    boxes = boxes.copy()
+    for pair in np.argwhere(np.tril(box_intersections(boxes, boxes), -1)):
+        low, high = boxes[pair, :2].max(axis=0), boxes[pair, 2:].min(axis=0)
+        if (low < high).all():
+            axis = ((high - low) / (boxes[pair, 2:] - boxes[pair, :2]).min(axis=0)).argmin()
+            first, second = pair[boxes[pair, axis].argsort()]
+            boxes[first, 2 + axis] = boxes[second, axis] = (low + high)[axis] / 2
+    return boxes
 
 
 def moved_objects(

@@ -20,10 +20,12 @@ from sceneshape.estimation.hypotheses.footprints import (
     corners,
     host_of,
     is_simple,
+    plot_of,
 )
 from sceneshape.estimation.hypotheses.fronts import Front, find_fronts
 from sceneshape.estimation.hypotheses.gables import cross_gables
 from sceneshape.estimation.hypotheses.instances import Instances
+from sceneshape.estimation.hypotheses.party_walls import clear_of, hosts, least_plot
 from sceneshape.estimation.hypotheses.roofs import Covered, cover, eaves_heights
 from sceneshape.estimation.hypotheses.silhouette import RegionGrid, Target
 from sceneshape.estimation.structure import Structure
@@ -58,20 +60,29 @@ def propose_buildings(
         return host_of(front, behind(front)) is not None, -float(area)
 
     blocks: dict[int, list[tuple[Outline, Covered]]] = {}
+    plots = [(front.building, least_plot(front)) for front in fronts if _is_sure(front)]
     for front in sorted(fronts, key=rank):
-        others = [own for id, found in blocks.items() if id != front.building for own, _ in found]
-        taken = shapely.union_all([shapely.Polygon(corners(own)) for own in others])
+        taken = [plot for id, plot in plots if id != front.building]
         found = list(_blocks(front, behind(front), taken, structure, grid, instances, MOST_STEPS))
         if found:
             found.sort(key=lambda block: (block[1].perched, -block[1].cells))
             blocks.setdefault(front.building, []).extend(found)
+            plots += [(front.building, plot_of(own)) for own, _ in found]
+    built = {id: [plot_of(own) for own, _ in blocks[id]] for id in blocks}
+    for part, host in hosts({id: shapely.union_all(own) for id, own in built.items()}).items():
+        log.debug("building %d stands in building %d, and becomes a part of it", part, host)
+        blocks[host] += blocks.pop(part)
     return tuple(_building(id, blocks[id], structure, instances) for id in sorted(blocks))
+
+
+def _is_sure(front: Front) -> bool:
+    return any(wall.evidence.known and wall.length > 2 * NARROWEST for wall in front.walls)
 
 
 def _blocks(
     front: Front,
     behind: list[Wall],
-    taken: shapely.Geometry,
+    taken: list[shapely.Geometry],
     structure: Structure,
     grid: RegionGrid,
     instances: Instances,
@@ -86,9 +97,10 @@ def _blocks(
     heights = eaves_heights(there_and_back, target, foot, 40)
     rough = float(heights[target.flat_odds(there_and_back, heights).argmax()])
     front = _with_hidden_ends(front, target, rough)
-    outline = complete(front, target, rough, behind, taken)
+    outline = complete(front, target, rough, behind, shapely.union_all(taken))
     if not is_simple(outline):
         return
+    outline = clear_of(outline, front, taken)
     covered = cover(
         outline,
         target,

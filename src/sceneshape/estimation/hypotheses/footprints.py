@@ -70,7 +70,7 @@ def complete(
             walls = max(options, key=lambda option: odds(close(option[0])) - option[1])[0]
     best, outline = -np.inf, _extruded(walls, 0.1)
     if two_sided and is_simple(boxed := _parallelogram(walls)):
-        depth = shapely.Polygon(corners(boxed)).area / max(wall.length for wall in boxed)
+        depth = plot_of(boxed).area / max(wall.length for wall in boxed)
         if depth > SHALLOW:
             return boxed
         # The short side may be only a pier, with the block going on behind it.
@@ -85,6 +85,10 @@ def complete(
 
 def corners(outline: Outline) -> Array:
     return np.vstack([wall.path[:-1] for wall in outline])
+
+
+def plot_of(outline: Outline) -> shapely.Polygon:
+    return shapely.Polygon(corners(outline))
 
 
 def is_simple(outline: Outline) -> bool:

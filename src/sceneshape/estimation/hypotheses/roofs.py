@@ -87,12 +87,9 @@ def cover(outline: Outline, target: Target, foot: float, kinds: Array, usual: fl
     coarse = eaves_heights(points, target, foot, COARSE)
     table, places = target.odds(points, planes, coarse)
     totals = table.sum(axis=-1)
-    rivals = np.argsort(
-        -((totals - _low(coarse - foot, usual)).max(axis=1) + priors), kind="stable"
-    )[:RIVALS]
-    fine = coarse[(totals[rivals] - _low(coarse - foot, usual)).argmax(axis=1), None] + FINE * (
-        coarse[1] - coarse[0]
-    )
+    rough = totals - _low(coarse - foot, usual)
+    rivals = np.argsort(-(rough.max(axis=1) + priors), kind="stable")[:RIVALS]
+    fine = coarse[rough[rivals].argmax(axis=1), None] + FINE * (coarse[1] - coarse[0])
     fine = np.maximum(fine, coarse[0])
     odds = target.odds(points, [planes[rival] for rival in rivals], fine)[0].sum(axis=-1)
     odds = odds + _lined(outline, fine) - _low(fine - foot, usual) + priors[rivals, None]
