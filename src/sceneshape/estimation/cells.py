@@ -95,3 +95,11 @@ def among(labels: Array, wanted: tuple[int, ...]) -> Array:
 
 def grown(mask: Array, cells: int = 1) -> Array:
     return np.asarray(cv2.dilate(mask.astype(np.uint8), np.ones((3, 3)), iterations=cells) > 0)
+
+
+def nearest(values: Array, known: Array) -> tuple[Array, Array]:
+    """At each cell (h, w), the value of the nearest known cell, and the distance to it."""
+    distances, labels = cv2.distanceTransformWithLabels(
+        (~known).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    return values[known].take(np.asarray(labels, int) - 1), distances

@@ -25,6 +25,11 @@ class Site:
         ids = [id for building in self.buildings for id in building.surface_ids]
         return 1 + max([GROUND_ID, *ids, *(each.id for each in self.free_surfaces)])
 
+    @property
+    def known_ground(self) -> Ground | None:
+        """The ground, unless none of it was seen and no building stands on it."""
+        return self.ground if self.ground and (self.ground.seen or self.buildings) else None
+
     def moved(self, move: Similarity) -> Site:
         """The site in another frame. Move its views alike."""
         return Site(

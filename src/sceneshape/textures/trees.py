@@ -46,6 +46,6 @@ class Trees:
         firsts = np.arange(0, table.size, table.shape[1]).repeat(len(self.roots))
         nodes = self.roots[None].repeat(len(table), axis=0).ravel()
         for _ in range(self.depth):
-            above = flat[firsts + self.columns[nodes]] > self.thresholds[nodes]
-            nodes = children[nodes + nodes + above]
+            above = flat.take(firsts + self.columns.take(nodes)) > self.thresholds.take(nodes)
+            nodes = children.take(nodes + nodes + above)
         return np.asarray(self.values[nodes].reshape(-1, len(self.roots)).sum(axis=1))

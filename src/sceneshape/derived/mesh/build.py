@@ -53,6 +53,6 @@ def _pieces(scenes: Sequence[Reconstruction]) -> list[Piece]:
     for thing in site.things:
         pieces += thing_pieces(sources, thing, site.ground)
     pieces = [piece for piece in pieces if len(piece.faces)]
-    if site.ground and (site.ground.seen or site.buildings):
-        pieces.insert(0, ground_piece(sources, site.ground, pieces))
+    if ground := site.known_ground:
+        pieces.insert(0, ground_piece(sources, ground, pieces))
     return pieces

@@ -31,7 +31,7 @@ LEAST_CROWN = 1.0, 0.14  # the radius of a clump that gets a trunk: in metres, a
 
 def foliage_pieces(source: Source, surface: Surface, role: Role) -> list[Piece]:
     """Low clumps are bushes, high ones share a trunk, and a twig in the air is left out."""
-    scene, ground = source.scene, source.scene.site.ground
+    scene, ground = source.scene, source.scene.site.known_ground
     pixels, radii = _discs(surface.outline, scene.photo.size)
     rays = scene.camera.rays(pixels)
     depths = surface.geometry.intersect(rays)[0]
@@ -43,7 +43,7 @@ def foliage_pieces(source: Source, surface: Surface, role: Role) -> list[Piece]:
         free &= ~shapely.contains_xy(building.footprint, centres[:, :2])
     centres, radii = centres[free], radii[free]
     halves, trunks = np.repeat(radii[:, None], 3, axis=1), []
-    if ground and (ground.seen or scene.buildings):
+    if ground:
         kept = np.zeros(len(radii), bool)
         for plant in _plants(centres, radii):
             if (trunk := _support(centres, halves, plant, ground)) is not None:

@@ -12,7 +12,7 @@ from sceneshape.core.arrays import Array
 from sceneshape.core.charts import GRID, Chart, ray_region
 from sceneshape.core.evidence import Evidence
 from sceneshape.core.forms import Facets, Relief
-from sceneshape.core.outlines import polygons
+from sceneshape.core.outlines import hull_of, polygons
 from sceneshape.derived.mesh.crops import crop_tile, part_colour
 from sceneshape.derived.mesh.foliage import foliage_pieces
 from sceneshape.derived.mesh.nodes import Piece, Role, weld
@@ -119,7 +119,7 @@ def _block(flat: MultiPolygon, base: Array) -> tuple[shapely.Geometry, float]:
     shapes = [flat]
     for points in map(shapely.get_coordinates, shapely.get_parts(lower)):
         under = np.column_stack([points[:, 0], np.interp(points[:, 0], *base.T)])
-        shapes.append(shapely.multipoints(np.vstack([points, under])).convex_hull)
+        shapes.append(hull_of(np.vstack([points, under])))
     thickness = 2 * flat.area / flat.length  # a pole's width, and half a square's
     return shapely.union_all(shapes).simplify(0.02 * flat.area**0.5), min(thickness, MOST_THICKNESS)
 

@@ -14,7 +14,7 @@ from sceneshape.core.camera import Camera
 from sceneshape.core.detections import FLAT_PARTS
 from sceneshape.core.forms import Relief
 from sceneshape.core.outlines import trace
-from sceneshape.estimation.cells import grown
+from sceneshape.estimation.cells import grown, nearest
 from sceneshape.estimation.free.priors import Depth, pooled
 
 MOST_NODES = 4000  # of all reliefs together, which keeps the mesh small
@@ -72,14 +72,6 @@ class Piece:
     def outline(self) -> MultiPolygon:
         ends = (self.corner + np.array([(0, 0), self.mask.shape[::-1]])) * self.step
         return trace(self.mask, tuple(ends.ravel()), LEAST_ISLAND)
-
-
-def nearest(values: Array, known: Array) -> tuple[Array, Array]:
-    """At each cell (h, w), the value of the nearest known cell, and the distance to it."""
-    distances, labels = cv2.distanceTransformWithLabels(
-        (~known).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
-    )
-    return values[known].take(np.asarray(labels, int) - 1), distances
 
 
 def relief(piece: Piece, depth: Depth, camera: Camera, leafy: bool = False) -> Relief:

@@ -21,9 +21,9 @@ from sceneshape.core.evidence import Evidence
 from sceneshape.core.forms import Form, Plane
 from sceneshape.core.outlines import fill
 from sceneshape.derived.reconstruction import Reconstruction
-from sceneshape.estimation.cells import Cells, grown
+from sceneshape.estimation.cells import Cells, grown, nearest
 from sceneshape.estimation.free.backdrop import Backdrop
-from sceneshape.estimation.free.pieces import LEAST_CORE, Piece, nearest, relief
+from sceneshape.estimation.free.pieces import LEAST_CORE, Piece, relief
 from sceneshape.estimation.free.planes import upright_planes
 from sceneshape.estimation.free.priors import AROUND, UNKNOWN_SIGMA, Depth, beyond_jumps
 from sceneshape.estimation.things.standing import street_heading
@@ -158,8 +158,8 @@ def _body(
     piece: Piece, plane: Plane, region: int, scene: Reconstruction, backdrop: Backdrop
 ) -> Body:
     """Only what stands is in the mesh: on the ground, or on a building as a spire does."""
-    ground, height = scene.site.ground, len(piece.mask)
-    if not ground or not (ground.seen or scene.buildings):
+    ground, height = scene.site.known_ground, len(piece.mask)
+    if not ground:
         return "sheet"
     columns = np.flatnonzero(piece.mask.any(axis=0))
     below = piece.corner[1] + height - piece.mask[::-1, columns].argmax(axis=0)

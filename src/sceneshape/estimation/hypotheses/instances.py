@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from sceneshape.core.arrays import Array
+from sceneshape.estimation.cells import nearest
 from sceneshape.perception.buildings import separate_buildings
 from sceneshape.perception.percept import Percept
 
@@ -46,10 +47,9 @@ def find_instances(percept: Percept) -> Instances:
     def means(grid: Array) -> Array:
         return np.asarray(members @ cv2.resize(grid, built.shape[::-1])[built])
 
-    nearest: Array = cv2.distanceTransformWithLabels(
-        (~built).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
-    )[1]
-    owners, size = ids[nearest - 1].astype(np.int16), percept.regions.shape[1::-1]
+    labels = np.zeros(built.shape, np.int16)
+    labels[built] = ids
+    owners, size = nearest(labels, built)[0], percept.regions.shape[1::-1]
     storeys = means(percept.storeys)
     return Instances(
         cv2.resize(owners, size, interpolation=cv2.INTER_NEAREST_EXACT),
