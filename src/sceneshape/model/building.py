@@ -44,6 +44,10 @@ class Building:
         return self.reason == "ok"
 
     @property
+    def reasons(self) -> list[str]:
+        return [] if self.usable else self.reason.split("; ")
+
+    @property
     def storeys(self) -> int | None:
         """From the ground to the eaves, without cellars and attics."""
         return len(self.levels) or None
@@ -77,6 +81,11 @@ class Building:
     def footprint(self) -> shapely.Geometry:
         """That of all its blocks, in the world's X and Y."""
         return shapely.union_all([block.footprint for block in self.blocks])
+
+    def doubting(self, reason: str) -> Building:
+        """The building with one more reason against it."""
+        reasons = dict.fromkeys([*self.reasons, reason])
+        return replace(self, reason="; ".join(reasons))
 
     def block_of(self, wall: Wall) -> Block:
         return next(block for block in self.blocks if wall in block.walls)

@@ -126,6 +126,13 @@ def test_given_storeys_settle_a_doubt(street):
     assert (house.levels, house.storeys_evidence, house.usable) == ((0, 3, 6), Evidence.GIVEN, True)
 
 
+def test_a_building_that_runs_into_another_is_in_doubt_until_that_gives_way(street):
+    into = Edge(wall=101, end="right", pixel=street.pixel(2, 20, 4)), Storeys(wall=101, count=3)
+    assert street.edited(*into).buildings[0].reason == "it runs into building 1"
+    away = Edge(wall=201, end="left", pixel=street.pixel(1.8, 20, 4))
+    assert street.edited(*into, away).buildings[0].usable
+
+
 def test_an_edit_finds_its_wall_by_its_pixel_when_the_ids_have_changed(street):
     for stale in (101, 999):
         scene = street.edited(Eaves(wall=stale, at=street.pixel(3, 20, 4), metres=5))

@@ -1,13 +1,15 @@
 """Edits through the whole pipeline, on a rendered street."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from pytest import approx
 
 from sceneshape.derived.dimensions import front_of, size_of
-from sceneshape.edits import Building, Depth, Eaves, Foot, Split
+from sceneshape.derived.mesh import bare_nodes
+from sceneshape.edits import Building, Delete, Depth, Eaves, Foot, Roof, Split, Width
 from sceneshape.exports.scene_json import plain
 from sceneshape.hints import Hints, Length
 from sceneshape.inputs.hints import hints_from_json, hints_to_json
@@ -89,3 +91,65 @@ def test_a_building_that_an_edit_hides_keeps_its_storeys(drafted):
         assert (new.storeys, new.reason) == (old.storeys, old.reason)
     ids = [opening.id for building in after.buildings for opening in building.openings]
     assert len(ids) == len(set(ids))
+
+
+def edited(drafted, *edits, **hints):
+    return finish(drafted, Options(hints=Hints(edits=edits, **hints)))
+
+
+@pytest.fixture(scope="module")
+def fronts():
+    """Houses of three storeys, seen whole."""
+    plain = {"pitch_deg": 8, "roll_deg": 0, "yaw_deg": 0, "focal": 420, "trees": 0, "cars": 0}
+    return draft(observe(render_street(1, layout="frontal", storeys=3, **plain).photo), Options())
+
+
+def tallest(scene):
+    return max((b for b in scene.buildings if b.usable), key=lambda b: len(b.openings))
+
+
+def test_what_an_edit_uncovers_puts_nothing_into_the_mesh(fronts):
+    def loose(scene):
+        return {node.surface for node in bare_nodes(scene) if node.name.startswith("other")}
+
+    before = edited(fronts)
+    house = tallest(before)
+    id = front_of(house).id
+    lower, narrower = Eaves(wall=id, metres=3), Width(wall=id, metres=size_of(house)[0] / 2)
+    for edit in (lower, narrower, Delete(wall=id)):
+        after = edited(fronts, edit)
+        assert loose(after) <= loose(before), edit
+    assert after.view.ignored.covers(before.surface(id).outline.centroid)  # nor into a texture
+
+
+def test_a_height_invents_no_storey_and_no_dormer(fronts):
+    house = tallest(edited(fronts))
+    id, top = front_of(house).id, max(house.openings, key=lambda opening: opening.box[3])
+
+    def at(metres, *more):
+        scene = edited(fronts, Eaves(wall=id, metres=metres), *more)
+        return next(b for b in scene.buildings if b.id == house.id)
+
+    assert at(house.height_m).usable
+    assert at(house.height_m + 4).levels == house.levels
+    for share in (0.25, 0.75):
+        cut = at(top.box[3] - share * top.height, Roof(wall=id, roof="mansard"))
+        assert "cut through a window" in cut.reason
+        assert top.id not in [opening.id for opening in cut.openings]
+        assert not [part for part in cut.walls[0].installations if part.kind == "dormer"]
+
+
+def test_eaves_that_were_found_too_low_take_in_the_windows_above(fronts):
+    house = tallest(edited(fronts))
+    id = front_of(house).id
+    low = tuple(
+        replace(b, blocks=tuple(replace(k, eaves=house.levels[-1]) for k in b.blocks))
+        for b in fronts.sketch.buildings
+    )
+    sketch = fronts.sketch.updated(buildings=low)
+    wrong = replace(fronts, sketch=sketch, unedited=fronts.furnish(sketch))
+    storeys = [
+        next(b.storeys for b in edited(wrong, *edits).buildings if b.id == house.id)
+        for edits in ([], [Eaves(wall=id, metres=house.height_m)])
+    ]
+    assert storeys == [house.storeys - 1, house.storeys]

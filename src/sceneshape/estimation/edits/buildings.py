@@ -20,6 +20,7 @@ from sceneshape.core.sizes import STOREY
 from sceneshape.derived.dimensions import axes_of, extent_of, front_of, ridge_points, size_of
 from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.estimation.edits import blocks
+from sceneshape.estimation.edits.clashes import with_collisions
 from sceneshape.estimation.edits.sight import EditError, Sight, applying
 from sceneshape.estimation.hypotheses.buildings import IDS_EACH
 from sceneshape.estimation.hypotheses.footprints import USUAL_DEPTH
@@ -46,7 +47,8 @@ def edit_buildings(
     for index, edit in enumerate(scene.hints.edits):
         with applying(edit, index):
             site.apply(edit, index)
-    return tuple(site.buildings[id] for id in sorted(site.buildings)), site.storeys
+    buildings = [site.buildings[id] for id in sorted(site.buildings)]
+    return tuple(with_collisions(buildings, scene.buildings, metre)), site.storeys
 
 
 class _Site:

@@ -17,6 +17,7 @@ from sceneshape.core.points import Point, enclosed
 from sceneshape.core.sizes import CAR_LENGTH, CAR_WIDTH, HEIGHTS
 from sceneshape.derived.dimensions import thing_corners
 from sceneshape.derived.reconstruction import Reconstruction
+from sceneshape.estimation.edits.clashes import RUNS_INTO, THROUGH_EAVES, shares_over_roof
 from sceneshape.estimation.edits.sight import EditError, Sight, applying
 from sceneshape.model.building import Building
 from sceneshape.model.opening import Box, Installation, Opening
@@ -47,6 +48,7 @@ def edit_details(scene: Reconstruction, storeys: dict[int, int]) -> Reconstructi
                     details.remove(edit)
                 case edits.Erase():
                     details.erase(enclosed(edit.region))
+    details.keep_under_roofs()
     return scene.updated(
         buildings=tuple(details.buildings.values()),
         things=tuple(details.things.values()),
@@ -64,11 +66,12 @@ def _with_storeys(building: Building, count: int) -> Building:
         )
     even = tuple(np.linspace(0, height, count + 1)[:-1].tolist())
     sure = building.blocks[0].eaves_evidence.known
+    reasons = [each for each in building.reasons if each.startswith(RUNS_INTO)]
     return replace(
         building,
         levels=building.levels if building.storeys == count else even,
         storeys_evidence=Evidence.GIVEN,
-        reason="ok" if sure else "its top is not seen",
+        reason="; ".join(reasons + ["its top is not seen"] * (not sure)) or "ok",
     )
 
 
@@ -154,6 +157,14 @@ class _Details:
         self._drop({id for id, shape in shown.items() if region.covers((shape & frame).centroid)})
         for id in self.free:
             self._cut(id, region)
+
+    def keep_under_roofs(self) -> None:
+        """Take out the openings that reach above eaves or a roof which the user has set."""
+        for id, building in list(self.buildings.items()):
+            over = dict(shares_over_roof(building))
+            self._drop(over)
+            if any(share < 1 for share in over.values()):
+                self.buildings[id] = self.buildings[id].doubting(THROUGH_EAVES)
 
     def _cut(self, id: int, region: shapely.Geometry) -> None:
         surface = self.free[id]

@@ -9,6 +9,7 @@ import numpy as np
 from sceneshape.core.arrays import Array
 from sceneshape.core.evidence import Evidence
 from sceneshape.core.forms import FAR
+from sceneshape.core.outlines import fill
 from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.estimation.cells import IGNORED, Cells
 from sceneshape.perception.percept import Region
@@ -46,6 +47,9 @@ def draw_backdrop(scene: Reconstruction, cells: Cells) -> Backdrop:
     built, ground = cells.mask(Region.WALL, Region.ROOF), cells.mask(Region.GROUND)
     # A wall that shows where the site has none is a spire, a far building or a garden wall.
     standing = cells.mask(*STANDING) | built & ~upright | ground & (owner < 0)
+    masked = np.zeros(upright.shape, np.uint8)  # also what an edit has taken from a building
+    fill(masked, scene.view.ignored, 1, tuple(1 / cells.step))
+    standing &= masked == 0
     bare = np.where(upright, built, ground) & (depth < FAR)
     return Backdrop(
         owner, np.log(depth), np.array([*sigmas, 1], np.float32).take(owner), upright,
