@@ -77,6 +77,13 @@ class Eaves(OnWall):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Scale(OnWall):
+    """The whole scene takes the scale at which the eaves are so high."""
+
+    metres: float
+
+
+@dataclass(frozen=True, kw_only=True)
 class Ridge(OnWall):
     pixel: Point | None = None
     metres: float | None = None

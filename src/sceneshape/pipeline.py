@@ -25,7 +25,7 @@ from sceneshape.estimation.repeats.focal import focal_of_copies
 from sceneshape.estimation.subject import NO_STREET_OBJECTS, discounted, picture_kind
 from sceneshape.estimation.turning import Turn, given_turns
 from sceneshape.inputs.arguments import Arguments, read_arguments
-from sceneshape.inputs.plausibility import check_camera_height
+from sceneshape.inputs.plausibility import check_given_metres
 from sceneshape.model.view import OUTDOOR, View
 from sceneshape.options import Options
 from sceneshape.perception.corrections import added_objects, allowed, corrected
@@ -63,7 +63,6 @@ def run_with_draft(photo: Photo, options: Options) -> tuple[Scene, Draft]:
     with one_blas_thread():
         drafted = draft(observe(photo, options.model), options)
         scene = finish(drafted, options)
-    check_camera_height(scene, options.camera_height)
     return scene, drafted
 
 
@@ -158,6 +157,7 @@ def finish(draft: Draft, options: Options) -> Scene:
     turn = Turn(draft.sketch.view.turns, draft.photo.size)
     upright = turn.options(options, draft.photo)
     scene, storeys = with_edited_buildings(draft.sketch, draft.unedited, draft.furnish, upright)
+    check_given_metres(scene, options)
     scene = discounted(edit_details(scene, storeys) if options.hints.edits else scene)
     warnings = *scene.photo.warnings, *caveats(scene), *scene.warnings
     scene = replace(scene, warnings=warnings).seen_as(scene)

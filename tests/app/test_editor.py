@@ -133,6 +133,8 @@ def test_buildings_openings_and_things_come_and_go(editing, browser):
     assert moved["corners"] != door["corners"]
     page.keyboard.press("Delete")
     assert not own("openings")
+    page.keyboard.press("Delete")  # the selection has not passed to its building
+    assert user.building(id)
 
     page.tool("Person", "Add")
     page.tap((120, 460))
@@ -192,6 +194,25 @@ def test_every_hint_is_drawn_and_a_length_sets_the_scale(editing, photo):
     assert "origin" not in user.scene["hints"]
     page.select_option("#layer", "Layout")
     page.wait_for_selector("#legend >> text=ground")
+
+
+def test_a_typed_height_scales_the_scene_and_a_length_drawn_again_is_replaced(editing):
+    user = editing()
+    page, id = user.page, user.add_house()
+    height, width = user.figure(id, "height"), user.figure(id, "width")
+    user.type("height", "6")
+    page.click("#scale-scene")
+    assert [edit["edit"] for edit in user.scene["hints"]["edits"]] == ["building", "scale"]
+    assert user.figure(id, "width") == approx(width * 6 / height)
+    assert page.input_value("#field-height") == "6 m"
+    page.click("#undo")
+    assert user.figure(id, "width") == approx(width)
+    for metres, ends in ((3, [(240, 300), (400, 300)]), (0.9, [(242, 299), (401, 302)])):
+        page.tool("Known length")
+        page.tap(*ends)
+        page.keyboard.type(f"{metres}\n")
+        assert [length["metres"] for length in user.scene["hints"]["lengths"]] == [metres]
+    page.wait_for_selector("#status.refused >> text=usual size")
 
 
 def test_a_drag_is_live_and_the_keyboard_drags_too(editing):

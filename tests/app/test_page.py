@@ -10,12 +10,15 @@ from PIL import Image
 from shapely.affinity import scale
 
 from sceneshape.app.drawing import css
+from sceneshape.app.index import Entry, render_index
 from sceneshape.app.layers import photo_layers
 from sceneshape.app.page import render_report
 from sceneshape.app.state import scene_state
 from sceneshape.core.evidence import Evidence
 from sceneshape.core.photo import Photo
 from sceneshape.core.place import Place
+from sceneshape.estimation.caveats import NO_BUILDING
+from sceneshape.model.building import CUT
 from sceneshape.model.site import Site
 from sceneshape.synthetic.street import render_street
 
@@ -70,6 +73,24 @@ def test_a_doubtful_or_assumed_number_is_never_called_measured(scene):
     assert words(scene, cut) == ("unknown", "unknown")
     unscaled = scene.updated(camera=replace(scene.camera, scale_source="assumed"))
     assert words(unscaled, replace(sure, reason="ok")) == ("estimated", "measured")
+
+
+def test_a_building_that_the_frame_cuts_has_lower_bounds_and_is_not_doubtful(scene):
+    facade = max(scene.facades, key=lambda each: len(each.windows))
+    whole = facade.elevation.building
+    blocks = tuple(replace(block, eaves_evidence=Evidence.ASSUMED) for block in whole.blocks)
+    cut = replace(whole, blocks=blocks, storeys_evidence=Evidence.ASSUMED, reason=CUT)
+    scene = scene.updated(buildings=(cut,))
+    [state], row = scene_state(scene)["buildings"], max(scene.facades, key=lambda f: len(f.windows))
+    assert (state["doubt"], state["cut"], row.storeys_lower_bound) == (None, True, True)
+    assert state["figures"]["storeys"]["least"] == row.storeys
+    assert state["blocks"][0]["figures"]["height"]["least"] >= row.height_m - 1e-3
+    assert cut.doubting("it may be more than one building").doubtful
+
+
+def test_a_photo_without_a_building_is_not_called_done():
+    rows = data_of(render_index([Entry("a.jpg", "done", NO_BUILDING), Entry("b.jpg", "done")]))
+    assert [row[1] for row in rows["rows"]] == ["no building", "done"]
 
 
 def test_every_colour_of_a_layer_is_in_its_legend():

@@ -1,6 +1,6 @@
 """What the page says and draws of each building."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,6 +35,7 @@ class Figure:
     value: float | str | None
     word: str  # one of `WORDS`, or "doubtful"
     sigma: float = 0.0
+    least: float | None = None  # of one that is unknown: what the photo shows of it
 
 
 def describe_building(scene: Reconstruction, building: Building) -> dict[str, Any]:
@@ -44,7 +45,8 @@ def describe_building(scene: Reconstruction, building: Building) -> dict[str, An
     largest = max(seen.values(), key=lambda surface: surface.outline.area, default=None)
     return {
         "id": building.id,
-        "doubt": None if building.usable else building.reason,
+        "doubt": building.reason if building.doubtful else None,
+        "cut": not (building.usable or building.doubtful),
         "foot": building.foot,
         "front": front_of(building).id,
         "outline": outline_path(outline),
@@ -80,13 +82,30 @@ def _figures(scene: Reconstruction, building: Building) -> Iterator[tuple[str, F
         depths.append(wall.length_evidence if abs(facing) < SQUARE else Evidence.ASSUMED)
         depths += [wall.evidence] * bool(facing > SQUARE)
     depth = min(depths, key=lambda evidence: (evidence != Evidence.GIVEN, evidence))
-    share = float(np.hypot(scene.camera.scale_sigma, front.distance_sigma))
+    share = _share(scene, building)
     evidences = front.length_evidence, depth
     for name, size, evidence in zip(("width", "depth"), size_of(building), evidences, strict=True):
         sigma = 0.0 if _typed(scene, name, size) else share * size
-        yield name, Figure(float(size), _word(scene, building, evidence), float(sigma))
+        least = _seen(scene, [front], "width_m") if name == "width" else None
+        yield name, Figure(float(size), _word(scene, building, evidence), float(sigma), least)
     word = _word(scene, building, building.storeys_evidence, metres=False)
-    yield "storeys", Figure(building.storeys, word if building.storeys else WORDS[Evidence.NONE])
+    word = word if building.storeys else WORDS[Evidence.NONE]
+    yield (
+        "storeys",
+        Figure(building.storeys, word, least=_seen(scene, building.blocks[0].walls, "storeys")),
+    )
+
+
+def _seen(scene: Reconstruction, walls: Sequence[Wall], column: str) -> float | None:
+    """The most that these walls have in a column of ``facades.csv``, if their place is known."""
+    ids = {wall.id for wall in walls if wall.evidence.known}
+    own = (getattr(each, column) for each in measure_facades(scene) if each.surface in ids)
+    return max(filter(None, own), default=None)
+
+
+def _share(scene: Reconstruction, building: Building) -> float:
+    """The standard deviation of a building's lengths, as a share of them."""
+    return float(np.hypot(scene.camera.scale_sigma, front_of(building).distance_sigma))
 
 
 def _typed(scene: Reconstruction, name: str, metres: float) -> bool:
@@ -99,7 +118,7 @@ def _word(
     scene: Reconstruction, building: Building, evidence: Evidence, metres: bool = True
 ) -> str:
     if evidence in (Evidence.MEASURED, Evidence.INFERRED):
-        if not building.usable:
+        if building.doubtful:
             return "doubtful"
         if metres and scene.camera.scale_source == "assumed":
             return WORDS[Evidence.INFERRED]
@@ -110,7 +129,15 @@ def _block(
     scene: Reconstruction, building: Building, block: Block, seen: dict[int, Surface]
 ) -> dict[str, Any]:
     roof, share = block.roof, building.height_sigma_m / max(building.height_m, 1e-9)
-    height = Figure(block.eaves, _word(scene, building, block.eaves_evidence), share * block.eaves)
+    share = share or _share(scene, building)  # a typed height says nothing of the others
+    word, least = (
+        _word(scene, building, block.eaves_evidence),
+        _seen(scene, block.walls, "height_m"),
+    )
+    height = Figure(block.eaves, word, share * block.eaves, least)
+    typed = block.eaves_evidence == Evidence.GIVEN and _typed(scene, "eaves", block.eaves)
+    if typed or _typed(scene, "scale", block.eaves):
+        height = Figure(block.eaves, WORDS[Evidence.GIVEN])
     set_ridges = {edit.wall for edit in scene.hints.edits if isinstance(edit, Ridge)}
     evidence = roof.evidence  # choosing a kind of roof does not give its height
     if evidence == Evidence.GIVEN and set_ridges.isdisjoint(wall.id for wall in block.walls):

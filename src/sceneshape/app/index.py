@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from sceneshape.app.document import document
 from sceneshape.app.wording import counted
+from sceneshape.estimation.caveats import NO_BUILDING, NO_STREET
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ def _row(entry: Entry) -> list[str | None]:
     status, cause = entry.status, entry.cause
     if entry.doubtful and status != "failed":
         status, cause = "doubtful", f"{counted(entry.doubtful, 'doubtful building')}. {cause}"
+    elif status == "done" and (NO_BUILDING in cause or NO_STREET in cause):
+        status = "no building"
     return [entry.name, status, cause.strip(), _link(entry.page), _link(entry.thumbnail)]
 
 

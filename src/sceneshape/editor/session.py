@@ -56,7 +56,10 @@ class Session:
         return self._state(self.history.read())
 
     def change(self, request: dict[str, Any]) -> dict[str, Any]:
-        """Make one change and save it. A ``preview`` is only shown."""
+        """Make one change and save it. A ``preview`` is only shown.
+
+        What is added takes the place of the hints of its kind whose indices are in ``replaces``.
+        """
         try:
             with self.history.lock:
                 steps = self.history.read()
@@ -82,7 +85,10 @@ class Session:
         if kind == "origin":
             record[kind] = value if action == "add" else None
         elif action == "add":
-            record[kind] = [*own, _with_metres(value)]
+            replaced = request.get("replaces")
+            replaced = replaced if isinstance(replaced, list) else []
+            kept = (each for index, each in enumerate(own) if index not in replaced)
+            record[kind] = [*kept, _with_metres(value)]
         else:
             record[kind] = [each for index, each in enumerate(own) if index != value]
         hints = hints_from_json(record)
@@ -99,7 +105,7 @@ class Session:
 
     def _state(self, steps: Steps) -> dict[str, Any]:
         scene, fault = self._shown(steps.hints)
-        self.source.doubtful = [building.id for building in scene.buildings if not building.usable]
+        self.source.doubtful = [building.id for building in scene.buildings if building.doubtful]
         return {
             "scene": scene_state(scene) | {"hints": hints_to_json(steps.hints)},
             "session": {

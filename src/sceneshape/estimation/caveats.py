@@ -8,6 +8,8 @@ from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.model.view import unfit_reason
 
 STREET_SHARE = 0.05  # of the photo: with less wall and ground, it shows no street
+NO_STREET = "No street was found: the photo shows next to no wall or ground."
+NO_BUILDING = "No building was found."
 
 
 def caveats(scene: Reconstruction) -> Iterator[str]:
@@ -21,9 +23,9 @@ def caveats(scene: Reconstruction) -> Iterator[str]:
     measured = [surface for surface in scene.surfaces if surface.evidence == Evidence.MEASURED]
     street += [surface for surface in measured if surface.kind == "other"]
     if sum(s.outline.area for s in street) < STREET_SHARE * camera.width * camera.height:
-        yield "No street was found: the photo shows next to no wall or ground."
+        yield NO_STREET
     elif not scene.buildings:
-        yield "No building was found."
+        yield NO_BUILDING
     if not scene.textures:
         yield "Nothing repeats in this photo, so the scene rests on lines and regions alone."
     if not measured:

@@ -19,6 +19,9 @@ from sceneshape.model.opening import Opening
 from sceneshape.model.roof import RoofKind
 from sceneshape.model.wall import Wall
 
+CUT = "its top or its foot is not seen"
+UNSURE = "its storeys cannot be counted for sure"
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Building:
@@ -42,6 +45,11 @@ class Building:
     @property
     def usable(self) -> bool:
         return self.reason == "ok"
+
+    @property
+    def doubtful(self) -> bool:
+        """Whether it may be wrong. One that is only seen in part is neither this nor usable."""
+        return not self.usable and set(self.reasons) not in ({CUT}, {CUT, UNSURE})
 
     @property
     def reasons(self) -> list[str]:

@@ -53,7 +53,7 @@ class Street:
 
     def edited(self, *edits):
         scene = replace(self.scene, hints=Hints(edits=edits))
-        buildings, storeys = edit_buildings(scene, 1.0, ())
+        buildings, storeys, _ = edit_buildings(scene, 1.0, ())
         return edit_details(scene.updated(buildings=buildings), storeys)
 
 

@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from sceneshape.app.buildings import describe_building
+from sceneshape.core.errors import InputError
 from sceneshape.derived.dimensions import front_of, size_of
 from sceneshape.derived.mesh import bare_nodes
-from sceneshape.edits import Building, Delete, Depth, Eaves, Foot, Roof, Split, Width
+from sceneshape.edits import Building, Delete, Depth, Eaves, Foot, Roof, Scale, Split, Width
 from sceneshape.exports.scene_json import plain
 from sceneshape.hints import Hints, Length
 from sceneshape.inputs.hints import hints_from_json, hints_to_json
@@ -153,3 +155,47 @@ def test_eaves_that_were_found_too_low_take_in_the_windows_above(fronts):
         for edits in ([], [Eaves(wall=id, metres=house.height_m)])
     ]
     assert storeys == [house.storeys - 1, house.storeys]
+
+
+def figures(scene, id):
+    described = describe_building(scene, next(b for b in scene.buildings if b.id == id))
+    return described["figures"] | described["blocks"][0]["figures"]
+
+
+def test_a_height_can_scale_the_scene_and_leave_its_shape(fronts):
+    before = edited(fronts)
+    house = tallest(before)
+    id, metres = front_of(house).id, 1.4 * house.height_m
+    after = edited(fronts, Scale(wall=id, metres=metres), Depth(wall=id, metres=7))
+    for old, new in zip(before.buildings, after.buildings, strict=True):
+        assert (new.height_m, new.storeys) == (approx(1.4 * old.height_m), old.storeys)
+    found = figures(after, house.id)
+    assert (found["height"]["word"], found["depth"]["value"]) == ("set", approx(7))
+    assert after.camera.scale_source == "given"
+    with pytest.raises(InputError, match="found or dragged"):
+        edited(fronts, Eaves(wall=id, metres=9), Scale(wall=id, metres=12))
+
+
+def weak_length(scene, factor=1.0):
+    """A few pixels up a wall."""
+    x, y = scene.surface(front_of(tallest(scene)).id).outline.centroid.coords[0]
+    line = (x, y), (x, y + 3)
+    return Length(line, factor * scene.measure(*line).metres)
+
+
+def test_a_known_length_that_is_weak_or_far_off_is_questioned(fronts):
+    before = edited(fronts)
+    assert "the photo alone" in " ".join(edited(fronts, lengths=[weak_length(before)]).warnings)
+    assert "usual size" in " ".join(edited(fronts, lengths=[weak_length(before, 5)]).warnings)
+    with pytest.raises(InputError, match="centimetres"):
+        edited(fronts, lengths=[weak_length(before, 400)])
+
+
+def test_a_typed_height_has_no_error_bar_and_its_ridge_keeps_one(fronts):
+    before = edited(fronts)
+    house = tallest(before)
+    for lengths in ([], [weak_length(before)]):
+        after = edited(fronts, Eaves(wall=front_of(house).id, metres=12), lengths=lengths)
+        found = figures(after, house.id)
+        assert found["height"]["sigma"] == 0 < found["ridge"]["sigma"]
+        assert next(b for b in after.buildings if b.id == house.id).height_sigma_m == 0

@@ -5,8 +5,11 @@ const FIGURE_HELP = { height: "From the foot to the eaves", ridge: "From the foo
 const isLength = (name) => !["storeys", "roof"].includes(name);
 const figuresOf = (building, block) => ({ ...building.figures, ...block.figures });
 
-function figureText(name, { value, word, sigma }) {
-  if (word === "unknown") return "unknown";
+/** What the photo shows of a figure that is unknown, if anything. */
+const boundText = (name, { least }) => least && `at least ${isLength(name) ? `${least.toFixed(1)} m` : least}`;
+
+function figureText(name, { value, word, sigma, least }) {
+  if (word === "unknown") return boundText(name, { least }) || "unknown";
   const error = sigma >= 0.05 ? ` ± ${sigma.toFixed(1)}` : "";
   const text = isLength(name) ? `${word === "set" && !error ? +value.toFixed(2) : value.toFixed(1)}${error} m` : `${value}`;
   return word === "doubtful" ? `${text}?` : text;
@@ -15,11 +18,14 @@ function figureText(name, { value, word, sigma }) {
 (() => {
   function summary(building) {
     const { width, height, storeys, roof } = figuresOf(building, building.blocks[0]);
-    const known = (figure, text, name) => figure.word === "unknown" ? `${name} unknown` : text + (figure.word === "doubtful" ? "?" : "");
+    function known({ value, word, least }, name, text) {
+      if (word !== "unknown") return text(value) + (word === "doubtful" ? "?" : "");
+      return least ? `≥ ${text(least)}${building.doubt ? "?" : ""}` : `${name} unknown`;
+    }
     return capitalised([
-      known(width, `${width.value.toFixed(1)} m wide`, "width"),
-      known(height, `${height.value.toFixed(1)} m high`, "height"),
-      known(storeys, counted(storeys.value ?? 0, "storey"), "storeys"),
+      known(width, "width", (metres) => `${metres.toFixed(1)} m wide`),
+      known(height, "height", (metres) => `${metres.toFixed(1)} m high`),
+      known(storeys, "storeys", (count) => counted(count, "storey")),
       roof.word !== "unknown" && `${roof.value} roof`,
     ].filter(Boolean).join(" · "));
   }
@@ -31,6 +37,7 @@ function figureText(name, { value, word, sigma }) {
       html("label", { for: `field-${name}`, title: FIGURE_HELP[name] }, FIGURE_NAMES[name]),
       editor?.field(name, figures[name], chosen) ?? html("span", { id: `field-${name}`, "data-word": figures[name].word }, figureText(name, figures[name])),
       editor || figures[name].word !== "unknown" ? badge(figures[name].word) : html("span"),
+      name === "height" && editor?.scaleButton(chosen),
     ]));
   }
 
@@ -41,6 +48,7 @@ function figureText(name, { value, word, sigma }) {
     const pick = (text, surface, pressed) => button(text, () => select({ building: building.id, surface }), { "aria-pressed": `${pressed}`, id: `pick-${surface}` });
     return html("div", { class: "details" },
       building.doubt && html("p", { class: "warning" }, `${capitalised(building.doubt)}.`),
+      building.cut && html("p", { class: "soft" }, "Its top or its foot is not in the photo, so it may be higher."),
       building.blocks.length > 1 && html("div", { class: "row" }, building.blocks.map((each, i) => pick(i ? `Part ${i + 1}` : "Main part", each.id, each === block))),
       figureRows(chosen),
       editor?.buildingActions(chosen),
@@ -54,7 +62,7 @@ function figureText(name, { value, word, sigma }) {
     const onclick = () => select(open ? {} : { building: building.id });
     return html("li", { class: open && "open", "data-building": building.id },
       html("button", { class: "head", id: `building-${building.id}`, "aria-expanded": `${open}`, onclick },
-        swatch(colourOf(building)), html("b", {}, `Building ${building.id}`), building.doubt ? badge("doubtful") : html("span"),
+        swatch(colourOf(building)), html("b", {}, `Building ${building.id}`), building.doubt ? badge("doubtful") : building.cut ? badge("partly seen") : html("span"),
         html("span", { class: "soft" }, summary(building))),
       open && details(chosen));
   }

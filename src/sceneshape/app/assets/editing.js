@@ -1,6 +1,7 @@
 // The editor's tools, and its fields and buttons in the panel.
 
 const ROOFS = ["flat", "shed", "gable", "hip", "mansard", "cone"];
+const SAME_END = 0.1; // of a line's length
 const sketches = new Map([photo, plan].map((stage) => [stage, stage.layer()]));
 const freeId = () => 1 + Math.max(-1, ...scene.buildings.map(({ id }) => id),
   ...(scene.hints.edits ?? []).map((each) => ["split", "building"].includes(each.edit) ? each.id : Math.floor((each.other ?? each.wall ?? 0) / 100) - 1));
@@ -30,9 +31,9 @@ function clickTool(name, steps, done, { anywhere, onWall, region, box, showsHint
   async function finish() {
     const result = await done(places);
     if (tool !== self) return;
-    const message = byId("prompt").textContent;
+    const news = byId("status").classList.contains("refused") && byId("prompt").textContent;
     setTool(stays || !result ? self : selectTool);
-    if (result === false) prompt(message, true);
+    if (news) prompt(news, true);
   }
 
   const self = {
@@ -89,6 +90,29 @@ function ask(question, placeholder, use) {
   const thing = (name) => clickTool(capitalised(name), [`Click where the ${name} stands on the ground.`],
     ([place]) => edit({ edit: "thing", thing: name, ...where(place) }), { anywhere: true });
 
+  const indices = (list = [], test) => list.flatMap((each, index) => test(each) ? [index] : []);
+
+  /** It replaces a length that was drawn between the same two points. */
+  function setLength([a, b], metres) {
+    const near = (p, q) => norm(minus(p, q)) < SAME_END * norm(minus(a, b));
+    const replaces = indices(scene.hints.lengths, ({ line }) => {
+      const ends = [line.flat().slice(0, 2), line.flat().slice(2)];
+      return [a, b].every((point) => ends.some((end) => near(point, end)));
+    });
+    return session.change({ ...adding("lengths", { line: [...a, ...b], metres }), replaces });
+  }
+
+  /** After a typed height: the offer to take it as the scale of the scene instead. */
+  function scaleButton({ block, wall }) {
+    const { word, value } = block.figures.height, edits = scene.hints.edits ?? [];
+    const typed = (each) => each.edit === "eaves" && each.metres && withId(block.walls, each.wall);
+    const metres = edits.findLast(typed)?.metres;
+    if (word !== "set" || !(Math.abs(metres - value) < 1e-3)) return null;
+    const replaces = indices(edits, (each) => typed(each) || each.edit === "scale");
+    const scale = () => session.change({ ...adding("edits", { edit: "scale", ...anchor(wall), metres }), replaces });
+    return button(`Scale the scene to ${metres} m instead`, scale, { id: "scale-scene", title: "The eaves stay where they are in the photo, and all lengths change alike" });
+  }
+
   async function editAndSelect(value, id) {
     const holds = await edit(value);
     if (holds) select({ building: id }, photo);
@@ -110,7 +134,7 @@ function ask(question, placeholder, use) {
   ]);
   addTool(clickTool("Erase", REGION, (places) => edit({ edit: "erase", region: pixels(places) }), { region: true }));
   addTool(clickTool("Known length", ["Click one end of a length that you know. It sets the scale of everything.", "Now its other end."],
-    (places) => ask("How long is it?", "2.1 m", (metres) => hint("lengths", { line: pixels(places).flat(), metres })), { showsHints: true }));
+    (places) => ask("How long is it?", "2.1 m", (metres) => setLength(pixels(places), metres)), { showsHints: true }));
   addToolMenu("Hints", [
     line(HINT_NAMES.vertical, "vertical", "an edge that is truly vertical. Two, far apart, set the camera upright"),
     line(HINT_NAMES.horizontal, "horizontal", "a level edge on a wall, far above or below eye level"),
@@ -136,7 +160,7 @@ function ask(question, placeholder, use) {
     }
     const drawn = figure.value == null ? "" : `drawn as ${isLength(name) ? `${figure.value.toFixed(1)} m` : figure.value}`;
     const value = figure.word === "unknown" ? "" : figureText(name, figure);
-    const input = html("input", { ...attributes, type: "text", value, placeholder: drawn, autocomplete: "off", onfocus: () => input.select() });
+    const input = html("input", { ...attributes, type: "text", value, placeholder: boundText(name, figure) || drawn, autocomplete: "off", onfocus: () => input.select() });
     input.onchange = () => {
       const text = input.value.trim().replace(/\s*±\s*[\d.]+|\?$/g, ""), kind = name === "height" ? "eaves" : name;
       if (!text || input.sent) return;
@@ -151,18 +175,29 @@ function ask(question, placeholder, use) {
     return input;
   }
 
-  function remove({ building, wall, opening, thing, part }) {
+  function removal({ building, wall, opening, thing, part }) {
     const inside = (corners) => pixelOf(middle(corners));
-    if (opening) return edit({ edit: "remove", what: "opening", id: opening.id, at: inside(opening.corners) });
-    if (thing) return edit({ edit: "remove", what: "thing", id: thing.id, at: inside(thing.corners) });
-    if (building) return edit({ edit: "delete", ...anchor(wall) });
-    if (part?.surface != null) return edit({ edit: "remove", what: "surface", id: part.surface, at: part.at });
+    if (opening) return { edit: "remove", what: "opening", id: opening.id, at: inside(opening.corners) };
+    if (thing) return { edit: "remove", what: "thing", id: thing.id, at: inside(thing.corners) };
+    if (building) return { edit: "delete", ...anchor(wall) };
+    if (part?.surface != null) return { edit: "remove", what: "surface", id: part.surface, at: part.at };
   }
 
-  addEventListener("keydown", ({ key, target }) => ["Delete", "Backspace"].includes(key) && !target.closest?.("input, select") && remove(resolved()));
+  /** Nothing is selected afterwards, so that a second Delete does not take a window's building. */
+  function remove(chosen) {
+    const value = removal(chosen);
+    if (!value) return;
+    select({});
+    edit(value);
+  }
+
+  addEventListener("keydown", ({ key, target, repeat }) => {
+    if (["Delete", "Backspace"].includes(key) && !repeat && !target.closest?.("input, select")) remove(resolved());
+  });
 
   editor = {
     field,
+    scaleButton,
     start: session.start,
     note: `Saved in ${data.session.file}, which sceneshape reconstruct reads too.`,
     drop: (kind, value) => session.change({ action: "drop", kind, value }),

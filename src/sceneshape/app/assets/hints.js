@@ -16,6 +16,7 @@ const HINT = "#22d3ee";
       corner: `Corner of wall ${edit.wall} dragged`, edge: `End of wall ${edit.wall} dragged`,
       foot: `Foot of wall ${edit.wall} dragged`, shift: `Wall ${edit.wall} moved`,
       eaves: `Height ${of}: ${to}`, ridge: `Ridge ${of}: ${to}`, width: `Width ${of}: ${to}`, depth: `Depth ${of}: ${to}`,
+      scale: `Scene scaled to a height of ${to} ${of}`,
       roof: `Roof ${of}: ${edit.roof}`, storeys: `Storeys ${of}: ${edit.count}`,
       split: `Building ${edit.id} split off`, join: `Buildings joined at walls ${edit.wall} and ${edit.other}`,
       delete: `${edit.block ? "Part" : "Building"} ${of} deleted`, building: `Building ${edit.id} added`,

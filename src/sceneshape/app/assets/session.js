@@ -32,9 +32,10 @@ const session = (() => {
     pending++;
     state.textContent = "Saving…";
     return inTurn(async () => {
-      const failure = await post(body).then(accept, (error) => error);
+      const known = saved.scene.warnings, failure = await post(body).then(accept, (error) => error);
       if (failure) accept(failure.answer?.scene ? failure.answer : saved);
-      prompt(failure ? `Not done: ${failure.message}.` : tool.help, Boolean(failure));
+      const news = failure ? `Not done: ${failure.message}.` : scene.warnings.find((text) => !known.includes(text));
+      prompt(news ?? tool.help, Boolean(news));
       if (!--pending) state.textContent = failure && !failure.answer ? "Not saved" : "Saved";
       return !failure;
     });

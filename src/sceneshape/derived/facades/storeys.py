@@ -15,13 +15,13 @@ import numpy as np
 from sceneshape.core.arrays import Array, median
 from sceneshape.derived.facades.elevation import Elevation, stacked_boxes
 from sceneshape.derived.facades.grouping import group_spans
+from sceneshape.model.building import UNSURE as UNSURE
 
 PITCHES = np.geomspace(1.1, 5.0, 24)  # that are tried, in heights of the typical opening
 BANDS, STATIONS = 24, 8  # in which a wall's visibility is sampled, up and along
 MOST_ROWS, MOST_STRAY = 120, 5  # in all, and one after another
 LINTEL = (0.72, 0.88)  # the least and the most pitches from a floor up to its lintels
 SURE = 0.8  # the probability from which a count is usable
-UNSURE = "its storeys cannot be counted for sure"
 
 
 @dataclass(frozen=True)

@@ -22,8 +22,9 @@ from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.estimation.edits import blocks
 from sceneshape.estimation.edits.clashes import with_collisions
 from sceneshape.estimation.edits.sight import EditError, Sight, applying
-from sceneshape.estimation.hypotheses.buildings import IDS_EACH
+from sceneshape.estimation.hypotheses.buildings import EDGE_SIGMA, IDS_EACH
 from sceneshape.estimation.hypotheses.footprints import USUAL_DEPTH
+from sceneshape.estimation.scale import Rulers
 from sceneshape.model.block import Block
 from sceneshape.model.building import Building
 from sceneshape.model.roof import Roof
@@ -37,8 +38,9 @@ EXACT = 1e-6  # metres
 
 def edit_buildings(
     scene: Reconstruction, metre: float, taken: Iterable[int]
-) -> tuple[tuple[Building, ...], dict[int, int]]:
-    """A scene's buildings after its edits, and by building the index of its edit of storeys.
+) -> tuple[tuple[Building, ...], dict[int, int], Rulers]:
+    """A scene's buildings after its edits, by building the index of its edit of storeys, and the
+    heights that set its scale.
 
     `metre` is the length in this scene of what will be a metre once it has its given scale.
     New walls and roofs avoid the surface ids that are `taken`.
@@ -48,7 +50,7 @@ def edit_buildings(
         with applying(edit, index):
             site.apply(edit, index)
     buildings = [site.buildings[id] for id in sorted(site.buildings)]
-    return tuple(with_collisions(buildings, scene.buildings, metre)), site.storeys
+    return tuple(with_collisions(buildings, scene.buildings, metre)), site.storeys, site.rulers
 
 
 class _Site:
@@ -56,6 +58,7 @@ class _Site:
         self.sight, self.metre = Sight(scene), metre
         self.buildings = {building.id: building for building in scene.buildings}
         self.storeys: dict[int, int] = {}
+        self.rulers: Rulers = {}
         self.used = {*taken, *(id for b in scene.buildings for id in b.surface_ids)}
         # What the user typed, which later edits must keep: heights by roof, and sizes by building.
         self.heights: defaultdict[int, dict[str, float]] = defaultdict(dict)
@@ -83,6 +86,13 @@ class _Site:
                 self._store(self._as_typed(building))
             case edits.Foot():
                 self._store(self._as_typed(self._footed(building, wall, edit.pixel)))
+            case edits.Scale():
+                if "eaves" in self.heights[block.roof.id] or not block.eaves_evidence.known:
+                    raise EditError(
+                        "only eaves that were found or dragged in the photo give a scale"
+                    )
+                sigma = float(np.hypot(front_of(building).distance_sigma, EDGE_SIGMA))
+                self.rulers[f"edit {index + 1}"] = np.log(edit.metres / block.eaves), sigma
             case edits.Storeys():
                 self.storeys[building.id] = index
             case edits.Split():

@@ -19,7 +19,7 @@ from sceneshape.derived.dimensions import thing_corners
 from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.estimation.edits.clashes import RUNS_INTO, THROUGH_EAVES, shares_over_roof
 from sceneshape.estimation.edits.sight import EditError, Sight, applying
-from sceneshape.model.building import Building
+from sceneshape.model.building import CUT, Building
 from sceneshape.model.opening import Box, Installation, Opening
 from sceneshape.model.thing import Thing
 
@@ -71,7 +71,7 @@ def _with_storeys(building: Building, count: int) -> Building:
         building,
         levels=building.levels if building.storeys == count else even,
         storeys_evidence=Evidence.GIVEN,
-        reason="; ".join(reasons + ["its top is not seen"] * (not sure)) or "ok",
+        reason="; ".join(reasons + [CUT] * (not sure)) or "ok",
     )
 
 

@@ -12,10 +12,12 @@ from sceneshape.core.errors import InputError
 from sceneshape.core.pose import Similarity
 from sceneshape.derived.reconstruction import Reconstruction, once
 from sceneshape.derived.world import to_world_frame
+from sceneshape.edits import Scale
 from sceneshape.estimation.edits.buildings import edit_buildings
 from sceneshape.estimation.edits.refurnishing import refurnished
 from sceneshape.estimation.edits.sight import Sight
-from sceneshape.estimation.scale import with_given_scale
+from sceneshape.estimation.scale import Rulers, with_given_scale
+from sceneshape.hints import Hints
 from sceneshape.options import Options
 
 MOST_ROUNDS = 4
@@ -34,16 +36,20 @@ def with_edited_buildings(
     """
     sketch, metre = replace(sketch, hints=options.hints), 1.0
     taken = [surface.id for surface in unedited.site.free_surfaces]
-    typed = any(getattr(edit, "metres", None) for edit in options.hints.edits)
-    if typed:
+    edits = options.hints.edits
+    untyped = tuple(e for e in edits if isinstance(e, Scale) or not getattr(e, "metres", None))
+    if typed := untyped != edits:
+        rulers: Rulers = {}
+        with suppress(InputError):
+            rulers = edit_buildings(replace(sketch, hints=Hints(edits=untyped)), 1, taken)[2]
         with suppress(InputError):  # a known length may lie on what only an edit adds
-            metre = _metre(sketch, with_given_scale(unedited, options))
+            metre = _metre(sketch, with_given_scale(unedited, options, rulers))
     for _ in range(MOST_ROUNDS):
-        buildings, storeys = edit_buildings(sketch, metre, taken)
+        buildings, storeys, rulers = edit_buildings(sketch, metre, taken)
         scene = replace(unedited, hints=options.hints)
         if buildings != sketch.buildings:
             scene = refurnished(sketch, buildings, unedited, furnish)
-        scene = with_given_scale(scene, options)
+        scene = with_given_scale(scene, options, rulers)
         if not typed:
             break
         before, metre = metre, _metre(sketch, scene)

@@ -18,7 +18,7 @@ from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.estimation.facades.continuation import continued
 from sceneshape.estimation.facades.installations import balconies, dormers
 from sceneshape.estimation.facades.openings import fitted_openings, moved_objects, unrivalled
-from sceneshape.model.building import Building
+from sceneshape.model.building import CUT, Building
 from sceneshape.model.opening import Installation, Opening
 from sceneshape.model.wall import Wall
 from sceneshape.perception.corrections import allowed
@@ -136,7 +136,7 @@ def _verdict(
     whole = top_seen and any(wall.foot_seen for wall in walls)
     faults = {
         bare.reason: not bare.usable,
-        "its top or its foot is not seen": not whole,
+        CUT: not whole,
         "no wall's direction was measured": not any(wall.surface.evidence.known for wall in walls),
         UNSURE: storeys.confidence < SURE or not storeys.rows,
     }
