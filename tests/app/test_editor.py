@@ -207,12 +207,12 @@ def test_a_typed_height_scales_the_scene_and_a_length_drawn_again_is_replaced(ed
     assert page.input_value("#field-height") == "6 m"
     page.click("#undo")
     assert user.figure(id, "width") == approx(width)
-    for metres, ends in ((3, [(240, 300), (400, 300)]), (0.9, [(242, 299), (401, 302)])):
+    for metres, ends in ((3, [(240, 300), (400, 300)]), (12, [(242, 299), (401, 302)])):
         page.tool("Known length")
         page.tap(*ends)
         page.keyboard.type(f"{metres}\n")
         assert [length["metres"] for length in user.scene["hints"]["lengths"]] == [metres]
-    page.wait_for_selector("#status.refused >> text=usual size")
+    assert "The known length" in page.inner_text("#prompt")
 
 
 def test_a_drag_is_live_and_the_keyboard_drags_too(editing):

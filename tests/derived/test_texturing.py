@@ -18,6 +18,8 @@ from sceneshape.derived.mesh import build_mesh, site_mesh
 from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.derived.texturing import walls as texturing
 from sceneshape.derived.texturing.sources import sights_of, source_of
+from sceneshape.edits import Erase
+from sceneshape.hints import Hints
 from sceneshape.model.block import Block
 from sceneshape.model.building import Building
 from sceneshape.model.opening import Opening
@@ -135,6 +137,38 @@ def test_an_inferred_window_is_painted_as_its_twin_where_the_model_has_it():
     site = site_of(tuple(Opening(id, "window", box) for id, box in enumerate(boxes)))
     picture = picture_of(photographed(site, facade(boxes), (200, 20, 280, 100)))
     assert cv2.absdiff(picture.pixels, facade(boxes))[20:100, 200:280].mean() < 3
+
+
+def test_a_sign_that_passed_for_a_window_is_no_twin():
+    boxes = [(2, 7, 3.2, 8.6), (5.3, 7.2, 6.5, 8.8), (9, 4, 10.2, 5.6), (11.3, 4, 12.5, 5.6)]
+    truth = facade(boxes)
+    truth[88:120, 180:204] = (200, 0, 0)
+    site = site_of(tuple(Opening(id, "window", box) for id, box in enumerate(boxes)))
+    picture = picture_of(photographed(site, truth, (215, 70, 270, 140)))
+    assert cv2.absdiff(picture.pixels, truth)[88:120, 226:250].mean() < 10
+
+
+def test_a_window_that_repeats_give_by_half_is_painted_whole(monkeypatch):
+    def half(image, seen, *_):
+        image[48:80, 226:242] = truth[48:80, 226:242]
+        return seen
+
+    boxes = [(2, 4, 3.2, 5.6), (11.3, 6, 12.5, 7.6)]
+    site, truth = (
+        site_of(tuple(Opening(i, "window", b) for i, b in enumerate(boxes))),
+        facade(boxes),
+    )
+    monkeypatch.setattr(texturing, "fill_from_repeats", half)
+    picture = picture_of(photographed(site, truth, (200, 20, 280, 100)))
+    assert cv2.absdiff(picture.pixels, truth)[48:80, 226:250].mean() < 10
+
+
+def test_an_erased_window_leaves_plain_wall():
+    erase = Erase(region=[(170, 115), (215, 115), (215, 170), (170, 170)])
+    left = [box for box in WINDOWS if box[:2] != (7, 4)]
+    site, truth = site_of(tuple(Opening(i, "window", b) for i, b in enumerate(left))), facade(left)
+    picture = picture_of(replace(photographed(site, facade()), hints=Hints(edits=[erase])))
+    assert cv2.absdiff(picture.pixels, truth)[80:130, 135:170].max() < 25
 
 
 def test_a_second_photo_shows_what_the_best_one_hides_at_the_same_exposure():

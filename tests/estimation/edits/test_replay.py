@@ -11,7 +11,9 @@ from sceneshape.app.buildings import describe_building
 from sceneshape.core.errors import InputError
 from sceneshape.derived.dimensions import front_of, size_of
 from sceneshape.derived.mesh import bare_nodes
-from sceneshape.edits import Building, Delete, Depth, Eaves, Foot, Roof, Scale, Split, Width
+from sceneshape.derived.texturing.sources import source_of
+from sceneshape.edits import Building, Delete, Depth, Eaves, Erase, Foot, Roof, Scale, Split, Width
+from sceneshape.estimation.edits.sight import Sight
 from sceneshape.exports.scene_json import plain
 from sceneshape.hints import Hints, Length
 from sceneshape.inputs.hints import hints_from_json, hints_to_json
@@ -199,3 +201,15 @@ def test_a_typed_height_has_no_error_bar_and_its_ridge_keeps_one(fronts):
         found = figures(after, house.id)
         assert found["height"]["sigma"] == 0 < found["ridge"]["sigma"]
         assert next(b for b in after.buildings if b.id == house.id).height_sigma_m == 0
+
+
+def test_a_building_drawn_where_all_was_erased_has_its_windows_and_its_picture(fronts):
+    before = edited(fronts)
+    house = tallest(before)
+    front = front_of(house)
+    places = [(0, 0), (front.length, 0), (front.length / 2, house.height_m)]
+    *ends, eaves = Sight(before).pixels(house.points(front, places)).tolist()
+    everything = Erase(region=[(0, 0), (640, 0), (640, 480), (0, 480)])
+    after = edited(fronts, everything, Building(id=50, pixels=ends, eaves=eaves))
+    assert after.buildings[-1].openings
+    assert not source_of(after).erased.covers(after.surface(5101).outline.centroid)

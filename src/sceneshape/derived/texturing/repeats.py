@@ -60,11 +60,11 @@ class _Small:
         return max(len(self.known) - round(PLINTH * self.density[1]), 2)
 
 
-def fill_from_repeats(image: Array, seen: Array, plain: Array, metres: Array) -> None:
+def fill_from_repeats(image: Array, seen: Array, plain: Array, metres: Array) -> Array:
     """Paint what the uint8 mask `seen` lacks, wherever the wall repeats. `metres` is its size.
 
     `plain` is a small picture of the wall without openings, which a copy has to beat. Moves are
-    found and judged at its size.
+    found and judged at its size. Returns `seen` with the places whose copies are sure.
     """
     size, seen = plain.shape[1::-1], seen.copy()
     # Where the wall is seen, `plain` follows it closely. Across a gap it only knows the rows.
@@ -75,12 +75,13 @@ def fill_from_repeats(image: Array, seen: Array, plain: Array, metres: Array) ->
         wall = _Small(colours, known, whole, plain, size / metres)
         found = list(_moves(wall))
         if not found:
-            return
+            break
         before = cv2.countNonZero(seen)
         _paste(image, seen, wall, *map(np.array, zip(*found, strict=True)))
         after = cv2.countNonZero(seen)
         if min(after - before, seen.size - after) < LEAST_GAIN * seen.size:
-            return
+            break
+    return seen
 
 
 def _moves(wall: _Small) -> Iterator[tuple[Array, float]]:

@@ -8,11 +8,15 @@ from functools import cached_property
 
 import cv2
 import numpy as np
+import shapely
 
 from sceneshape.core.arrays import Array
-from sceneshape.core.outlines import fill
+from sceneshape.core.detections import ON_WALLS
+from sceneshape.core.outlines import fill, polygons
+from sceneshape.core.points import enclosed
 from sceneshape.derived.reconstruction import Reconstruction, once
 from sceneshape.derived.warping import look_up, pixels_of, resample, sample_grid, step_for
+from sceneshape.edits import Building, Erase
 from sceneshape.model.surface import Surface
 
 MASK_SIDE = 512
@@ -24,6 +28,7 @@ SHARPNESS = 0.8  # a picture keeps this share of the photo's resolution where th
 MOST_TEXELS = 8.0  # for each pixel that shows a part
 PALE, BLUE, DEEP = 190, 125, 70  # least blue of sky: if any hue; if over red; over green too
 DARKEST = 80.0  # the least mean level of a plain material: what is darker was in shadow
+LIKELY = 0.5  # the score of a detection
 NOTHING = -1
 
 Mapping = Callable[[Array], Array]  # from a picture's coordinates (..., 2), which run from 0 to 1
@@ -43,7 +48,8 @@ class Source:
             fill(owner, part.outline, index, self.scale)
             if not isinstance(part, Surface) or part.kind == "other":
                 fill(cover, part.outline, index, self.scale)
-        for unusable in (scene.view.ignored, scene.view.sky):  # a solid may be too large
+        self.erased, sky = _erased(scene), scene.view.sky  # a solid may be too large
+        for unusable in (scene.view.ignored, self.erased, sky):
             fill(cover, unusable, len(parts), self.scale)
         reach = 2 * round(FRINGE * max(width, height)) + 1
         cv2.dilate(cover, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (reach, reach)), cover)
@@ -94,6 +100,23 @@ class Source:
         colours = self.scene.photo.resized(*owner.shape[::-1])[::COLOUR_STEP, ::COLOUR_STEP]
         order = np.argsort(owners, kind="stable")
         return owners[order], colours.reshape(-1, 3)[order]
+
+
+def _erased(scene: Reconstruction) -> shapely.Geometry:
+    """The regions that the user has erased, with the whole of each window or door in them."""
+    region = shapely.MultiPolygon()
+    for edit in scene.hints.edits:
+        if isinstance(edit, Erase):
+            region |= enclosed(edit.region)
+        elif isinstance(edit, Building):  # drawn where something was erased
+            region -= shapely.union_all(
+                [s.outline for s in scene.surfaces if s.building == edit.id]
+            )
+    if region.is_empty:
+        return region
+    found = (o for o in scene.objects if o.class_name in ON_WALLS and o.score > LIKELY)
+    boxes = (shapely.box(*each.box) for each in found)
+    return polygons(shapely.union_all([region, *(b for b in boxes if region.covers(b.centroid))]))
 
 
 @once
@@ -152,6 +175,14 @@ class Sight:
     def covered(self, width: int, height: int) -> Array:
         """A uint8 mask (H, W) that is 255 where the photo shows something before the part."""
         return self.source.covers(self.part, sample_grid(self.pixels, width, height, 1)[1:-1, 1:-1])
+
+    def erased(self, width: int, height: int) -> Array:
+        """The same where the user has erased the photo."""
+        if self.source.erased.is_empty:
+            return np.zeros((height, width), np.uint8)
+        grid = sample_grid(self.pixels, width, height, 1)[1:-1, 1:-1]
+        region = self.source.erased.buffer(2 * FRINGE * max(self.source.scene.photo.size))
+        return np.asarray(shapely.contains_xy(region, grid[..., 0], grid[..., 1]) * np.uint8(255))
 
     def cut(self, width: int, height: int) -> tuple[Array, Array]:
         """The picture (H, W, 3), and a uint8 mask that is 255 where it shows the part."""

@@ -26,6 +26,8 @@ PLASTER = np.array([190.0, 185, 175])  # if no wall is seen
 GLASS = (55, 62, 70)
 SURROUND = 0.1  # of its size, round an opening, that is copied with it
 WHOLE = 0.9  # an opening of which this share is seen can stand for others
+TWINS = 3  # so many of those, of one size, are compared
+LOOK_SIDE = 8  # pixels of the pictures that are compared
 HIDDEN = 0.35  # and one of which less is seen may need them
 PAINTED = 0.5  # of its twin's contrast with the wall: with this much, an opening has been painted
 PIERS = 0.5  # metres over which what is upright fades, below the last row that is seen
@@ -87,21 +89,31 @@ def clean_wall(
     step = -(-max(width, height) // COVER_SIDE)
     size = -(-width // step), -(-height // step)
     covered = sights[0].covered(*size) if sights else seen[:1, :1]
+    erased = sights[0].erased(*size) if sights else seen[:1, :1]
     factor = int(np.ceil((seen.size / MOST_GUESSED) ** 0.5))
     if factor == 1:
-        return image, _fill(image, seen, covered, metres, boxes, plain)
+        return image, _fill(image, seen, covered, erased, metres, boxes, plain)
     size = -(-width // factor), -(-height // factor)
     small, whole = cv2.resize(image, size), (cv2.resize(seen, size) == 255) * np.uint8(255)
-    remnants = whole & ~_fill(small, whole, covered, metres, boxes, plain)
+    remnants = whole & ~_fill(small, whole, covered, erased, metres, boxes, plain)
     seen &= ~cv2.resize(remnants, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
     paint(image, ~seen, small)
     return image, seen
 
 
 def _fill(
-    image: Array, seen: Array, covered: Array, metres: Array, boxes: Array, plain: Array
+    image: Array,
+    seen: Array,
+    covered: Array,
+    erased: Array,
+    metres: Array,
+    boxes: Array,
+    plain: Array,
 ) -> Array:
-    """Paint what `seen` lacks, and the remnants beside it. Returns the mask of what is left."""
+    """Paint what `seen` lacks, and the remnants beside it. Returns the mask of what is left.
+
+    `covered` and `erased` are small masks. What was erased is plain wall.
+    """
     seen = without_remnants(image, seen, covered)
     (height, width), hidden = seen.shape, seen.size - cv2.countNonZero(seen)
     boxes = np.rint(boxes * ((width, height) * 2)).astype(int)
@@ -110,14 +122,24 @@ def _fill(
         blank[y0:y1, x0:x1] = 0
     smooth = banded(*shrunk(image, blank), plain)
     paint(image, ~seen, upright(*shrunk(image, seen), smooth, PIERS * len(smooth) / metres[1]))
+    sure = seen
     if hidden > LEAST_GAP * seen.size and seen.size - hidden > LEAST_SEEN:
-        fill_from_repeats(image, seen, smooth, metres)
-    _paint_openings(image, seen, boxes.clip(0, (width, height) * 2), smooth)
+        sure = fill_from_repeats(image, seen, smooth, metres)
+    if erased.any():
+        paint(
+            image,
+            cv2.resize(erased, (width, height), interpolation=cv2.INTER_NEAREST) & ~seen,
+            smooth,
+        )
+    _paint_openings(image, seen, sure, boxes.clip(0, (width, height) * 2), smooth)
     return seen
 
 
-def _paint_openings(image: Array, seen: Array, boxes: Array, smooth: Array) -> None:
-    """Paint each hidden opening that no repeat gave, as the seen one most like it, or as glass."""
+def _paint_openings(image: Array, seen: Array, sure: Array, boxes: Array, smooth: Array) -> None:
+    """Paint each hidden opening that no repeat gave whole, as a seen one like it, or as glass.
+
+    `sure` is `seen` with what the repeats gave.
+    """
     boxes = boxes[(boxes[:, 2:] > boxes[:, :2]).all(axis=1)]
     sizes, limits = boxes[:, 2:] - boxes[:, :2], np.array(seen.shape[::-1])
     shares = [cv2.countNonZero(seen[_within(box)]) for box in boxes] / sizes.prod(axis=1)
@@ -135,13 +157,24 @@ def _paint_openings(image: Array, seen: Array, boxes: Array, smooth: Array) -> N
                 image[own] = GLASS
             continue
         apart = abs(boxes[twins] - boxes[row])[:, :2] / limits @ [0.1, 0.3]
-        twin = twins[(abs(np.log(sizes[twins] / sizes[row])).sum(axis=1) + apart).argmin()]
-        if contrast(row) < PAINTED * contrast(twin):
+        unlike = abs(np.log(sizes[twins] / sizes[row])).sum(axis=1) + apart
+        kind = twins[np.argsort(unlike)]
+        kind = kind[abs(sizes[kind] - sizes[kind[0]]).max(axis=1) <= 1][:TWINS]
+        twin = kind[_most_usual(image, boxes[kind])]
+        whole = cv2.countNonZero(sure[own]) >= WHOLE * sizes[row].prod()
+        if not whole or contrast(row) < PAINTED * contrast(twin):
             to, of = (
                 _within((boxes[k] + SURROUND * np.r_[-sizes[k], sizes[k]]).round().clip(0))
                 for k in (row, twin)
             )
             cv2.copyTo(cv2.resize(image[of], seen[to].shape[::-1]), ~seen[to], image[to])
+
+
+def _most_usual(image: Array, boxes: Array) -> int:
+    """Which of the boxes looks most like the others: a sign may pass for one window of a kind."""
+    crops, size = (image[_within(box)] for box in boxes), (LOOK_SIDE, LOOK_SIDE)
+    looks = np.array([cv2.resize(crop, size, interpolation=cv2.INTER_AREA) for crop in crops], int)
+    return int(abs(looks[:, None] - looks).sum(axis=(1, 2, 3, 4)).argmin())
 
 
 def _within(box: Array) -> tuple[slice, slice]:

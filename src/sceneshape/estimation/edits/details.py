@@ -47,7 +47,9 @@ def edit_details(scene: Reconstruction, storeys: dict[int, int]) -> Reconstructi
                 case edits.Remove():
                     details.remove(edit)
                 case edits.Erase():
-                    details.erase(enclosed(edit.region))
+                    later = scene.hints.edits[index:]
+                    added = {each.id for each in later if isinstance(each, edits.Building)}
+                    details.erase(enclosed(edit.region), added)
     details.keep_under_roofs()
     return scene.updated(
         buildings=tuple(details.buildings.values()),
@@ -151,10 +153,18 @@ class _Details:
         elif edit.what == "opening" and (opening := self._opening_at(edit.at, edit.id)):
             self._drop({opening.id})
 
-    def erase(self, region: shapely.Geometry) -> None:
+    def erase(self, region: shapely.Geometry, added: set[int]) -> None:
+        """The buildings that were `added` afterwards keep their openings."""
+        spared = {
+            p.id
+            for id in added & self.buildings.keys()
+            for w in self.buildings[id].walls
+            for p in w.parts
+        }
         frame = shapely.box(0, 0, *self.scene.photo.size)
         shown = {part.id: outline for part, outline in self._openings()} | self._thing_outlines()
-        self._drop({id for id, shape in shown.items() if region.covers((shape & frame).centroid)})
+        inside = {id for id, shape in shown.items() if region.covers((shape & frame).centroid)}
+        self._drop(inside - spared)
         for id in self.free:
             self._cut(id, region)
 
