@@ -207,7 +207,7 @@ def test_a_typed_height_scales_the_scene_and_a_length_drawn_again_is_replaced(ed
     assert page.input_value("#field-height") == "6 m"
     page.click("#undo")
     assert user.figure(id, "width") == approx(width)
-    for metres, ends in ((3, [(240, 300), (400, 300)]), (12, [(242, 299), (401, 302)])):
+    for metres, ends in ((2, [(240, 400), (400, 400)]), (12, [(242, 399), (401, 402)])):
         page.tool("Known length")
         page.tap(*ends)
         page.keyboard.type(f"{metres}\n")

@@ -93,7 +93,7 @@ def _without_new_dormers(building: Building, before: Building, scene: Reconstruc
         openings = [opening for opening in wall.openings if opening.id not in lost]
         if (was := old.get(wall.id)) and _in_line(wall, was):
             for opening in (opening for opening in was.openings if opening.id in lost):
-                box = np.add(opening.box, (wall.locate(was.start), 0) * 2)
+                box = np.add(opening.box, (float(wall.locate(was.start)), 0.0) * 2)
                 if 0 < box[::2].mean() < wall.length:
                     openings.append(replace(opening, box=tuple(box.tolist()), type=None))
         own = (p for p in wall.installations if p.kind != "dormer" or not any(map(p.holds, raised)))
