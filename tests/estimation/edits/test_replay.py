@@ -135,7 +135,7 @@ def test_a_height_invents_no_storey_and_no_dormer(fronts):
         return next(b for b in scene.buildings if b.id == house.id)
 
     assert at(house.height_m).usable
-    assert at(house.height_m + 4).levels == house.levels
+    assert at(2 * house.height_m).levels == house.levels
     for share in (0.25, 0.75):
         cut = at(top.box[3] - share * top.height, Roof(wall=id, roof="mansard"))
         assert "cut through a window" in cut.reason

@@ -109,7 +109,10 @@ function ask(question, placeholder, use) {
     const metres = edits.findLast(typed)?.metres;
     if (word !== "set" || !(Math.abs(metres - value) < 1e-3)) return null;
     const replaces = indices(edits, (each) => typed(each) || each.edit === "scale");
-    const scale = () => session.change({ ...adding("edits", { edit: "scale", ...anchor(wall), metres }), replaces });
+    function scale() {
+      byId("field-height").focus(); // the button goes
+      session.change({ ...adding("edits", { edit: "scale", ...anchor(wall), metres }), replaces });
+    }
     return button(`Scale the scene to ${metres} m instead`, scale, { id: "scale-scene", title: "The eaves stay where they are in the photo, and all lengths change alike" });
   }
 
