@@ -19,10 +19,9 @@ from sceneshape.core.place import Place
 from sceneshape.core.pose import Similarity
 from sceneshape.derived.facades.elevation import Elevation
 from sceneshape.derived.facades.measure import Facade, measure_facades
-from sceneshape.derived.facades.storeys import UNSURE
 from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.derived.warping import look_up, pixels_of
-from sceneshape.model.building import Building
+from sceneshape.model.building import UNSURE, Building
 from sceneshape.model.ground import Ground
 from sceneshape.model.roof import Roof
 from sceneshape.model.view import unfit_reason

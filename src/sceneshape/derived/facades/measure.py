@@ -16,10 +16,11 @@ from sceneshape.core.outlines import polygons
 from sceneshape.core.sizes import STOREY
 from sceneshape.derived.facades.elevation import Elevation, accepted_openings, at_frame
 from sceneshape.derived.facades.grouping import group_spans
-from sceneshape.derived.facades.storeys import SURE, UNSURE, count_storeys, read_rows
+from sceneshape.derived.facades.storeys import SURE, count_storeys, read_rows
 from sceneshape.derived.lengths import Measurement, length_between
 from sceneshape.derived.reconstruction import Reconstruction, once
 from sceneshape.derived.world import ground_under
+from sceneshape.model.building import UNSURE
 from sceneshape.model.opening import Opening
 from sceneshape.model.view import unfit_reason
 

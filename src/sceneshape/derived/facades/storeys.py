@@ -15,7 +15,6 @@ import numpy as np
 from sceneshape.core.arrays import Array, median
 from sceneshape.derived.facades.elevation import Elevation, stacked_boxes
 from sceneshape.derived.facades.grouping import group_spans
-from sceneshape.model.building import UNSURE as UNSURE
 
 PITCHES = np.geomspace(1.1, 5.0, 24)  # that are tried, in heights of the typical opening
 BANDS, STATIONS = 24, 8  # in which a wall's visibility is sampled, up and along

@@ -13,11 +13,10 @@ from sceneshape.core.evidence import Evidence
 from sceneshape.core.outlines import polygons
 from sceneshape.derived.dimensions import front_of
 from sceneshape.derived.facades.elevation import foreground
-from sceneshape.derived.facades.storeys import UNSURE
 from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.estimation.facades.fit import LIKELY
 from sceneshape.model.block import SAME_POINT
-from sceneshape.model.building import Building
+from sceneshape.model.building import UNSURE, Building
 from sceneshape.model.opening import Opening
 from sceneshape.model.surface import Surface
 from sceneshape.model.wall import Wall

@@ -13,12 +13,12 @@ from sceneshape.core.arrays import Array, lookup
 from sceneshape.core.detections import Detections
 from sceneshape.core.evidence import Evidence
 from sceneshape.derived.facades.elevation import Elevation, accepted_openings
-from sceneshape.derived.facades.storeys import SURE, UNSURE, Storeys, count_storeys, read_rows
+from sceneshape.derived.facades.storeys import SURE, Storeys, count_storeys, read_rows
 from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.estimation.facades.continuation import continued
 from sceneshape.estimation.facades.installations import balconies, dormers
 from sceneshape.estimation.facades.openings import fitted_openings, moved_objects, unrivalled
-from sceneshape.model.building import CUT, Building
+from sceneshape.model.building import CUT, UNSURE, Building
 from sceneshape.model.opening import Installation, Opening
 from sceneshape.model.wall import Wall
 from sceneshape.perception.corrections import allowed
