@@ -284,6 +284,30 @@ def test_the_command(walk, tmp_path, monkeypatch, capsys):
     assert "no two of the photos connect" in said and "2 done" in said and "broken.jpg" in said
 
 
+def test_a_folder_keeps_its_site(walk, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for name, street in zip("abcd", walk, strict=True):
+        Image.fromarray(street.pixels).save(f"{name}.png")
+
+    def run(names, outputs, *more):
+        status = main(["reconstruct", *(f"{n}.png" for n in names), "--outputs", outputs, *more])
+        return status, capsys.readouterr().err
+
+    assert run("ac", "dxf,cityjson", "--together")[0] == 0
+    before = Path("out/elevations.dxf").read_bytes()
+    status, said = run("bd", "cityjson", "--together")
+    assert status and "the site of other photos" in said and not Path("out/b").exists()
+    assert Path("out/elevations.dxf").read_bytes() == before
+    assert "2 skipped" in run("ac", "cityjson", "--together")[1]
+
+    Path("out/site.city.json").unlink()
+    assert "2 done" in run("ac", "cityjson", "--together")[1]
+    assert "2 done" in run("ad", "cityjson", "--together")[1]
+    assert Path("out/elevations.dxf").read_bytes() != before
+    assert "with --together, and not updated: elevations.dxf" in run("b", "cityjson")[1]
+    assert Path("out/site.city.json").exists()
+
+
 def test_footprints_place_the_site_and_a_photo_that_has_no_position(
     row, walk, tmp_path, monkeypatch
 ):

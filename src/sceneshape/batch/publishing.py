@@ -144,6 +144,12 @@ def publish_beside(files: Files, out: Path, command: str) -> list[Path]:
     return published
 
 
+def files_beside(out: Path, command: str) -> list[Path]:
+    """Those that `publish_beside` last left in `out`, and that are unchanged."""
+    record = read_record(out, f"{command}-run") or Record()
+    return [out / name for name in record.files if record.owns(out, name)]
+
+
 def _replace(path: Path, content: bytes, record: Record, owner: str) -> None:
     before, now = [checksum(path)] if path.exists() else [], checksum(content)
     if before != [now]:  # an unchanged file keeps its time

@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from sceneshape.batch.checks import check_side_files, metadata_rows, name_unused_hints
+from sceneshape.batch.checks import check_side_files, metadata_rows, name_some, name_unused_hints
 from sceneshape.batch.finding import find_photos
 from sceneshape.batch.jobs import Job, Outcome, Task
 from sceneshape.batch.listing import list_photos
 from sceneshape.batch.plan import Item, Plan
-from sceneshape.batch.publishing import publish_beside, unwritable, workspace
+from sceneshape.batch.publishing import files_beside, publish_beside, unwritable, workspace
 from sceneshape.batch.records import digest
 from sceneshape.batch.tables import table_files
 from sceneshape.batch.workers import helpful_workers, run_here, run_in_workers
@@ -89,7 +89,9 @@ def run_job(job: Job, run: Run, observer: Observer) -> Finished:
             results = list_photos(plan, run.inputs)
             tables = table_files(results, run.out, job.command, job.outputs)
             files = publish_beside(tables, run.out, job.command)
-            files += together.site_paths(run.out) if run.together else []
+            files += files_beside(run.out, "together") if run.together else []
+            if job.command == "reconstruct":
+                _name_stale_files(run, observer)
             if not footprints:
                 return Finished(plan.items, files)
             join = join_results(results, footprints.file, run.out, observer.note)
@@ -97,6 +99,12 @@ def run_job(job: Job, run: Run, observer: Observer) -> Finished:
             return Finished(plan.items, files, join)
         except OSError as error:
             raise unwritable(run.out, error) from error
+
+
+def _name_stale_files(run: Run, observer: Observer) -> None:
+    for option, used in (("together", run.together), ("footprints", run.footprints)):
+        names = [] if used else [path.name for path in files_beside(run.out, option)]
+        name_some(f"left from a run with --{option}, and not updated", names, observer.note)
 
 
 def _with_company(job: Job, run: Run, labels: list[str]) -> Job:

@@ -9,11 +9,12 @@ from functools import partial
 from pathlib import Path
 
 from sceneshape.batch.jobs import Outcome, Task, perform
-from sceneshape.batch.plan import Plan
-from sceneshape.batch.publishing import publish_beside, unwritable
-from sceneshape.batch.records import Record, Views, read_record
+from sceneshape.batch.plan import Item, Plan
+from sceneshape.batch.publishing import files_beside, publish_beside, unwritable
+from sceneshape.batch.records import Record, Views, digest, read_record
 from sceneshape.batch.threads import limit_threads
 from sceneshape.batch.works import reconstruct_photo, write_scene
+from sceneshape.core.errors import InputError
 from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.exports.site import site_files
 from sceneshape.perception.runtime import available_cores, one_blas_thread
@@ -21,20 +22,53 @@ from sceneshape.together.pipeline import Single
 from sceneshape.together.result import ALONE, JointScene, ReadView, check_together, read_views
 
 OWNER = "together"
-
-
-def site_paths(out: Path) -> list[Path]:
-    """The files of the site that the last run left in an output folder."""
-    record = read_record(out, f"{OWNER}-run") or Record()
-    return [out / name for name in record.files if record.owns(out, name)]
+RECORD = f"{OWNER}-run"
 
 
 def redo_whole(plan: Plan) -> None:
-    """Skip no photo, unless all of them are up to date and the site is there."""
-    done = all(item.outcome for item in plan.items) and site_paths(plan.out)
+    """Skip no photo, unless all of them are up to date and the site is theirs and whole."""
+    site = _last_site(plan, plan.items)
+    done = all(item.outcome for item in plan.items)
+    done &= site.key == _key(plan) and site.outputs == _outputs(plan, site)
+    done &= all((plan.out / name).exists() for name in site.files)
     for item in () if done else plan.items:
         if item.outcome and item.outcome.status == "skipped":
             item.outcome = None
+
+
+def _last_site(plan: Plan, items: Sequence[Item]) -> Record:
+    """The record of the site that these photos are to replace. Another place's is refused."""
+    site = read_record(plan.out, RECORD) or Record()
+    # An older record names no photos: the site is then that of any in the folder.
+    marks = {*site.marks} or {mark for own in plan.results.values() for mark in own.record.marks}
+    related = any(marks.intersection(item.marks) for item in items)
+    if not related and (files := files_beside(plan.out, OWNER)):
+        raise InputError(
+            f"{files[0]} is the site of other photos, and a folder holds one site:"
+            " write to another folder with -o, or remove that site's files"
+        )
+    return site
+
+
+def _key(plan: Plan) -> str:
+    return digest(sorted(item.key for item in plan.items))
+
+
+def _outputs(plan: Plan, site: Record) -> list[str]:
+    """A site keeps the outputs that it has, as a photo does."""
+    own = (name for item in plan.items for name in item.outputs)
+    return [*dict.fromkeys([*site.outputs, *own])]
+
+
+def _publish_site(plan: Plan, scenes: Sequence[Reconstruction], members: Sequence[Item]) -> None:
+    site = _last_site(plan, members or plan.items)
+    outputs, marks = _outputs(plan, site), [mark for item in members for mark in item.marks]
+    files = site_files(scenes, outputs) if scenes else {}
+    replace(site, key="", outputs=outputs, marks=marks).write(plan.out, RECORD)
+    names = [path.name for path in publish_beside(files, plan.out, OWNER)]
+    site = read_record(plan.out, RECORD) or site
+    sums = {name: site.files[name] for name in names}
+    replace(site, key=_key(plan), files=sums).write(plan.out, RECORD)
 
 
 def run_together(
@@ -59,8 +93,8 @@ def run_together(
         refit = partial(_on_map, [tasks[number] for number, _ in views]) if placed else None
         joint = JointScene.of([*singles.values()], plan.job.arguments.get("camera"), refit)
         try:
-            files = site_files(joint.joined, plan.job.outputs) if joint.joined else {}
-            publish_beside(files, plan.out, OWNER)
+            joined = {number for n, (number, _) in enumerate(views) if n not in joint.left_out}
+            _publish_site(plan, joint.joined, [plan.items[number] for number in sorted(joined)])
         except OSError as error:
             raise unwritable(plan.out, error) from error
         scenes = dict(zip(views, joint.scenes, strict=True))
