@@ -108,6 +108,22 @@ def test_a_table_from_a_spreadsheet(tmp_path, capsys):
     assert report["height_held"] == report["storeys_within_1"] == 0.5
 
 
+@pytest.mark.parametrize("above", ["sep=;\n", "Heights, from the survey of 2020\n\n"])
+def test_a_table_may_have_rows_above_its_headings(tmp_path, above):
+    (tmp_path / "truth.csv").write_text(f"{above}id;height_m\na;10\n")
+    (tmp_path / "buildings.csv").write_text("id,usable,height_m\na,True,11\n")
+    assert evaluate(tmp_path, tmp_path).figures["height_error_m"] == 1
+
+
+def test_a_table_that_is_missing_or_has_other_ids_is_refused(tmp_path):
+    (tmp_path / "truth.csv").write_text("id,height_m\na,10\n")
+    with pytest.raises(InputError, match="reconstruct with --footprints"):
+        evaluate(tmp_path, tmp_path)
+    (tmp_path / "buildings.csv").write_text("id,usable,height_m\n7,True,11\n")
+    with pytest.raises(InputError, match=r"no id of .* such as a, .* such as 7"):
+        evaluate(tmp_path, tmp_path)
+
+
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,7 @@ from sceneshape.evaluation.figures import Z_90, Evaluation, Figures, pooled
 from sceneshape.evaluation.folders import Result, Truth
 from sceneshape.exports.table import text_cell
 from sceneshape.inputs.files import reading
-from sceneshape.inputs.metadata import DELIMITERS, table_text
+from sceneshape.inputs.metadata import read_table
 from sceneshape.inputs.numbers import read_number
 
 WHOLE = 0.8  # the share of a building's points that one building must cover
@@ -53,10 +52,20 @@ def building_figures(truth: Truth, result: Result) -> list[Figures]:
 
 def table_figures(truth: Path, table: Path) -> Evaluation:
     """The usable rows of a survey's table against true heights and storeys, joined by ``id``."""
-    rows = _rows(table, "usable") if table.exists() else []
+    trues = _rows(truth, "height_m")
+    if not table.exists():
+        raise InputError(f"{table.parent} has no {table.name}: reconstruct with --footprints")
+    rows = _rows(table, "usable")
+    if not trues:
+        raise InputError(f"{truth} holds no buildings")
+    if rows and {row["id"] for row in rows}.isdisjoint(str(text_cell(t["id"])) for t in trues):
+        raise InputError(
+            f"no id of {truth}, such as {trues[0]['id']}, is in {table}, which has such as"
+            f" {rows[0]['id']}: the truth needs the ids of the footprints"
+        )
     usable = {row["id"]: row for row in rows if row["usable"].lower() == "true"}
     cases: dict[str, Figures] = {}
-    for true in _rows(truth, "height_m"):
+    for true in trues:
         if true["id"] in cases:
             raise InputError(f"{truth}: two rows have the id {true['id']}")
         with reading(truth):
@@ -84,11 +93,11 @@ def _row_figures(true: dict[str, str], found: dict[str, str]) -> Figures:
 
 
 def _rows(path: Path, needed: str) -> list[dict[str, str]]:
+    def known(row: list[str]) -> int:
+        return {"id", needed} <= {cell.strip().lower() for cell in row}
+
     with reading(path):
-        lines = table_text(path).splitlines(keepends=True) or [""]
-        reader = csv.reader(lines, delimiter=max(DELIMITERS, key=lines[0].count))
-        headings = [cell.strip().lower() for cell in next(reader)]
-        if not {"id", needed} <= set(headings):
+        headings, rows = read_table(path, known)
+        if not headings:
             raise InputError(f'it needs the columns "id" and "{needed}"')
-        rows = ([cell.strip() for cell in row] + [""] * len(headings) for row in reader)
-        return [dict(zip(headings, row, strict=False)) for row in rows if any(row)]
+    return [dict(zip(map(str.lower, headings), cells, strict=False)) for _, cells in rows]

@@ -6,7 +6,7 @@ import csv
 import io
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import islice
@@ -37,13 +37,34 @@ class Row:
 def read_metadata(path: Path) -> list[Row]:
     """The rows of a CSV file. A bad row carries its fault, so that the others can still be used."""
     with reading(path):
-        try:
-            return list(_rows(table_text(path)))
-        except csv.Error as error:
-            raise InputError(f"not a valid CSV file: {error}") from error
+        return list(_rows(*read_table(path, _known_headings)))
 
 
-def table_text(path: Path) -> str:
+def read_table(
+    path: Path, known: Callable[[list[str]], int]
+) -> tuple[list[str], list[tuple[int, list[str]]]]:
+    """The headings of a CSV file, and its rows with their line numbers, each at least as long.
+
+    `known` counts the cells of a row that are headings, or is 0 if a needed one is missing. The
+    best of the first rows is taken. If none will do, there are no headings and no rows.
+    """
+    text = _table_text(path)
+    try:
+        delimiter, skip = max(_possible_headings(text, known), default=(0, "", 0))[1:]
+        if not delimiter:
+            return [], []
+        lines = io.StringIO(text, newline="")
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        headings = [cell.strip() for cell in next(islice(reader, -skip, None))]
+        cells = (
+            [cell.strip() for cell in row] + [""] * (len(headings) - len(row)) for row in reader
+        )
+        return headings, [(reader.line_num, row) for row in cells if any(row)]
+    except csv.Error as error:
+        raise InputError(f"not a valid CSV file: {error}") from error
+
+
+def _table_text(path: Path) -> str:
     """The text of a CSV file, in whichever encoding a spreadsheet saved it."""
     from ftfy import guess_bytes
 
@@ -53,12 +74,14 @@ def table_text(path: Path) -> str:
     return text
 
 
-def _rows(text: str) -> Iterator[Row]:
-    delimiter, skip = max(_possible_headings(text), default=(0, "", 0))[1:]
-    if not delimiter:
+def _known_headings(row: list[str]) -> int:
+    known = known_columns(row)
+    return len(known) * ("photo" in known)
+
+
+def _rows(headings: list[str], rows: list[tuple[int, list[str]]]) -> Iterator[Row]:
+    if not headings:
         raise InputError('no heading says which column names the photos: call it "photo"')
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-    headings = [cell.strip() for cell in next(islice(reader, -skip, None))]
     if twice := [heading for heading in headings if heading and headings.count(heading) > 1]:
         raise InputError(f"two columns have the heading {twice[0]!r}")
     known = known_columns(headings)
@@ -66,29 +89,27 @@ def _rows(text: str) -> Iterator[Row]:
     others = [i for i, heading in enumerate(headings) if heading and i not in firsts]
     read = {column[0] for name, own in known.items() if name != "photo" for column in own}
     unread = tuple(headings[i] for i in others if i not in read)
-    for row in reader:
-        cells = [cell.strip() for cell in row] + [""] * (len(headings) - len(row))
-        if not any(cells):
-            continue
+    for line, cells in rows:
         values, fault = {}, ""
         try:
             if any(cells[len(headings) :]):
                 raise InputError("there are more cells than headings")
             values = row_values(cells, known)
         except InputError as error:
-            fault = f"line {reader.line_num}: {error}"
+            fault = f"line {line}: {error}"
         passed = {headings[i]: cells[i] for i in others}
-        yield Row(reader.line_num, cells[known["photo"][0][0]], values, passed, fault, unread)
+        yield Row(line, cells[known["photo"][0][0]], values, passed, fault, unread)
 
 
-def _possible_headings(text: str) -> Iterator[tuple[int, str, int]]:
+def _possible_headings(
+    text: str, known: Callable[[list[str]], int]
+) -> Iterator[tuple[int, str, int]]:
     """For each reading of a first row: its known columns, its delimiter, minus the rows above."""
     for delimiter in DELIMITERS:
         lines = islice(io.StringIO(text, newline=""), TITLE_ROWS + 1)
         for above, row in enumerate(csv.reader(lines, delimiter=delimiter, skipinitialspace=True)):
-            known = known_columns(row)
-            if "photo" in known:
-                yield len(known) + (len(row) > 1), delimiter, -above
+            if count := known(row):
+                yield count + (len(row) > 1), delimiter, -above
 
 
 def match_rows(
