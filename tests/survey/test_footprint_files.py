@@ -120,7 +120,7 @@ def test_courtyards_and_invalid_polygons_are_ordinary(town, photos, tmp_path):
     pinched = town.shapes[0] - shapely.Polygon([(-12, 28), (-14, 25), (-10, 25)])
     shapes = [pinched, courtyard, spiked, bow_tie, shapely.Point(0, 0), None]
     result = join(photos, town.write(tmp_path / "a.geojson", shapes, 4326))
-    assert building_table(result)["usable"] == [True] * 3
+    assert building_table(result)["usable"] == [True] * 3 and result.footprints.dropped == 2
     data = survey_files(result)["buildings.city.json"]
     model = pytest.importorskip("cityjson_lib").CityModel.parse_document_bytes(data)
     assert sorted(model.cityobject_ids()) == ["0", "1", "2"]
@@ -192,3 +192,17 @@ def test_photos_that_cannot_be_joined_say_why_and_the_files_stay_valid(town, tmp
     write_files(survey_files(result), tmp_path)
     assert "height_m" in geopandas.read_file(tmp_path / "buildings.gpkg").columns
     assert json.loads((tmp_path / "buildings.city.json").read_bytes())["CityObjects"] == {}
+
+
+def test_geojson_keeps_its_features_ids_and_those_without_a_polygon_are_counted(town, tmp_path):
+    path = town.write(tmp_path / "a.geojson", crs=4326)
+    content = json.loads(path.read_bytes())
+    for feature, id in zip(content["features"], (70, 50, 60, 90), strict=True):
+        feature["id"] = id
+    ring = content["features"][3]["geometry"]["coordinates"][0]
+    for coordinates in (ring, [ring[:2]]):
+        geometry = {"type": "Polygon", "coordinates": coordinates}
+        content["features"].append({"type": "Feature", "properties": {}, "geometry": geometry})
+    path.write_text(json.dumps(content))
+    footprints = FootprintFile(path).read([town.degrees(0, 0)])
+    assert (footprints.ids, footprints.dropped) == ([50, 60, 70, 90], 2)

@@ -63,6 +63,10 @@ def test_a_rendered_street_gets_its_heights_and_resumes(town, tmp_path, monkeypa
     assert main(["reconstruct", "photos", "-o", "out", "--outputs", "sightings", *files]) == 0
     assert "1 done, 1 skipped" in capsys.readouterr().err
 
+    assert main(["reconstruct", "photos/lost.png", "-o", "out", "--outputs", "sightings"]) == 0
+    assert "with --footprints, and not updated: buildings.csv" in capsys.readouterr().err
+    assert (tmp_path / "out/buildings.csv").exists()
+
 
 @pytest.mark.parametrize("cause", ["pip install 'sceneshape[gis]'", "does not overlap the photos"])
 def test_a_run_that_cannot_be_joined_does_no_work(town, tmp_path, monkeypatch, capsys, cause):
@@ -82,3 +86,10 @@ def test_a_detector_function_is_refused_before_any_work(tmp_path):
     pytest.importorskip("pyogrio")
     with pytest.raises(sceneshape.InputError, match="cannot take a detector function"):
         sceneshape.run_survey(tmp_path, tmp_path / "out", footprints="map.gpkg", detector=print)
+
+
+@pytest.mark.parametrize("name", ["metadata", "footprints"])
+def test_a_table_in_memory_is_refused_with_the_remedy(tmp_path, name):
+    table = pytest.importorskip("geopandas").GeoDataFrame({"photo": ["a", "b"]})
+    with pytest.raises(sceneshape.InputError, match=f"{name} must be the path.*GeoDataFrame"):
+        sceneshape.run_survey(tmp_path, tmp_path / "out", **{"footprints": "a.gpkg", name: table})

@@ -60,6 +60,8 @@ def join_results(results: Sequence[Result], file: FootprintFile, out: Path, note
             due = time.monotonic() + LOG_SECONDS
 
     join = join_survey(photos, file, out / CACHE, package_key(), progress)
+    if dropped := join.footprints.dropped:
+        note(f"{file.path.name}: features left out, as they are not valid polygons: {dropped}")
     left_out = defaultdict(list)
     for photo in join.photos:
         if photo.reason != "ok":

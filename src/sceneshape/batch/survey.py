@@ -74,20 +74,25 @@ def run_survey(
     given = checked_arguments(arguments)
     if "detector" in given:
         raise InputError("a survey cannot take a detector function: give its boxes as detections")
-    for name in given.keys() & FILES:
-        if not isinstance(given[name], str | os.PathLike):
-            raise InputError(f"in a survey, {name} must be the path of a file")
-        given[name] = Path(given[name]).absolute()
+    given |= {name: _path(name, given[name]).absolute() for name in given.keys() & FILES}
     job = Job(
         "reconstruct", reconstruct_photo, given, check_outputs(outputs), prepare=fetch_backbone
     )
-    table = Path(metadata) if metadata else None
+    table = None if metadata is None else _path("metadata", metadata)
+    outlines = _path("footprints", footprints)
     here = jobs is None and scheduler is None
-    run = Run(
-        inputs, Path(out), jobs, scheduler, metadata=table, footprints=Path(footprints), here=here
-    )
+    run = Run(inputs, Path(out), jobs, scheduler, metadata=table, footprints=outlines, here=here)
     join = run_job(job, run, _Logged()).join
     assert join, "a run with footprints has a join"
     shapes, crs = join.footprints.shapes[list(join.buildings)], join.footprints.file.crs
     buildings = building_table(join) | {"geometry": list(shapes)}
     return Survey(buildings, camera_table(join), crs.to_string())
+
+
+def _path(name: str, value: object) -> Path:
+    if not isinstance(value, str | os.PathLike):
+        raise InputError(
+            f"in a survey, {name} must be the path of a file: save the {type(value).__name__},"
+            " and pass its path"
+        )
+    return Path(value)

@@ -61,6 +61,7 @@ class Footprints:
     ids: list[Any]
     shapes: Array  # valid multipolygons
     attributes: dict[str, Array]  # the file's own columns, each a masked array
+    dropped: int  # features that may be near the photos, and whose geometry has no area
 
     @cached_property
     def _tree(self) -> shapely.STRtree:
@@ -120,6 +121,7 @@ class FootprintFile:
         boxes = self.surroundings(positions)
         mask = shapely.union_all(boxes[~shapely.is_missing(boxes)])
         fids, shapes, columns = self.layer.read(mask if mask.area else NOWHERE)
+        missing = shapely.is_missing(shapes)
         repaired = ~shapely.is_valid(shapes)
         shapes[repaired] = shapely.make_valid(shapes[repaired], method="structure")
         mixed = shapely.get_type_id(shapes) != shapely.GeometryType.POLYGON
@@ -127,9 +129,12 @@ class FootprintFile:
         rows = np.argsort(fids, kind="stable")
         rows = rows[shapely.area(shapes[rows]) > 0]
         if positions and not len(rows):
-            raise self._no_overlap(positions, found=len(fids))
+            raise self._no_overlap(positions, found=int((~missing).sum()))
         attributes = {name: column[rows] for name, column in columns.items()}
-        return Footprints(self, self._ids(fids[rows], attributes), shapes[rows], attributes)
+        dropped = len(fids) - len(rows) + self.layer.shapeless()
+        return Footprints(
+            self, self._ids(fids[rows], attributes), shapes[rows], attributes, dropped
+        )
 
     def surroundings(self, positions: list[Position]) -> Array:
         """A box in the file's frame round each position, or None where it has no such place."""

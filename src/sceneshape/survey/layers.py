@@ -20,6 +20,7 @@ from sceneshape.core.errors import InputError
 
 PARQUET = (".parquet", ".geoparquet")
 BATCH = 20_000  # rows of a Parquet file that are in memory at once
+MOST_SEARCHED = 100_000  # features, for those without geometry: it takes one more pass
 
 Features = tuple[Array, Array, dict[str, Array]]  # their ids in the file, shapes, masked columns
 
@@ -34,6 +35,10 @@ class GdalLayer:
         self.crs = CRS(info["crs"]) if info["crs"] else None
         self._where = "building IS NOT NULL" if info["driver"] == "OSM" else None
         self.fids_are_ids = info["fid_column"].lower() == "id" or info["driver"] == "OSM"
+        # GDAL makes a GeoJSON feature's integer id its fid, and a string its attribute.
+        self.fids_are_ids |= info["driver"].startswith("GeoJSON") and not any(
+            name.lower() == "id" for name in info["fields"]
+        )
 
     def read(self, mask: shapely.Geometry) -> Features:
         with _reading(self.path):
@@ -56,6 +61,14 @@ class GdalLayer:
             every = pyogrio.raw.read(self.path, layer=self._name, return_fids=True, **nothing)[1]
         order = np.argsort(every)
         return np.asarray(order[np.searchsorted(every, fids, sorter=order)])
+
+    def shapeless(self) -> int:
+        """How many features have no geometry that can be read. A large file is not searched."""
+        if not 0 < self.count <= MOST_SEARCHED:
+            return 0
+        with _reading(self.path):
+            geometry = pyogrio.raw.read(self.path, layer=self._name, columns=[])[2]
+        return sum(own is None for own in geometry)
 
     def _choose_layer(self, layers: list[list[str]]) -> str:
         """The one that can hold polygons, or among several the one that is named for buildings."""
@@ -101,7 +114,9 @@ class ParquetLayer:
         with _reading(self.path, OSError, ValueError), parquet.ParquetFile(self.path) as file:
             for batch in file.iter_batches(BATCH):
                 own = shapely.from_wkb(batch[self._column].to_pylist(), on_invalid="fix")
-                near.append(shapely.intersects(mask, shapely.envelope(own)))
+                near.append(
+                    shapely.intersects(mask, shapely.envelope(own)) | shapely.is_missing(own)
+                )
                 shapes.append(shapely.force_2d(own[near[-1]]))
                 batches.append(batch.filter(near[-1]))
         table, columns = pyarrow.Table.from_batches(batches), dict[str, Array]()
@@ -125,6 +140,10 @@ class ParquetLayer:
 
     def row_numbers(self, fids: Array) -> Array:
         return fids
+
+    def shapeless(self) -> int:
+        """None beyond those that `read` returns."""
+        return 0
 
 
 @contextmanager
