@@ -20,6 +20,7 @@ from sceneshape.survey.merging import Merged
 
 CONVEX = 0.85  # the share of its hull that a footprint must fill to take one pitched roof
 PINCH = 0.01  # metres by which rings that touch are parted, since a solid may not touch itself
+GRID = 1e-4  # metres: corners that are nearer to each other are one
 
 
 def surveyed_building(footprint: shapely.Geometry, merged: Merged, north: float) -> Building | None:
@@ -41,6 +42,7 @@ def surveyed_building(footprint: shapely.Geometry, merged: Merged, north: float)
 
 def plain_parts(footprint: shapely.Geometry) -> Array:
     """Its polygons, the largest first, each of which can carry a closed solid."""
+    footprint = shapely.set_precision(footprint, GRID)
     if not footprint.is_empty and not footprint.boundary.is_simple:
         footprint = footprint.buffer(-PINCH, join_style="mitre")
     parts = shapely.get_parts(polygons(footprint.simplify(PINCH / 4), PINCH))
