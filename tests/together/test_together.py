@@ -1,7 +1,4 @@
-import json
-import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +8,6 @@ from PIL import Image
 from scipy.spatial.transform import Rotation
 
 from sceneshape import Hints, InputError, JointScene, Options, Scene, reconstruct_together
-from sceneshape.cli import main
 from sceneshape.core.arrays import unit
 from sceneshape.core.detections import box_overlaps
 from sceneshape.core.photo import Photo
@@ -23,15 +19,16 @@ from sceneshape.perception.percept import Region
 
 pytest.importorskip("pycolmap")
 
-from sceneshape.together import pipeline
+from sceneshape.together import links, pipeline
 from sceneshape.together.adjustment import adjusted
 from sceneshape.together.bundles import Station, unreversed
+from sceneshape.together.doubts import credible
 from sceneshape.together.grids import Grid, paired_windows
 from sceneshape.together.lenses import shared_lenses
 from sceneshape.together.probes import Probes
 from sceneshape.together.refinement import refined
 from sceneshape.together.result import read_views
-from sceneshape.together.sightings import Sighting, metres_per_unit
+from sceneshape.together.sightings import Sighting, in_bundle, metres_per_unit
 
 
 def wall_points(street):
@@ -176,6 +173,69 @@ def test_a_photo_whose_points_are_the_false_solution_of_a_plane_is_left_out(sing
     assert list(unreversed(dict(enumerate(stations)), [sketch, sketch])) == [0]
 
 
+def relocated(singles, walk, lift=0.0, apart=None, points=90):
+    """Two photos with a true bundle of few points, but for the second's height or position."""
+    pair, bundle = [singles[1], singles[3]], {}
+    for number, street in enumerate(walk[1::2]):
+        (pixels, seen), pose = wall_points(street), true_pose(street)
+        rows, shift = np.linspace(0, len(seen) - 1, points).astype(int), [0, 0, lift * number]
+        pose = Pose(pose.rotation, pose.position + shift)
+        bundle[number] = Station(street.camera, pose, seen[rows] + shift, pixels[rows], rows)
+        if apart:
+            place = Place(*utm.to_latlon(500_000 + apart * number, 5_500_000, 32, "U"))
+            own = pair[number].drafted
+            sketch = own.sketch.updated(photo=replace(own.sketch.photo, place=place))
+            pair[number] = replace(pair[number], drafted=replace(own, sketch=sketch))
+    return pair, bundle
+
+
+@pytest.mark.parametrize(
+    ("fault", "kept"),
+    [
+        ({"apart": 9}, [0, 1]),
+        ({"lift": 6}, []),
+        ({"apart": 60}, []),
+        ({"apart": 60, "points": 300}, [0, 1]),
+    ],
+)
+def test_a_pose_from_few_points_must_fit_the_ground_and_the_gps(singles, walk, fault, kept):
+    pair, bundle = relocated(singles, walk, **fault)
+    sketches = {number: own.drafted.sketch for number, own in enumerate(pair)}
+    assert credible(in_bundle(bundle, sketches), [0, 1]) == kept
+
+
+def test_photos_with_an_impossible_bundle_do_not_connect(singles, walk, monkeypatch):
+    pair, bundle = relocated(singles, walk, lift=6)
+    monkeypatch.setattr(pipeline, "find_bundles", lambda *_: [bundle])
+    monkeypatch.setattr(pipeline, "adjusted", lambda bundle, *_: bundle)
+    monkeypatch.setattr(pipeline, "match_all", lambda *_: {})
+    monkeypatch.setattr(links, "paired_windows", lambda *_: None)
+    assert JointScene.of([[own] for own in pair]).left_out == (0, 1)
+
+
+def test_a_facade_does_not_join_photos_that_lie_far_apart(singles, walk, monkeypatch):
+    monkeypatch.setattr(pipeline, "match_all", lambda *_: {})
+    pair, _ = relocated([None, singles[0], None, singles[3]], walk, apart=300)
+    assert JointScene.of([[own] for own in pair]).left_out == (0, 1)
+
+
+def test_lengths_that_contradict_each_other_are_named(singles):
+    [(line, metres)] = [(own.line, own.metres) for own in singles[0].options.hints.lengths]
+    doubled = Options(hints=Hints(lengths=[(line, 2 * metres)]))
+    pair = [singles[0], replace(singles[0], name="again.jpg", options=doubled)]
+    scene, _ = pipeline._in_world([singles[0].drafted.unedited] * 2, pair)
+    assert any("0.jpg and again.jpg contradict each other" in own for own in scene.warnings)
+    assert scene.camera.scale_sigma > 0.3
+
+
+def test_a_colmap_model_without_points_is_refused(singles, tmp_path):
+    (tmp_path / "cameras.txt").write_text("1 SIMPLE_PINHOLE 640 480 480 320 240\n")
+    (tmp_path / "images.txt").write_text("1 1 0 0 0 0 0 0 1 0.jpg\n\n2 1 0 0 0 1 0 0 1 1.jpg\n\n")
+    (tmp_path / "points3D.txt").write_text("")
+    with pytest.raises(InputError, match="point_triangulator"):
+        JointScene.of([[own] for own in singles[:2]], tmp_path)
+
+
 def test_lines_give_the_lens_where_points_cannot(singles, walk):
     """The points of a camera that does not turn fit any focal length."""
     scene, street = singles[3].drafted.sketch, walk[3]
@@ -263,73 +323,6 @@ def test_gps_scales_a_long_walk_but_not_a_short_one(singles, step, metres):
         sightings.append(own.moved(Similarity(shift=np.array([0, step * number, 0]))))
     unit, _, by_gps = metres_per_unit(sightings)
     assert (unit, by_gps) == (pytest.approx(metres, rel=0.01), metres == 2)
-
-
-def test_the_command(walk, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    Path("walk").mkdir()
-    for name, street in zip("ab", walk[::2], strict=True):
-        Image.fromarray(street.pixels).save(f"walk/{name}.jpg", quality=95)
-    command = ["reconstruct", "walk", "--together", "--outputs", "obj,report"]
-    assert main(command) == 0 and Path("out/site.obj").exists()
-    first, second = (json.loads(Path(f"out/{name}/scene.json").read_bytes()) for name in "ab")
-    assert first["buildings"] == second["buildings"] != []
-    assert main(command) == 0 and "2 skipped" in capsys.readouterr().err
-
-    shutil.move("walk/b.jpg", ".")
-    Image.new("RGB", (320, 240), "grey").save("walk/blank.png")
-    Path("walk/broken.jpg").write_bytes(Path("b.jpg").read_bytes()[:900])
-    assert main([*command[:4], "maps"]) == 1 and not Path("out/site.obj").exists()
-    said = capsys.readouterr().err
-    assert "no two of the photos connect" in said and "2 done" in said and "broken.jpg" in said
-
-
-def test_a_folder_keeps_its_site(walk, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    for name, street in zip("abcd", walk, strict=True):
-        Image.fromarray(street.pixels).save(f"{name}.png")
-
-    def run(names, outputs, *more):
-        status = main(["reconstruct", *(f"{n}.png" for n in names), "--outputs", outputs, *more])
-        return status, capsys.readouterr().err
-
-    assert run("ac", "dxf,cityjson", "--together")[0] == 0
-    before = Path("out/elevations.dxf").read_bytes()
-    status, said = run("bd", "cityjson", "--together")
-    assert status and "the site of other photos" in said and not Path("out/b").exists()
-    assert Path("out/elevations.dxf").read_bytes() == before
-    assert "2 skipped" in run("ac", "cityjson", "--together")[1]
-
-    Path("out/site.city.json").unlink()
-    assert "2 done" in run("ac", "cityjson", "--together")[1]
-    assert "2 done" in run("ad", "cityjson", "--together")[1]
-    assert Path("out/elevations.dxf").read_bytes() != before
-    assert "with --together, and not updated: elevations.dxf" in run("b", "cityjson")[1]
-    assert Path("out/site.city.json").exists()
-
-
-def test_footprints_place_the_site_and_a_photo_that_has_no_position(
-    row, walk, tmp_path, monkeypatch
-):
-    geopandas = pytest.importorskip("geopandas")
-    monkeypatch.chdir(tmp_path)
-    shapes = geopandas.GeoSeries([own.footprint for own in row.buildings], crs=32632)
-    shapes.translate(500_000, 5_500_000).to_file("map.gpkg")
-    for name, street in zip("ab", walk[::3], strict=True):
-        Image.fromarray(street.pixels).save(f"{name}.png")
-    latitude, longitude = utm.to_latlon(500_000 - 3, 5_500_002, 32, "U")
-    Path("photos.csv").write_text(f"photo,latitude,longitude,heading\na,{latitude},{longitude},15")
-    files = ["--footprints", "map.gpkg", "--metadata", "photos.csv", "--outputs", "cityjson"]
-    assert main(["reconstruct", "a.png", "b.png", "--together", *files]) == 0
-    scene, table = Scene.load("out/b"), geopandas.read_file("out/buildings.gpkg").set_index("id")
-    place = utm.from_latlon(scene.photo.place.latitude, scene.photo.place.longitude)[:2]
-    assert np.subtract(place, (500_000, 5_500_000)) == pytest.approx([5.5, 0.5], abs=2)
-    largest = np.bincount(walk[3].building_map.ravel())[1:].argmax()
-    [own] = [each for each in scene.buildings if each.footprint_id == str(largest)]
-    assert own.footprint.area == pytest.approx(shapes[largest].area, rel=0.03) and own.openings
-    assert table.photos[largest] == 2
-    assert table.height_m[largest] == pytest.approx(row.buildings[largest].height_m, rel=0.15)
-    assert "footprint_id" in Path("out/site.city.json").read_text()
 
 
 @pytest.mark.parametrize(

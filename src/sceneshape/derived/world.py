@@ -42,6 +42,12 @@ def to_world_frame(scene: Reconstruction) -> Similarity:
     return Similarity(turn.turn, -turn.points(pose.to_world(origin)))
 
 
+def scale_between(scene: Reconstruction, moved: Reconstruction) -> float:
+    """The factor by which a fitted scene has been scaled."""
+    assert scene.site.ground and moved.site.ground, "a fitted site has a ground"
+    return moved.site.ground.reach / scene.site.ground.reach
+
+
 def ground_under(scene: Reconstruction, point: Array) -> Array:
     """The ground straight below or above a camera-frame point, or the point if none is in sight."""
     camera, pose = scene.camera, scene.pose

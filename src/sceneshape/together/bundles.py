@@ -154,14 +154,21 @@ def read_bundle(
     except (ValueError, RuntimeError, IndexError) as error:
         raise InputError(f"{folder}: not a whole COLMAP model with images and points") from error
     ids, found = {model.images[id].name: id for id in model.reg_image_ids()}, {}
+    named = 0
     for number, (name, scene) in enumerate(zip(names, scenes, strict=True)):
         if len(own := best_named(ids, name)) == 1:
+            named += 1
             station = _station(model, model.images[ids[own.pop()]], scene.camera)
             # COLMAP works on the stored pixels.
             turn = quarter_turn(turns[number] + EXIF_TURNS.get(scene.photo.exif_orientation, 0))
             pose = Pose(station.pose.rotation @ turn.T, station.pose.position)
             if len(station.points) >= FEWEST_POINTS:
                 found[number] = replace(station, pose=pose)
+    if named > 1 and len(found) < 2:
+        raise InputError(
+            f"{folder}: fewer than two of the photos have {FEWEST_POINTS} points in this model."
+            " Add points with `colmap point_triangulator`, or leave out --camera"
+        )
     return levelled(found, scenes)
 
 

@@ -19,6 +19,7 @@ from sceneshape.core.pose import Similarity
 from sceneshape.derived.rays import cast
 from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.model.wall import Wall
+from sceneshape.together.doubts import FIRM, MOST_SIGMAS, misfit
 from sceneshape.together.grids import (
     Grid,
     find_grids,
@@ -58,7 +59,8 @@ def linked(
             pixels = features[i].pixels[first], features[j].pixels[second]
             found = list(_by_points(ours[i], theirs[j], *pixels))
             for move, points in found or _by_windows(ours[i], theirs[j], grids(i), grids(j)):
-                yield _Link(move, (i, j), points)
+                if len(points) >= FIRM or misfit([ours[i]], [theirs[j].moved(move)]) < MOST_SIGMAS:
+                    yield _Link(move, (i, j), points)
 
     groups, done = sorted(groups, key=len, reverse=True), []
     while groups:

@@ -14,9 +14,9 @@ from sceneshape.core.camera import Camera, ScaleSource
 from sceneshape.core.photo import Photo
 from sceneshape.core.pose import Similarity
 from sceneshape.derived.reconstruction import Reconstruction
-from sceneshape.derived.world import to_world_frame
+from sceneshape.derived.world import scale_between, to_world_frame
 from sceneshape.estimation.caveats import caveats
-from sceneshape.estimation.scale import with_given_scale, with_scale_sigma
+from sceneshape.estimation.scale import DISAGREEMENT, with_given_scale, with_scale_sigma
 from sceneshape.estimation.turning import Turn
 from sceneshape.model.site import Site
 from sceneshape.model.view import OUTDOOR
@@ -26,12 +26,13 @@ from sceneshape.scene import Scene
 from sceneshape.together.adjustment import adjusted
 from sceneshape.together.bundles import Bundle, find_bundles, read_bundle
 from sceneshape.together.details import one_site
+from sceneshape.together.doubts import credible
 from sceneshape.together.lenses import shared_lenses
 from sceneshape.together.links import linked
 from sceneshape.together.matching import find_features, match_all
 from sceneshape.together.planes import find_stretches
 from sceneshape.together.proposals import propose_blocks
-from sceneshape.together.sightings import Sighting, alone, in_bundle, metres_per_unit
+from sceneshape.together.sightings import Group, Sighting, alone, in_bundle, metres_per_unit
 from sceneshape.together.solids import shared_buildings, shared_ground
 
 log = logging.getLogger(__name__)
@@ -96,10 +97,17 @@ def join_photos(
         bundles = _disjoint(find_bundles(sketches, lenses, shots, features, matches), shots)
         bundles = [adjusted(bundle, sketches, lenses, shots) for bundle in bundles]
     log.debug("bundles: %s", [sorted(bundle) for bundle in bundles])
-    cameras = {n: station.camera for bundle in bundles for n, station in bundle.items()}
-    for number, camera in cameras.items():
-        drafts[number] = singles[number].through(camera)
-    groups = [in_bundle(bundle, [own.sketch for own in drafts]) for bundle in bundles]
+    cameras, groups = dict[int, Camera](), list[Group]()
+    for bundle in bundles:
+        again = {n: singles[n].through(station.camera) for n, station in bundle.items()}
+        refitted = {n: own.sketch for n, own in again.items()}
+        group = in_bundle(bundle, refitted)
+        if kept := [*group] if model else credible(group, shots):
+            groups.append(
+                group if kept == [*group] else in_bundle({n: bundle[n] for n in kept}, refitted)
+            )
+        for number in kept:
+            cameras[number], drafts[number] = bundle[number].camera, again[number]
     if not model:
         rest = (number for number in range(len(singles)) if number not in cameras)
         for _, views in groupby(rest, shots.__getitem__):
@@ -147,18 +155,33 @@ def _furnished(drafted: Draft, scene: Reconstruction) -> Reconstruction:
     return drafted.furnish(scene.moved(to_world.inverse)).moved(to_world)
 
 
+def _at_given_scale(scenes: list[Reconstruction], singles: list[Single]) -> list[Reconstruction]:
+    """Each photo's lengths, or the camera's height, have a say in the scale of all."""
+    given, by_lengths = [], []
+    for scene, single in zip(scenes, singles, strict=True):
+        if (scaled := with_given_scale(scene, single.upright_options)) is not scene:
+            given.append(
+                (np.log(factor := scale_between(scene, scaled)), scaled.camera.scale_sigma)
+            )
+            by_lengths += [(factor, Path(single.name).name)] * bool(single.options.hints.lengths)
+    if not given:
+        return scenes
+    logs, sigmas = np.array(given).T
+    mean, sigma, notes = np.average(logs, weights=sigmas**-2), float(sigmas.min()), []
+    if by_lengths and (ratio := max(by_lengths)[0] / min(by_lengths)[0]) > DISAGREEMENT:
+        sigma = max(sigma, float(np.log(ratio)) / 2)
+        notes.append(
+            f"The lengths in the hints of {min(by_lengths)[1]} and {max(by_lengths)[1]} contradict"
+            f" each other: their scales differ by a factor of {ratio:.1f}. Correct or remove one."
+        )
+    metres = Similarity(scale=float(np.exp(mean)))
+    scenes = [with_scale_sigma(scene.moved(metres), "given", sigma) for scene in scenes]
+    return [replace(scene, warnings=(*notes, *scene.warnings)) for scene in scenes]
+
+
 def _in_world(scenes: list[Reconstruction], singles: list[Single]) -> list[Reconstruction]:
     """At the scale that the user gave, in the first photo's world frame, in the stored pixels."""
-    given = []
-    for scene, single in zip(scenes, singles, strict=True):
-        scaled = with_given_scale(scene, single.upright_options)
-        if scaled is not scene and scaled.site.ground and scene.site.ground:
-            factor = scaled.site.ground.reach / scene.site.ground.reach
-            given.append((np.log(factor), scaled.camera.scale_sigma))
-    if given:
-        logs, sigmas = np.array(given).T
-        metres = Similarity(scale=float(np.exp(np.average(logs, weights=sigmas**-2))))
-        scenes = [with_scale_sigma(s.moved(metres), "given", float(sigmas.min())) for s in scenes]
+    scenes = _at_given_scale(scenes, singles)
     frame, finished = to_world_frame(scenes[0]), []
     for scene, single in zip(scenes, singles, strict=True):
         scene, hints = scene.updated(turns=single.turn.count).moved(frame), single.options.hints

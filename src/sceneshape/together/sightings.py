@@ -74,7 +74,7 @@ class Sighting:
 Group = dict[int, Sighting]  # by the photo's number, in one frame
 
 
-def in_bundle(bundle: Bundle, sketches: Sequence[Reconstruction]) -> Group:
+def in_bundle(bundle: Bundle, sketches: Mapping[int, Reconstruction]) -> Group:
     """Each sketch at its station, scaled to the points there. The frame is in about metres."""
     scales = np.array([Sighting.at(own, sketches[n]).farther for n, own in bundle.items()])
     scales[np.isnan(scales)] = np.nanmedian(scales) if np.isfinite(scales).any() else 1
@@ -108,20 +108,28 @@ def metres_per_unit(sightings: Sequence[Sighting]) -> tuple[float, float, bool]:
     return float(np.exp(value)), float(weights.sum() ** -0.5), gps[1] < sigma
 
 
-def _gps_scale(sightings: Sequence[Sighting]) -> tuple[float, float] | None:
-    """The log of the scale that takes the cameras to their positions on a map, and its error."""
+def map_points(sightings: Sequence[Sighting]) -> tuple[Array, Array]:
+    """The cameras that have a position: in plan and on a map, as complex numbers."""
     places = [(own.eye.round(6), own.scene.photo.place) for own in sightings]
     rows = [(*e[:2], p.latitude, p.longitude) for e, p in places if p.latitude and p.longitude]
     rows = list(dict.fromkeys(rows))  # a panorama counts once
-    if len(rows) < 2 or not all(utm_epsg(*row[2:]) for row in rows):
-        return None
+    if not rows or not all(utm_epsg(*row[2:]) for row in rows):
+        return np.zeros(0), np.zeros(0)
     x, y, latitudes, longitudes = np.array(rows).T
     zone = utm.latlon_to_zone_number(latitudes[0], longitudes[0])
     east, north = utm.from_latlon(latitudes, longitudes, zone, force_northern=True)[:2]
-    ours, mapped = (own - own.mean() for own in (x + 1j * y, east + 1j * north))
+    return x + 1j * y, east + 1j * north
+
+
+def _gps_scale(sightings: Sequence[Sighting]) -> tuple[float, float] | None:
+    """The log of the scale that takes the cameras to their positions on a map, and its error."""
+    ours, mapped = map_points(sightings)
+    if len(ours) < 2:
+        return None
+    ours, mapped = ours - ours.mean(), mapped - mapped.mean()
     factor = np.vdot(ours, mapped) / max(np.vdot(ours, ours).real, 1e-12)
     spread = abs(factor) * np.linalg.norm(ours)
-    misfit = np.linalg.norm(mapped - factor * ours) / np.sqrt(max(2 * len(rows) - 4, 1))
+    misfit = np.linalg.norm(mapped - factor * ours) / np.sqrt(max(2 * len(ours) - 4, 1))
     if spread < 3 * (noise := max(GPS_SIGMA, float(misfit))):
         return None
     return float(np.log(abs(factor))), float(noise / spread)

@@ -11,7 +11,7 @@ import shapely
 
 from sceneshape.core.arrays import Array, weighted_median
 from sceneshape.core.evidence import Evidence
-from sceneshape.core.outlines import polygons
+from sceneshape.core.outlines import hull_of, polygons
 from sceneshape.estimation.hypotheses.buildings import CUT_SIGMA, EDGE_SIGMA, IDS_EACH
 from sceneshape.estimation.solver import Problem
 from sceneshape.model.block import Block
@@ -116,7 +116,7 @@ def _carved(own: Proposal, proposals: Sequence[Proposal]) -> shapely.Polygon:
             if front.plane is None or front.points is None:
                 continue
             eye, ends = other.eye, front.plane.nearest(front.points[:, :2])
-            if not shapely.multipoints([eye[:2], *ends]).convex_hull.intersects(footprint):
+            if not hull_of(np.vstack([eye[:2], ends])).intersects(footprint):
                 continue
             rays = shapely.linestrings(np.stack([np.broadcast_to(eye[:2], ends.shape), ends], 1))
             inside = shapely.intersection(rays, footprint.buffer(-NEAR, join_style="mitre"))
@@ -125,7 +125,7 @@ def _carved(own: Proposal, proposals: Sequence[Proposal]) -> shapely.Polygon:
             if through.sum() >= max(FEWEST_POINTS, 0.1 * len(ends)):
                 # All that the photo shows of the wall is in the clear, if most of it is.
                 clear = front.seen if through.mean() > 0.5 else ends[through]
-                footprint = _tidy(footprint - shapely.multipoints([eye[:2], *clear]).convex_hull)
+                footprint = _tidy(footprint - hull_of(np.vstack([eye[:2], clear])))
     return footprint
 
 
@@ -204,7 +204,7 @@ def _behind(own: Proposal, footprints: list[shapely.Polygon]) -> shapely.Geometr
         corners = shapely.get_coordinates(footprint)
         if footprint.distance(shapely.LineString([main.start, main.end])) < NEAR:
             reach = np.outer([NEAR, -FAR_BEHIND], main.normals(0.0))
-            footprint = shapely.multipoints((corners[:, None] + reach).reshape(-1, 2)).convex_hull
+            footprint = hull_of((corners[:, None] + reach).reshape(-1, 2))
         swept.append(footprint)
     return shapely.union_all(swept)
 
