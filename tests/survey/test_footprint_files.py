@@ -10,8 +10,9 @@ import shapely
 
 from sceneshape.core.errors import InputError
 from sceneshape.core.place import Place
+from sceneshape.derived.sightings import sighting_of
 from sceneshape.exports import write_files
-from sceneshape.exports.sightings import sightings_files
+from sceneshape.exports.sightings import sighting_file, sightings_files
 
 geopandas = pytest.importorskip("geopandas")
 
@@ -206,3 +207,28 @@ def test_geojson_keeps_its_features_ids_and_those_without_a_polygon_are_counted(
     path.write_text(json.dumps(content))
     footprints = FootprintFile(path).read([town.degrees(0, 0)])
     assert (footprints.ids, footprints.dropped) == ([50, 60, 70, 90], 2)
+
+
+def sighted(folder, *scenes):
+    for number, scene in enumerate(scenes):
+        write_files(
+            sighting_file(replace(sighting_of(scene), sky=np.zeros((0, 2)))), folder / str(number)
+        )
+    return [(f"{number}.jpg", [folder / str(number)]) for number in range(len(scenes))]
+
+
+def test_the_other_photos_tell_which_way_a_camera_looks(town, tmp_path):
+    """One house fits ahead and behind alike, and the other photos are from a rear camera."""
+    twin = shapely.transform(town.shapes[1], np.negative)
+    path = town.write(tmp_path / "a.gpkg", [*town.shapes[:3], twin])
+    one = town.scene(turned=180, buildings=town.buildings[1:2])
+    others = [town.scene(x, 0, 8, turned=180) for x in (-6, -3, 3, 6)]
+    result = join(sighted(tmp_path, one, *others), path)
+    assert camera_table(result)["turned_deg"][0] % 360 == pytest.approx(180, abs=3)
+    assert building_table(result)["id"] == [0, 1, 2]
+
+
+def test_a_photo_that_fits_the_map_by_chance_gives_no_row(town, tmp_path):
+    askew = town.scene(heading=8, turned=60)
+    result = join(sighted(tmp_path, askew), town.write(tmp_path / "a.gpkg"))
+    assert camera_table(result)["reason"] == [joining.POOR_FIT] and not result.buildings

@@ -40,7 +40,13 @@ def test_rays_meet_the_walls_that_shapely_finds():
 
 @pytest.mark.parametrize(
     ("off", "turned", "scale"),
-    [((0, 0), 0, 1), ((5, -3), 9, 1.25), ((-6, 4), -14, 0.8), ((2, 3), None, 1.1)],
+    [
+        ((0, 0), 0, 1),
+        ((5, -3), 9, 1.25),
+        ((-6, 4), -14, 0.8),
+        ((2, 3), None, 1.1),
+        ((2, 3), 172, 1),
+    ],
 )
 def test_the_map_corrects_the_position_the_heading_and_the_scale(town, off, turned, scale):
     result = joined(town, town.scene(0, 0, 8, off, turned, scale), off=off)
@@ -127,6 +133,17 @@ def test_a_far_slab_gets_its_height_from_the_skyline_and_a_shed_before_it_does_n
     readings = join_photo([seen], np.array(shapes[: 3 + mapped])).readings
     heights = {own.footprint: own.height for own in readings}
     assert heights == pytest.approx({0: 12, 1: 6} | ({3: 40} if mapped else {}), rel=0.05)
+
+
+def test_a_skyline_gives_no_height_while_the_heading_is_in_doubt(town):
+    x = np.linspace(-100, -60, 15)
+    skyline = np.column_stack([np.arctan2(x, 150), (40 - 1.7) / np.hypot(x, 150)])
+    seen = sighting_of(town.scene(turned=None, buildings=town.buildings[1:3]))
+    seen = replace(seen, skyline=skyline, sky=seen.sky[:0])
+    shapes = np.array([*town.shapes[1:3], shapely.box(-101, 150, -59, 160)])
+    assert 2 in heights(join_photo([seen], shapes))
+    both_ways = np.array([*shapes, *shapely.transform(shapes, np.negative)])
+    assert not heights(join_photo([seen], both_ways))
 
 
 def test_the_slope_of_the_foreground_is_not_carried_on_to_a_far_house(town):

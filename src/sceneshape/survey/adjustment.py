@@ -47,15 +47,20 @@ class Adjusted:
         return Poses(self.position[None], np.array([self.turn]), self.log_scales[None])
 
 
+def cast_from(poses: Poses, directions: Array, street: Street) -> Hits:
+    """The walls (P, N, LAYERS) along bearings (N,) that turn with each pose."""
+    turns, turn = np.unique(poses.turns, return_inverse=True)
+    positions, position = np.unique(poses.positions, axis=0, return_inverse=True)
+    table = street.cast(positions, (directions + turns[:, None]).ravel())
+    shape = len(positions), len(turns), len(directions), -1
+    return Hits(*(column.reshape(shape)[position, turn] for column in table))
+
+
 def matches(
     rays: Rays, view: int, street: Street, poses: Poses, slack: float
 ) -> tuple[Hits, Array]:
     """The walls that a view's rays meet in each pose, and the chances (P, N, LAYERS) of each."""
-    turns, turn = np.unique(poses.turns, return_inverse=True)
-    positions, position = np.unique(poses.positions, axis=0, return_inverse=True)
-    table = street.cast(positions, (rays.bearings + turns[:, None]).ravel())
-    shape = len(positions), len(turns), len(rays.bearings), -1
-    hits = Hits(*(column.reshape(shape)[position, turn] for column in table))
+    hits = cast_from(poses, rays.bearings, street)
     scales = poses.log_scales[:, view, None, None]
     odds = wall_odds(rays, street, hits, poses.turns[:, None, None], scales, slack)
     return hits, odds / (UNMAPPED + odds.sum(axis=-1, keepdims=True))
@@ -65,11 +70,12 @@ def adjust(views: Sequence[Rays], street: Street, start: Poses) -> Adjusted:
     """From the first of the poses. The views of a panorama share all but their scales."""
     compass = views[0].sighting.place.heading_deg is not None
     poses = Poses(*(column[:1] for column in start))
+    stated = np.pi * compass * round(poses.turns[0] / np.pi)  # the heading, or its opposite
     for slack in np.linspace(SLACK, 0, ROUNDS):
         problem, (x, y) = Problem(), poses.positions[0] / UNIT
         east = problem.add("east", x, GPS_SIGMA / UNIT, 0, TAIL)
         north = problem.add("north", y, GPS_SIGMA / UNIT, 0, TAIL)
-        turn = problem.add("turn", poses.turns[0], COMPASS_SIGMA if compass else 10, 0, TAIL)
+        turn = problem.add("turn", poses.turns[0], COMPASS_SIGMA if compass else 10, stated, TAIL)
         sigmas = [view.scale_sigma for view in views]
         scales = problem.add("log scale", poses.log_scales[0], sigmas, 0, TAIL)
         for number, view in enumerate(views):

@@ -12,10 +12,11 @@ import numpy as np
 
 from sceneshape.core.arrays import Array, weighted_median
 from sceneshape.derived.sightings import Sighting
+from sceneshape.estimation.arcs import wrapped
 from sceneshape.model.roof import Roof
-from sceneshape.survey.adjustment import Adjusted, adjust, matches
+from sceneshape.survey.adjustment import Adjusted, adjust, cast_from, matches
 from sceneshape.survey.matching import MAP_SIGMA, Poses, Rays
-from sceneshape.survey.search import SLACK, likely_poses
+from sceneshape.survey.search import BACKWARD, SLACK, likely_poses
 from sceneshape.survey.skylines import LEVEL, RISE_SIGMA, Top, skyline_tops
 from sceneshape.survey.street import Hits, Street
 
@@ -54,7 +55,9 @@ class Reading:
     rise: float
     glazing: tuple[Glazing, ...]
     view: int = 0  # of the photo
-    buildings: tuple[int, ...] = ()  # the ids of those in its scene that stand on the footprint
+    buildings: tuple[
+        int, ...
+    ] = ()  # the ids in its scene of those on the footprint, the widest first
     stretch: float = 1.0  # how many times farther the map has them, after the view's scale
 
 
@@ -71,23 +74,31 @@ class Joined:
     scales: tuple[float, ...] = ()  # by which the lengths of each view's scene are to be multiplied
     scale_sigmas: tuple[float, ...] = ()
     unfit: str = ""  # why its picture cannot be measured
+    fit: float = 0.0  # these two are those of its `Search`
+    backward: float = 0.0
 
 
-def join_photo(sightings: Sequence[Sighting], shapes: Array) -> Joined:
-    """The views are those of one photo, and `shapes` are in metres east and north of it."""
+def join_photo(sightings: Sequence[Sighting], shapes: Array, backward: float = BACKWARD) -> Joined:
+    """The views are those of one photo, and `shapes` are in metres east and north of it.
+
+    `backward` is the chance that its camera looks against its heading.
+    """
     used = [number for number, own in enumerate(sightings) if own.walls and not own.unfit]
     views = [Rays.of(sightings[number]) for number in used]
     if not views or not len(shapes):
         return Joined(unfit=sightings[0].unfit)
     street = Street.of(shapes)
-    rivals, chances = likely_poses(views, street)
+    rivals, chances, fit, lead = likely_poses(views, street, backward)
     pose = adjust(views, street, rivals)
     readings: list[Reading] = []
     for number, view in enumerate(views):
         own = {r.footprint: r for r in _readings(view, number, street, pose, rivals, chances)}
         known = {id: r.height for id, r in own.items() if r.reason == "ok" and r.height}
         for top in skyline_tops(view.sighting, street, pose, known):
-            if reading := _from_skyline(top, view.sighting, pose, own.get(top.footprint)):
+            walls = cast_from(rivals, top.bearings - pose.turn, street).walls
+            there = ((walls >= 0) & (street.owners[walls] == top.footprint)).any(axis=-1)
+            reading = _from_skyline(top, view.sighting, pose, own.get(top.footprint))
+            if reading and chances @ (there.mean(axis=1) > 0.5) > SURE:
                 own[top.footprint] = reading
         readings += (replace(reading, view=used[number]) for reading in own.values())
     offsets = np.column_stack([rivals.positions - pose.position, rivals.turns - pose.turn])
@@ -99,11 +110,13 @@ def join_photo(sightings: Sequence[Sighting], shapes: Array) -> Joined:
         tuple(readings),
         float(pose.position[0]),
         float(pose.position[1]),
-        float(np.degrees(pose.turn)),
+        float(np.degrees(wrapped(np.asarray(pose.turn)))),
         float(np.sqrt((east + north) / 2)),
         float(np.degrees(np.sqrt(turn))),
         tuple(np.exp(scales).tolist()),
         tuple(sigmas.tolist()),
+        fit=fit,
+        backward=lead,
     )
 
 
@@ -164,7 +177,8 @@ def _readings(
         layer, rows = own.argmax(axis=1), np.arange(len(own))
         best = Hits(*(column[0, rows, layer] for column in hits))
         reading = _measured(rays, view, street, pose, best, own.sum(axis=1))
-        reading = replace(reading, buildings=tuple(np.unique(buildings)[on_it].tolist()))
+        ids = np.unique(buildings)[[leader, *np.flatnonzero(on_it)]].tolist()
+        reading = replace(reading, buildings=tuple(dict.fromkeys(ids)))
         yield reading if sure > SURE else replace(reading, reason=AMBIGUOUS)
 
 

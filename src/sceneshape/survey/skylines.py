@@ -29,6 +29,7 @@ class Top(NamedTuple):
     distance: float
     facing: float  # the bearing of the wall's normal
     bearing: float
+    bearings: Array  # all at which the skyline is its own
 
 
 def skyline_tops(
@@ -56,7 +57,8 @@ def skyline_tops(
         level = abs(own - own[middle]) < LEVEL * own[middle] + RISE_SIGMA * far
         if level.sum() >= max(FEWEST, OWN_SHARE * len(rows)):
             facing = street.facings[walls[rows[middle], layers[middle]]]
-            top = Top(owner, float(own[middle]), float(far[middle]), facing, turned[rows[middle]])
+            along = turned[rows[middle]], turned[rows[level]]
+            top = Top(owner, float(own[middle]), float(far[middle]), facing, *along)
             fits[owner] = np.isin(np.arange(len(rises)), rows[level]), top
     explained = np.any([~left, *(rows for rows, _ in fits.values())], axis=0)
     for owner, (rows, top) in fits.items():
