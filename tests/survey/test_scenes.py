@@ -1,16 +1,26 @@
 """A scene takes its buildings' identity, hidden sides and scale from the footprints."""
 
+from dataclasses import replace
+from itertools import repeat
+
 import numpy as np
 import pytest
 import shapely
 
 from sceneshape.core.evidence import Evidence
 from sceneshape.core.map_frame import placement
+from sceneshape.core.pose import Similarity
+from sceneshape.derived.sightings import sighting_of
+from sceneshape.model.roof import Roof
 
 pytest.importorskip("pyogrio")
 
 from sceneshape.survey.footprints import Nearby
-from sceneshape.survey.scenes import site_on_map
+from sceneshape.survey.outlines import Plot, mapped_buildings
+from sceneshape.survey.readings import Reading
+from sceneshape.survey.registration import register
+from sceneshape.survey.scenes import checked, site_on_map
+from sceneshape.survey.solids import plain_parts, walls_round
 
 DEEP = [(-18, 18, -6, 34), (-2, 21, 8, 27), (13, 17, 27, 39)]  # the houses, at other depths
 
@@ -76,3 +86,32 @@ def test_the_other_photos_of_a_site_correct_a_wrong_position(town):
     place = scenes[0].photo.place
     assert (place.longitude, place.latitude) == pytest.approx(town.degrees(0, 0), abs=1e-5)
     assert place.heading_deg == pytest.approx(8, abs=1)
+
+
+def test_a_wall_off_the_footprint_does_not_pull_its_building(town):
+    house, far = town.buildings[1], town.buildings[2].moved(Similarity(scale=4.0))
+    walls = sighting_of(town.scene(buildings=(house, far))).walls
+    walls = [replace(wall, building=1) for wall in walls]
+    fit = register(walls, town.shapes[1:2], np.zeros(2), {1: 1.0})
+    assert fit.stretches[1] == pytest.approx(1, abs=0.005)
+
+
+def test_one_building_has_a_footprints_id_and_is_not_usable_against_its_row(town):
+    scene, shape = town.scene(), shapely.box(-2, 30, 27, 40).difference(shapely.box(9, 30, 13, 35))
+    shape = shapely.affinity.rotate(shape, 45)  # which the walls do not fit
+    reading = Reading(0, "ok", 12.0, 1.0, 4, True, Roof(0), 0.0, (), buildings=(1, 2))
+    buildings = mapped_buildings([scene], sighting_of(scene).walls, [Plot("a", shape, reading)])
+    assert [own.footprint_id for own in buildings] == [None, "a", None, None]
+    scene = scene.updated(buildings=buildings)
+    rows = {}, {"height": 14.0}
+    usable = [checked(scene, [replace(reading, **own)], ["a"]).buildings[1].usable for own in rows]
+    assert usable == [True, False]
+    low = replace(buildings[1], levels=(0, 6))
+    assert not checked(scene.updated(buildings=(low,)), [reading], ["a"]).buildings[0].usable
+
+
+def test_a_wall_of_no_length_does_not_spoil_a_solid():
+    spike = [(-13.248204687, 25.776130269), (-13.248204422, 25.776131238)]
+    corners = [(-97.20680413, 40.519705851), *spike, (-17.013417968, 11.996345467), (-110, 37)]
+    [part] = plain_parts(shapely.Polygon(corners))
+    assert min(wall.length for wall in walls_round(part, repeat(1))) > 1

@@ -12,7 +12,7 @@ import shapely
 from scipy.sparse.csgraph import connected_components
 
 from sceneshape.core.evidence import Evidence
-from sceneshape.core.outlines import polygons
+from sceneshape.core.outlines import hull_of, polygons
 from sceneshape.core.pose import Similarity
 from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.derived.sightings import SeenWall
@@ -73,8 +73,9 @@ def mapped_buildings(
                 found += filter(None, outlined)
                 continue
             for building in members:
-                on = [plot.id for plot in group if building.id in plot.reading.buildings]
-                found.append(replace(building, footprint_id=on[0] if len(on) == 1 else None))
+                plot, *more = (own for own in group if building.id in own.reading.buildings)
+                named = not more and plot.reading.buildings[0] == building.id
+                found.append(replace(building, footprint_id=plot.id if named else None))
     strays = [own for own in left.values() if not any(_within(own, other) for other in found)]
     found = sorted([*found, *strays], key=lambda building: building.id)
     return tuple(_numbered(building, id) for id, building in enumerate(found))
@@ -138,7 +139,7 @@ def _building(
             continue
         if own.foot + block.eaves - foot < LOWER * (top - foot) and not block.perched:
             reach = np.outer([MOST_MISFIT, -FAR_BEHIND], _front(block).normals(0.0))
-            swept = shapely.multipoints((block.hull[:, None] + reach).reshape(-1, 2)).convex_hull
+            swept = hull_of((block.hull[:, None] + reach).reshape(-1, 2))
             wing = _opened(rest & (swept - main.footprint))
             others += blocks(wing, own, block)
             rest = _opened(rest - wing)

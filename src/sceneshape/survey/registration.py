@@ -65,6 +65,8 @@ def register(
     def misfits(rows: Array, targets: Array, normals: Array, **unknowns: Array) -> Array:
         return np.asarray(((placed(rows, **unknowns) - targets) / normals).real / MAP_SIGMA)
 
+    # A wall farther than this from all sides is another footprint's, though the photo joined them.
+    reach = SAME_CORNER + DISTANCE_SIGMA * abs(np.exp(starts)[owners] * seen)[:count]
     for taken in range(ROUNDS + 1):
         now = placed(np.arange(len(seen)), problem.value(logs)[owners], *problem.value(pose))
         apart = shapely.distance(shapely.points(now.real, now.imag)[:count, None], sides)
@@ -81,7 +83,7 @@ def register(
             "on the map",
             partial(misfits, rows, targets, normals),
             TAIL,
-            np.append(apart.min(axis=1) < NOTHING, np.ones(2 * len(near))),
+            np.append(apart.min(axis=1) < reach, np.ones(2 * len(near))),
             log=logs[owners[rows]],
             turn=pose[0],
             east=pose[1],

@@ -13,17 +13,22 @@ from sceneshape.core.place import Place
 from sceneshape.core.pose import Similarity
 from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.derived.sightings import Sighting, bearings, sighting_of
+from sceneshape.derived.world import scale_between
 from sceneshape.estimation.scale import with_scale_sigma
+from sceneshape.model.building import Building
 from sceneshape.options import Options
 from sceneshape.perception.runtime import one_blas_thread
 from sceneshape.pipeline import Draft, finish, run_with_draft
 from sceneshape.scene import Scene
 from sceneshape.survey.footprints import Nearby, displaced, offsets
+from sceneshape.survey.merging import merge
 from sceneshape.survey.outlines import Plot, mapped_buildings
 from sceneshape.survey.readings import AMBIGUOUS, Joined, Reading, join_photo
+from sceneshape.survey.search import GOOD_FIT
 
 LEAST_SCALE_SIGMA = 0.03
 AGREED = 4.0  # metres between the places at which two photos put the site
+CONTRADICTED = "its footprint gives it another height or other storeys"
 
 
 def run_on_map(
@@ -40,8 +45,27 @@ def run_on_map(
                 refitted = _refitted(
                     drafts[view], scenes[view], sightings[view], joined, view, nearby
                 )
-                scenes[view] = finish(refitted, options)
+                scenes[view] = checked(finish(refitted, options), joined.readings, nearby.ids)
     return list(zip(scenes, sightings, strict=True))
+
+
+def checked(scene: Scene, readings: Sequence[Reading], ids: Sequence[str]) -> Scene:
+    """A building is not usable where this photo's row for its footprint says otherwise.
+
+    The row has the map's distance, and weighs the storeys against the height. A building may have
+    kept the photo's distance, and its storeys are only counted.
+    """
+
+    def contradicted(building: Building) -> bool:
+        own = [reading for reading in readings if ids[reading.footprint] == building.footprint_id]
+        row = merge({"": own}) if own and building.usable else None
+        if not (row and row.reason == "ok" and row.height and row.storeys):
+            return False
+        higher = abs(building.height_m - row.height.value) > row.height.sigma
+        return higher or abs((building.storeys or 0) - row.storeys.value) > 1
+
+    buildings = (replace(b, reason=CONTRADICTED) if contradicted(b) else b for b in scene.buildings)
+    return scene.updated(buildings=tuple(buildings))
 
 
 def site_on_map(
@@ -93,9 +117,7 @@ def _refitted(
     drafted: Draft, scene: Scene, sighting: Sighting, joined: Joined, view: int, nearby: Nearby
 ) -> Draft:
     sketch, scale = drafted.sketch, Similarity(scale=joined.scales[view])
-    assert scene.site.ground and sketch.site.ground, "a fitted site has a ground"
-    given = scene.site.ground.reach / sketch.site.ground.reach
-    sketch = sketch.moved(Similarity(scale=given * scale.scale))
+    sketch = sketch.moved(Similarity(scale=scale_between(sketch, scene) * scale.scale))
     move = replace(_to_map(sketch, sighting, joined, view), scale=1.0)
     sketch = _placed(sketch, move, nearby, joined.scale_sigmas[view])
     plots = _plots(_sure(joined, view), nearby, move.inverse)
@@ -112,7 +134,7 @@ def _plots(readings: list[Reading], nearby: Nearby, to_world: Similarity) -> lis
 
 def _sure(joined: Joined, view: int) -> list[Reading]:
     readings = (own for own in joined.readings if own.view == view and own.buildings)
-    return [own for own in readings if own.reason != AMBIGUOUS]
+    return [own for own in readings if own.reason != AMBIGUOUS and joined.fit > GOOD_FIT]
 
 
 def _to_map(scene: Reconstruction, sighting: Sighting, joined: Joined, view: int) -> Similarity:
