@@ -68,7 +68,7 @@ def write_scene(
     index = "../" * len((task.folder / view).relative_to(task.workspace.parent).parts) + INDEX
     outputs = [name for name in record.outputs if name != but]
     write_outputs(scene, folder / view, outputs, position=given or bool(but), index=index)
-    record.doubtful[view] = [each.id for each in scene.buildings if not each.usable]
+    record.doubtful[view] = [each.id for each in scene.buildings if each.doubtful]
     if "report" in record.outputs:
         write_files({THUMBNAIL: thumbnail(scene.photo)}, folder / view)
     return list(scene.warnings)

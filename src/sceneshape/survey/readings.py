@@ -55,9 +55,7 @@ class Reading:
     rise: float
     glazing: tuple[Glazing, ...]
     view: int = 0  # of the photo
-    buildings: tuple[
-        int, ...
-    ] = ()  # the ids in its scene of those on the footprint, the widest first
+    buildings: tuple[int, ...] = ()  # the ids of its scene's on the footprint, the widest first
     stretch: float = 1.0  # how many times farther the map has them, after the view's scale
 
 
