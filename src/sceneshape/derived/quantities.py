@@ -19,7 +19,8 @@ from sceneshape.model.opening import Opening
 from sceneshape.model.wall import Wall
 
 GRID = 1e-4  # metres, to which outlines are snapped so that their pieces join
-SAME_SIZE = 0.05  # metres: openings without a type are grouped by size in such steps
+SAME_SIZE = 0.025  # metres, within which an opening without a type joins one
+CUT_NOISE = 0.15  # the share by which a cut opening's whole side may differ from its type's
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,12 +59,18 @@ def plain_solid(building: Building) -> Solid:
 def opening_types(building: Building) -> dict[int, OpeningType]:
     """The type of each opening, by its id. The commonest window is W1."""
     groups: dict[object, list[Opening]] = defaultdict(list)
-    for each in building.openings:
-        size = round(each.width / SAME_SIZE), round(each.height / SAME_SIZE), each.cut
-        groups[each.kind, size if each.type is None else each.type].append(each)
+    # The first of a group stands for it, so whole and large openings come first.
+    for each in sorted(
+        building.openings, key=lambda o: (o.type is None, o.cut, -o.width * o.height)
+    ):
+        if each.type is not None:
+            groups[each.kind, each.type].append(each)
+        else:
+            alike = [members for members in groups.values() if _may_be(each, members[0])]
+            (max(alike, key=len) if alike else groups[each]).append(each)
     types: dict[int, OpeningType] = {}
     counts = Counter[str]()
-    for members in sorted(groups.values(), key=len, reverse=True):
+    for members in sorted(groups.values(), key=lambda own: (-len(own), min(o.id for o in own))):
         letter = members[0].kind[0].upper()
         counts[letter] += 1
         whole = [(each.width, each.height) for each in members if not each.cut]
@@ -72,6 +79,14 @@ def opening_types(building: Building) -> dict[int, OpeningType]:
         shared = OpeningType(f"{letter}{counts[letter]}", width, height, not whole)
         types |= {each.id: shared for each in members}
     return types
+
+
+def _may_be(opening: Opening, model: Opening) -> bool:
+    """Whether two are of one type. Of a cut opening, either the width or the height is short."""
+    sizes = (opening.width, model.width), (opening.height, model.height)
+    if opening.cut:
+        return opening.kind == model.kind and abs(max(a / b for a, b in sizes) - 1) < CUT_NOISE
+    return opening.kind == model.kind and all(abs(a - b) < SAME_SIZE for a, b in sizes)
 
 
 def ground_line(building: Building, wall: Wall, ground: Ground | None, margin: float = 0) -> Array:

@@ -12,7 +12,7 @@ from ezdxf import recover
 
 from sceneshape.derived.drawings.elevation import elevation_sheet
 from sceneshape.derived.project import NO_BUILDING, Project
-from sceneshape.derived.quantities import wall_areas
+from sceneshape.derived.quantities import opening_types, wall_areas
 from sceneshape.exports.dxf import dxf_files
 from sceneshape.exports.svg import svg_files
 from sceneshape.model.ground import Ground
@@ -84,6 +84,23 @@ def test_the_svg_prints_to_scale(house):
     assert sum(corners[:, 1] == corners[:, 1].min()) == 1  # the gable points up
     dashed = [path.get("stroke-dasharray") for path in root.find(f"{SVG}g[@id='WINDOWS']")]
     assert sum(map(bool, dashed)) == 1
+
+
+def test_an_opening_without_a_type_joins_the_one_that_it_may_be(house):
+    [building] = house.site.buildings
+    loose = (
+        Opening(10, "window", (0, 0, 0.4, 1.7), cut=True),
+        Opening(11, "window", (0, 0, 1.15, 0.5), cut=True),
+        Opening(12, "window", (0, 0, 1.2, 1.59)),
+        Opening(13, "window", (0, 0, 2.9, 0.4), cut=True),  # too wide for W1
+        Opening(14, "window", (0, 0, 3.0, 0.9), cut=True),
+        Opening(15, "window", (0, 0, 1.2, 1.4)),
+    )
+    wall = replace(building.walls[1], openings=loose)
+    types = opening_types(building.with_walls({wall.id: wall}))
+    assert [types[each.id].mark for each in loose] == ["W1", "W1", "W1", "W2", "W2", "W3"]
+    assert (types[10].width, types[10].height) == pytest.approx((1.2, 1.6))
+    assert (types[13].width, types[13].height, types[13].cut) == (3.0, 0.9, True)
 
 
 def test_the_sheet_has_a_schedule_the_areas_and_the_scales_error(house):
