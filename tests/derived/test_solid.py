@@ -115,6 +115,15 @@ def test_balconies_and_dormers_are_closed_and_a_dormer_takes_its_window():
     assert "window" not in {face.label.kind for face in building_solid(building).faces()}
 
 
+def test_a_dormer_through_the_eaves_leaves_the_walls_window_open():
+    parts = Installation(5, "dormer", (5, 4.5, 7, 7), 0), Installation(6, "dormer", (1, 4, 3, 6), 0)
+    front = {"installations": parts, "openings": windows((5.3, 4.7, 6.7, 5.9))}
+    building = Building(0, 0.0, (block(0, 0, 12, 8, roof=Roof(0, "gable", 45, FRONT), **front),))
+    [dormer] = installation_solids(building)
+    assert welded(dormer).is_volume
+    assert welded(dormer).bounds[:, 2] == pytest.approx([6, 7], abs=0.03)
+
+
 def random_building(seed):
     """Sizes are whole metres, so that faces, edges and corners often coincide."""
     rng, blocks = np.random.default_rng(seed), []

@@ -231,6 +231,14 @@ def test_a_window_in_the_roof_gets_a_dormer():
     assert max(len(facade.windows) for facade in measure_facades(scene)) == 15
 
 
+def test_balconies_do_not_pass_through_each_other():
+    fronts = (3.4, 3.1, 6, 4.2), (5.4, 3.1, 8, 4.2)
+    boxes = [bounds(np.array([parts(front), parts(front, 1.2)])) for front in fronts]
+    found = Detections.from_boxes(["balcony"] * 2, np.array(boxes), 0.8)
+    left, right = fitted(house(grid()), found).buildings[0].walls[0].installations
+    assert left.box[2] == right.box[0] == pytest.approx(5.7, abs=0.25)
+
+
 def test_a_balcony_stands_before_its_wall():
     front = (3.4, 3.1, 6, 4.2)
     found = Detections.from_boxes(

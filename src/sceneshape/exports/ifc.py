@@ -30,6 +30,7 @@ from sceneshape.model.wall import Wall
 # Thicknesses in metres. No photo shows them.
 WALL, SLAB, COVERING, PANE = 0.3, 0.2, 0.05, 0.05
 CLEARANCE = 0.05  # metres by which a void reaches out of its wall
+PROUD = 0.02  # metres by which a dormer's pane stands before the back of its recess
 UNITS = {"LENGTH": "METRE", "AREA": "SQUARE_METRE", "VOLUME": "CUBIC_METRE", "PLANEANGLE": "RADIAN"}
 VALUES = {bool: "IfcBoolean", int: "IfcInteger", float: "IfcReal", str: "IfcText"}
 ROOFS = {"cone": "PAVILION_ROOF"}  # the others have our names
@@ -132,13 +133,7 @@ class _Builder:
                 self._wall(block, wall)
             self._roof(block)
         self._floors()
-        for solid in installation_solids(building):
-            if len(solid.face):
-                vertices = solid.vertices - (0, 0, building.foot)
-                kinds = {solid.labels[face].kind for face in solid.face}
-                name = "balconies" if "balcony" in kinds else "dormer"
-                items = [self.geometry.mesh(vertices, solid)]
-                self._element("IfcBuildingElementProxy", name, vertices[:, 2].min(), items)
+        self._installations()
         model.aggregate(self.entity, self.storeys)
         for storey, elements in self.contents.items():
             contained = {"RelatedElements": elements, "RelatingStructure": self.storeys[storey]}
@@ -212,7 +207,7 @@ class _Builder:
         model, (left, bottom, right, top) = self.model, opening.box
         middle = (left + right) / 2
         dormers = [d for d in wall.installations if d.kind == "dormer" and host is None]
-        offset = next((d.offset for d in dormers if d.holds(opening)), 0.0)
+        offset = next((d.offset + PROUD for d in dormers if d.holds(opening)), 0.0)
         start, end = wall.at(np.array([left, right])) + offset * wall.normals(middle)
         (x, y), width = end - start, float(np.hypot(*(end - start)))
         frame = Similarity(np.arctan2(y, x), np.append(start, bottom))
@@ -258,6 +253,15 @@ class _Builder:
                 "IfcRoof", f"roof-{roof.id}", block.eaves - 1, items, roof.evidence
             )
             element.PredefinedType = ROOFS.get(roof.kind, f"{roof.kind.upper()}_ROOF")
+
+    def _installations(self) -> None:
+        """A balcony is of the storey that its railing's top is in."""
+        parts = {part.id: part for wall in self.building.walls for part in wall.installations}
+        for solid in installation_solids(self.building):
+            part = parts[solid.labels[solid.face.min()].part or 0]
+            items = [self.geometry.mesh(solid.vertices - (0, 0, self.building.foot), solid)]
+            name, kind = f"{part.kind}-{part.id}", "IfcBuildingElementProxy"
+            self._element(kind, name, part.box[3], items, part.evidence).ObjectType = part.kind
 
     def _floors(self) -> None:
         for number, level in enumerate(self.levels):

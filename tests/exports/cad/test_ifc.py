@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 import trimesh
 
+from sceneshape.core.evidence import Evidence
 from sceneshape.derived.project import NO_BUILDING, Project
+from sceneshape.model.opening import Installation
 from sceneshape.model.site import Site
 
 ifcopenshell = pytest.importorskip("ifcopenshell")
@@ -70,7 +72,7 @@ def test_wings_curves_and_dormers_keep_the_rules_and_their_places(street):
     model = read(street, rules=True)
     meshes = {each.Name: built(each) for each in model.by_type("IfcElement")}
     assert all(mesh.volume > 0 for mesh in meshes.values())
-    assert {"dormer", "balconies"} <= set(meshes)
+    assert {"dormer-20", "balcony-21"} <= set(meshes)
     for building in street.site.buildings:
         for wall in building.walls:
             for opening in wall.openings:
@@ -78,6 +80,34 @@ def test_wings_curves_and_dormers_keep_the_rules_and_their_places(street):
                 gap = np.linalg.norm(meshes[f"{opening.kind}-{opening.id}"].centroid - middle)
                 assert gap == pytest.approx(0.975 if opening.id == 3 else 0.175, abs=0.04)
     assert meshes["wall-41"].euler_number == 2 - 2 * 3  # three holes through the bow front
+
+
+def test_a_dormers_pane_stands_clear_of_its_recess(street):
+    model = read(street)
+    meshes = {each.Name: built(each) for each in model.by_type("IfcElement")}
+    out = np.append(street.site.buildings[0].walls[0].normals(0), 0)
+    dormer = meshes["dormer-20"]
+    back = (dormer.triangles_center[dormer.face_normals @ out > 0.99] @ out).min()
+    assert (meshes["window-3"].vertices @ out).max() > back + 0.01
+
+
+def test_each_balcony_is_an_element_of_its_own_storey(house):
+    [building] = house.site.buildings
+    parts = (
+        Installation(20, "balcony", (1, 0.5, 3, 1.5), 1.0),
+        Installation(21, "balcony", (1, 2.7, 3, 3.8), 1.0, Evidence.GIVEN),
+    )
+    wall = replace(building.walls[0], installations=parts)
+    site = replace(house.site, buildings=(building.with_walls({wall.id: wall}),))
+    model = read(replace(house, site=site))
+    found = {
+        each.Name: (elements.get_container(each).Elevation, elements.get_pset(each, "sceneshape"))
+        for each in model.by_type("IfcBuildingElementProxy")
+    }
+    assert {name: (level, own["Evidence"]) for name, (level, own) in found.items()} == {
+        "balcony-20": (0, "inferred"),
+        "balcony-21": (3, "given"),
+    }
 
 
 def test_a_name_stays_text_and_ids_are_stable(house, awkward_name):

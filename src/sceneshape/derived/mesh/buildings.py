@@ -152,6 +152,7 @@ def _dormer_pieces(sources: Sequence[Source], shell: _Shell, wall: Wall) -> Iter
         u, v = wall.locate(shell.vertices), shell.vertices[:, 2] - building.foot
         uv = np.column_stack([(u - left) / (right - left), (top - v) / (top - bottom)])
         inside = (abs(uv[shell.triangles].mean(axis=1) - 0.5) < 0.5).all(axis=1)
+        inside &= v[shell.triangles].max(axis=1) > block.eaves
         front = (shell.part == dormer.id) & (shell.normals[:, :2] @ normal > 0.9)
         window = (shell.surface == wall.id) & shell.has("window", "door", "reveal") & inside
         if sights := sights_of(sources, block.roof.id, points):

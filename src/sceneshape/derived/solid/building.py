@@ -21,6 +21,7 @@ TOLERANCE = 0.002  # metres: smaller steps and slivers are removed
 PIER = 0.02  # metres of wall that are left between two openings, and at a wall's edges
 LEAST_SHARE = 0.25  # of its area: an opening of which less fits in its wall is left out
 SLAB, PARAPET = 0.15, 0.06  # metres: the thicknesses of a balcony's floor and sides
+LEAST_PART = 3 * PARAPET  # metres: a smaller balcony or dormer is left out
 DORMER_DEPTHS = np.arange(1, 33) / 4  # metres, at which a dormer may meet its roof
 TRIMS = np.array(list(np.ndindex(4, 4, 4, 4))) * [1, 1, -1, -1] / 7  # shares off a box's sides
 
@@ -49,16 +50,16 @@ def building_solid(building: Building) -> Solid:
 
 @lru_cache(maxsize=64)
 def installation_solids(building: Building) -> tuple[Solid, ...]:
-    """Balconies and dormers. Each is closed in itself, and reaches into the building's shell."""
+    """A solid for each balcony and dormer. It is closed, and reaches into the building's shell."""
     labels, shapes = Labels(), []
     for block in building.blocks:
         for wall in block.walls:
-            parts = [part for part in wall.installations if _size(part.box) > 3 * PARAPET]
+            parts = [part for part in wall.installations if _size(part.box) > LEAST_PART]
             if balconies := [part for part in parts if part.kind == "balcony"]:
-                shapes.append(_balconies(labels, building, wall, balconies))
+                shapes += _balconies(labels, building, wall, balconies).decompose()
             dormers = [part for part in parts if part.kind == "dormer"]
             shapes += [_dormer(labels, building, block, wall, dormer) for dormer in dormers]
-    return tuple(labels.solid(shape) for shape in shapes)
+    return tuple(labels.solid(shape) for shape in shapes if not shape.is_empty())
 
 
 def _size(box: Sequence[float] | Array) -> float:
@@ -149,19 +150,19 @@ def _balconies(
 def _dormer(
     labels: Labels, building: Building, block: Block, wall: Wall, dormer: Installation
 ) -> Manifold:
-    """A box that goes back until the roof is as high, with the wall's openings that lie in it."""
-    left, bottom, right, top = dormer.box
+    """A box on the roof, which goes back until that is as high, with the openings that it holds.
+
+    Of a dormer that rises through the eaves, the lower part is the wall itself.
+    """
+    left, _, right, top = dormer.box
     front, ends = min(dormer.offset, -PIER), np.array([left, right])
     offsets = front - np.r_[0, DORMER_DEPTHS]
     roof = block.top(wall.at(ends) + wall.normals(ends) * offsets[:, None, None]).min(axis=1)
+    if top < roof[0] + LEAST_PART:
+        return Manifold()
     back = offsets[1 + np.minimum(roof[1:], top).argmax()]
-    box = np.array([[left + OVERLAP, min(bottom, roof[0]) - PIER, right - OVERLAP, top]])
+    box = np.array([[left + OVERLAP, roof[0] - PIER, right - OVERLAP, top]])
     label = Label("dormer", wall.id, dormer.id)
     shape = wall_boxes(labels, building, wall, box, np.array([[back, front]]), [(label, label)])
-    openings = [
-        opening
-        for opening in wall.openings
-        if left < opening.box[0] + opening.width / 2 < right
-        and max(bottom, block.eaves) < opening.box[1] + opening.height / 2 < top
-    ]
+    openings = [opening for opening in wall.openings if dormer.holds(opening)]
     return shape - _recesses(labels, building, wall, openings, shapely.box(*box[0]), front)

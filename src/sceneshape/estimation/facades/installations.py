@@ -11,7 +11,7 @@ import shapely
 from sceneshape.core.arrays import Array, cross
 from sceneshape.core.detections import Detections
 from sceneshape.derived.facades.elevation import Elevation
-from sceneshape.estimation.facades.openings import unrivalled
+from sceneshape.estimation.facades.openings import parted, unrivalled
 from sceneshape.model.opening import Box, Installation, Opening
 from sceneshape.model.surface import Surface
 from sceneshape.model.view import SceneObject
@@ -32,7 +32,8 @@ def balconies(
         return []
     found = found[own]
     backs = wall.rectangles(found.parts, found.boxes)
-    backs = backs[unrivalled(backs, found.scores)][:, None]
+    kept = unrivalled(backs, found.scores)
+    backs, scores = backs[kept, None], found.scores[kept]
     depths = BALCONY_DEPTHS * pitch
     fronts = np.array([[_in_front(wall, back[0], depth) for depth in depths] for back in backs])
     lows, highs = np.maximum(fronts, backs)[..., :2], np.minimum(fronts, backs)[..., 2:]
@@ -40,15 +41,15 @@ def balconies(
     roomy &= (highs - lows)[..., 1] >= RAILING[0] * pitch
     # Those of one wall share a depth: the greatest for which half of them have room.
     best = int(np.r_[roomy.mean(axis=0)[:-1] >= 0.5, True].argmax())
-    placed = []
-    for (left, bottom), (right, top) in zip(
-        lows[:, best].tolist(), highs[:, best].tolist(), strict=True
-    ):
-        top = bottom + float(np.clip(top - bottom, *np.multiply(RAILING, pitch)))
-        box = max(left, wall.span[0]), bottom, min(right, wall.span[1]), top
-        if box[0] < box[2] and 0 < bottom < wall.eaves:
-            placed.append(Installation(next(ids), "balcony", box, float(depths[best])))
-    return placed
+    boxes = np.hstack([lows[:, best], highs[:, best]])
+    boxes[:, 3] = boxes[:, 1] + np.clip(boxes[:, 3] - boxes[:, 1], *np.multiply(RAILING, pitch))
+    boxes[:, ::2] = boxes[:, ::2].clip(*wall.span)
+    kept = (boxes[:, 0] < boxes[:, 2]) & (boxes[:, 1] > 0) & (boxes[:, 1] < wall.eaves)
+    kept[kept] = unrivalled(boxes[kept], scores[kept])  # a railing's height may bring new rivals
+    return [
+        Installation(next(ids), "balcony", tuple(box), float(depths[best]))
+        for box in parted(boxes[kept]).tolist()
+    ]
 
 
 def dormers(
