@@ -231,6 +231,22 @@ def test_a_window_in_the_roof_gets_a_dormer():
     assert max(len(facade.windows) for facade in measure_facades(scene)) == 15
 
 
+def test_dormers_keep_clear_of_each_other():
+    windows = (4, 10.3, 5.2, 11.7), (4.2, 10.3, 5.4, 11.7), (5.45, 10.3, 6.65, 11.7)
+    wall = fitted(house(grid(), roof=PITCHED, in_roof=windows)).buildings[0].walls[0]
+    left, right = wall.installations
+    assert left.box[2] == right.box[0]
+    assert [sum(map(each.holds, wall.openings)) for each in (left, right)] == [1, 1]
+
+
+def test_a_window_is_cut_at_its_walls_end_and_keeps_its_type():
+    [building] = fitted(house(grid(lefts=(1, 4, 7, 10, 14.2)))).buildings
+    last = building.openings[-1]
+    assert (last.box[0], last.box[2]) == pytest.approx((14.2, 15), abs=0.04)
+    assert [opening.cut for opening in building.openings] == [False] * 12 + [True] * 3
+    assert {opening.type for opening in building.openings} == {0}
+
+
 def test_balconies_do_not_pass_through_each_other():
     fronts = (3.4, 3.1, 6, 4.2), (5.4, 3.1, 8, 4.2)
     boxes = [bounds(np.array([parts(front), parts(front, 1.2)])) for front in fronts]

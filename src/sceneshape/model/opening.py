@@ -22,7 +22,7 @@ class Opening:
     evidence: Evidence = Evidence.MEASURED  # INFERRED where a row goes on behind something
     reveal: float = 0.15  # metres that it lies behind the wall's face; always assumed
     type: int | None = None  # shared, within a building, by openings of one kind and size
-    cut: bool = False  # by the photo's frame, so that it is larger than its box
+    cut: bool = False  # by the photo's frame or its wall's end, so that it is larger than its box
 
     @property
     def width(self) -> float:

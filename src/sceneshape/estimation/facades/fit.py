@@ -82,6 +82,8 @@ def _finished(
         openings[wall.surface.id] = continued(wall, storeys.levels, ids)
         installations[wall.surface.id] += balconies(wall, on_walls, pitch, ids)
     for block in building.blocks:
+        for side in (side for side in block.walls if side.id in openings):
+            openings[side.id] = [_within(opening, side) for opening in openings[side.id]]
         below = [wall for wall in walls if wall.surface.id in {w.id for w in block.walls}]
         for roof in (s for s in scene.surfaces if s.id == block.roof.id and below):
             windows = accepted_openings(scene).get(roof.id, {})
@@ -104,6 +106,15 @@ def _finished(
         levels=storeys.levels,
         storeys_evidence=evidence,
         reason=reason,
+    )
+
+
+def _within(opening: Opening, wall: Wall) -> Opening:
+    """An opening that runs past its wall's end is cut there, and keeps its type."""
+    left, bottom, right, top = opening.box
+    box = max(left, 0.0), bottom, min(right, wall.length), top
+    return (
+        replace(opening, box=box, cut=True) if box != opening.box and box[0] < box[2] else opening
     )
 
 

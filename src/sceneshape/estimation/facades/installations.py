@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import shapely
@@ -15,6 +16,8 @@ from sceneshape.estimation.facades.openings import parted, unrivalled
 from sceneshape.model.opening import Box, Installation, Opening
 from sceneshape.model.surface import Surface
 from sceneshape.model.view import SceneObject
+
+Dormer = tuple[Elevation, Installation, list[Opening]]
 
 # In heights of a storey.
 BALCONY_DEPTHS = np.array([0.4, 0.25, 0.12, 0.06])
@@ -59,12 +62,30 @@ def dormers(
     windows: dict[int, SceneObject],
     pitch: float,
     ids: Iterator[int],
-) -> Iterator[tuple[Elevation, Installation, list[Opening]]]:
+) -> Iterator[Dormer]:
     """Each dormer in a roof, with the wall that it stands above and with its windows.
 
     `found` (N, 4) are the dormers' boxes. An upright window in the roof that is in none gets one.
     """
-    left = dict(windows)
+    boxes = np.reshape([window.box for window in windows.values()], (-1, 4))
+    kept = unrivalled(boxes, np.array([window.score for window in windows.values()]))
+    every = list(_dormers(walls, roof, found, dict(compress(windows.items(), kept)), pitch, ids))
+    for wall in walls:
+        own = [(dormer, openings) for below, dormer, openings in every if below is wall]
+        boxes = parted(np.reshape([dormer.box for dormer, _ in own], (-1, 4)))
+        for (dormer, openings), box in zip(own, boxes.tolist(), strict=True):
+            yield wall, replace(dormer, box=tuple(box)), openings
+
+
+def _dormers(
+    walls: Sequence[Elevation],
+    roof: Surface,
+    found: Array,
+    left: dict[int, SceneObject],
+    pitch: float,
+    ids: Iterator[int],
+) -> Iterator[Dormer]:
+    """As `dormers`, but they may overlap."""
     for box in found[shapely.intersects(roof.outline, shapely.box(*found.T))]:
         own = {i: w for i, w in left.items() if _holds(box, (w.box[:2] + w.box[2:]) / 2)}
         if place := _standing(walls, roof, box):
