@@ -124,6 +124,14 @@ def test_a_dormer_through_the_eaves_leaves_the_walls_window_open():
     assert welded(dormer).bounds[:, 2] == pytest.approx([6, 7], abs=0.03)
 
 
+def test_a_dormers_window_is_whole_though_its_sill_is_under_the_eaves():
+    dormer = Installation(5, "dormer", (5, 5.6, 7, 7.5), 0)
+    front = {"installations": (dormer,), "openings": windows((5.5, 5.8, 6.5, 7))}
+    [solid] = installation_solids(house(block(0, 0, 12, 8, roof=Roof(0, "hip", 45), **front)))
+    [pane] = (face for face in solid.faces() if face.label.kind == "window")
+    assert area(solid, pane) == pytest.approx(1.2)
+
+
 def random_building(seed):
     """Sizes are whole metres, so that faces, edges and corners often coincide."""
     rng, blocks = np.random.default_rng(seed), []

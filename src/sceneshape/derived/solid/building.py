@@ -152,7 +152,7 @@ def _dormer(
 ) -> Manifold:
     """A box on the roof, which goes back until that is as high, with the openings that it holds.
 
-    Of a dormer that rises through the eaves, the lower part is the wall itself.
+    It reaches under the roof only for the sill of an opening that is mostly above the eaves.
     """
     left, _, right, top = dormer.box
     front, ends = min(dormer.offset, -PIER), np.array([left, right])
@@ -161,8 +161,9 @@ def _dormer(
     if top < roof[0] + LEAST_PART:
         return Manifold()
     back = offsets[1 + np.minimum(roof[1:], top).argmax()]
-    box = np.array([[left + OVERLAP, roof[0] - PIER, right - OVERLAP, top]])
+    openings = [opening for opening in wall.openings if dormer.holds(opening)]
+    sills = [o.box[1] - OVERLAP for o in openings if o.box[1] + o.height / 2 > block.eaves]
+    box = np.array([[left + OVERLAP, min([roof[0], *sills]) - PIER, right - OVERLAP, top]])
     label = Label("dormer", wall.id, dormer.id)
     shape = wall_boxes(labels, building, wall, box, np.array([[back, front]]), [(label, label)])
-    openings = [opening for opening in wall.openings if dormer.holds(opening)]
     return shape - _recesses(labels, building, wall, openings, shapely.box(*box[0]), front)
