@@ -13,6 +13,8 @@ from sceneshape.core.evidence import Evidence
 
 Box = tuple[float, float, float, float]
 
+PIER = 0.02  # metres of wall that are left between two openings, and at a wall's edges
+
 
 @dataclass(frozen=True)
 class Opening:

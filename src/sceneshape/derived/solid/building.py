@@ -14,11 +14,10 @@ from sceneshape.derived.solid.shapes import OVERLAP, block_shape, wall_boxes
 from sceneshape.derived.solid.shell import Label, Labels, Solid, area_vectors
 from sceneshape.model.block import Block
 from sceneshape.model.building import Building
-from sceneshape.model.opening import Installation, Opening
+from sceneshape.model.opening import PIER, Installation, Opening
 from sceneshape.model.wall import FACET, Wall
 
 TOLERANCE = 0.002  # metres: smaller steps and slivers are removed
-PIER = 0.02  # metres of wall that are left between two openings, and at a wall's edges
 LEAST_SHARE = 0.25  # of its area: an opening of which less fits in its wall is left out
 SLAB, PARAPET = 0.15, 0.06  # metres: the thicknesses of a balcony's floor and sides
 LEAST_PART = 3 * PARAPET  # metres: a smaller balcony or dormer is left out

@@ -19,7 +19,7 @@ from sceneshape.estimation.facades.continuation import continued
 from sceneshape.estimation.facades.installations import balconies, dormers
 from sceneshape.estimation.facades.openings import fitted_openings, moved_objects, unrivalled
 from sceneshape.model.building import CUT, UNSURE, Building
-from sceneshape.model.opening import Installation, Opening
+from sceneshape.model.opening import PIER, Installation, Opening
 from sceneshape.model.wall import Wall
 from sceneshape.perception.corrections import allowed
 from sceneshape.perception.percept import Percept, Region
@@ -112,7 +112,7 @@ def _finished(
 def _within(opening: Opening, wall: Wall) -> Opening:
     """An opening that runs past its wall's end is cut there, and keeps its type."""
     left, bottom, right, top = opening.box
-    box = max(left, 0.0), bottom, min(right, wall.length), top
+    box = max(left, PIER), bottom, min(right, wall.length - PIER), top
     return (
         replace(opening, box=box, cut=True) if box != opening.box and box[0] < box[2] else opening
     )
