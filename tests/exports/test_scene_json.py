@@ -1,5 +1,6 @@
 import gc
 import json
+import pickle
 import weakref
 from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
@@ -45,6 +46,13 @@ def test_a_written_scene_is_freed_without_the_garbage_collector(scene, tmp_path)
         assert alive() is None
     finally:
         gc.enable()
+
+
+def test_a_scene_whose_mesh_was_built_can_be_sent_to_another_process(scene):
+    assert scene.mesh.nodes
+    copy = pickle.loads(pickle.dumps(scene))
+    assert_same(scene, copy)
+    assert len(copy.mesh.nodes) == len(scene.mesh.nodes)
 
 
 def test_a_round_trip_loses_nothing(scenes, tmp_path):

@@ -36,6 +36,10 @@ class Reconstruction:
     warnings: tuple[str, ...] = ()
     hints: Hints = field(default_factory=Hints)  # those that shaped this result
 
+    def __getstate__(self) -> dict[str, Any]:
+        """For pickling, without what is derived: the pieces of a mesh hold local functions."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
     @property
     def photo(self) -> Photo:
         return self.view.photo
