@@ -1,9 +1,11 @@
 """The geometry on rendered streets. Perception is replaced by the truth, but lines are detected."""
 
+import json
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
+import onnx
 import pytest
 
 import sceneshape
@@ -18,6 +20,7 @@ from sceneshape.derived.maps import Layout
 from sceneshape.hints import AddedObject, Hints, Length
 from sceneshape.model.view import View
 from sceneshape.options import KnownCamera, Options
+from sceneshape.perception.detector import SHIPPED, load_model
 from sceneshape.perception.lines import detect_lines
 from sceneshape.perception.percept import Region
 from sceneshape.pipeline import interpret
@@ -229,3 +232,26 @@ def test_the_real_detector_and_a_mirror():
     assert sum(thing.accepted and thing.class_name == "window" for thing in scene.objects) > 20
     mirrored = sceneshape.reconstruct(truth.pixels[:, ::-1]).normals[:, ::-1] * (-1, 1, 1)
     assert np.nanmedian((mirrored * scene.normals).sum(axis=-1)) > np.cos(np.radians(1.5))
+
+
+@pytest.mark.parametrize(
+    ("record", "objects"),
+    [
+        ({"format": 1, "classes": ["window"]}, set()),
+        ({"format": 1, "classes": ["window", "balcony"]}, {"balcony"}),
+        ({"boxed": ["window"]}, set()),
+        ({"boxed": ["balcony"]}, {"balcony"}),
+    ],
+)
+def test_a_users_model_gives_balconies_as_objects_only_if_they_boxed_them(
+    record, objects, tmp_path
+):
+    model = onnx.load(SHIPPED)
+    onnx.helper.set_model_props(model, {"sceneshape": json.dumps(load_model().about | record)})
+    onnx.save(model, tmp_path / "mine.onnx")
+    truth, percept, lines = street("corner")
+    boxes = percept.candidates.boxes[percept.candidates.classes == "window"][:4]
+    parts = Detections.from_boxes(["balcony", "dormer"] * 2, boxes)
+    percept = replace(percept, candidates=percept.candidates + parts)
+    scene = scene_of((truth, percept, lines), model=tmp_path / "mine.onnx")
+    assert {each.class_name for each in scene.objects} & {"balcony", "dormer"} == objects

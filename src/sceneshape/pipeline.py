@@ -29,6 +29,7 @@ from sceneshape.inputs.plausibility import check_given_metres
 from sceneshape.model.view import OUTDOOR, View
 from sceneshape.options import Options
 from sceneshape.perception.corrections import added_objects, allowed, corrected
+from sceneshape.perception.detector import load_model
 from sceneshape.perception.lines import detect_lines
 from sceneshape.perception.perceive import perceive
 from sceneshape.perception.percept import BUILDING_PARTS, Region
@@ -116,8 +117,9 @@ def draft(view: View, options: Options, passes: int = MOST_PASSES) -> Draft:
         return allowed(found, percept, photo, options.hints)
 
     candidates = permitted(percept.candidates)
-    if own and options.model is None:
-        candidates = candidates[~np.isin(candidates.classes, BUILDING_PARTS)]
+    if own:  # balconies and dormers are objects only for a user who trained on them
+        boxed = load_model(options.model).boxed if options.model else []
+        candidates = candidates[~np.isin(candidates.classes, [*{*BUILDING_PARTS} - {*boxed}])]
     no_street = np.isin(candidates.classes, CLASSES) & (own and view.kind in NO_STREET_OBJECTS)
     rejected, candidates = candidates[no_street], candidates[~no_street]
     candidates += added_objects(options.hints)

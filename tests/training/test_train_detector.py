@@ -46,6 +46,7 @@ def test_a_model_learns_the_users_own_class(folder):
     found = perceive(Photo(pixels), folder / "discs.onnx").candidates
     best = found[found.classes == "disc"][: len(truth)]
     assert (box_overlaps(truth, best.boxes).max(axis=1, initial=0) > 0.5).mean() > 0.8
+    assert load_model(folder / "discs.onnx").boxed == ["disc"]
 
 
 def test_an_interrupted_run_goes_on_from_its_checkpoint(folder, monkeypatch):

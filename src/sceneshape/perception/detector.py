@@ -28,6 +28,11 @@ class Model:
     session: Any
     about: dict[str, Any]  # what training recorded: classes, backbone, input size, data
 
+    @property
+    def boxed(self) -> list[str]:
+        """The classes that its user's folders taught it. Rendered streets teach it further ones."""
+        return list(self.about.get("boxed" if self.about["format"] > 1 else "classes", ()))
+
     def look(self, pixels: Array) -> Percept:
         """One pass over RGB uint8 pixels whose sides are multiples of 16, in their coordinates."""
         features, context, token = features_and_context(heads.backbone_pixels(pixels))

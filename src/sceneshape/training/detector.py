@@ -93,9 +93,10 @@ def train_detector(
         )
     cache = recipe.cache or cache_folder() / "features"
     sources, shares = _read_sources(folders, recipe, cache, progress)
-    boxed = {name for own in sources for e in own for name in (e.objects + e.crowds).classes}
+    given = sources[:-1] if recipe.rendered else sources  # the rendered streets come last
+    boxed = {str(name) for own in given for e in own for name in (e.objects + e.crowds).classes}
     torch.manual_seed(recipe.seed)
-    network = Network([*ALL_CLASSES, *sorted(map(str, boxed - set(ALL_CLASSES)))])
+    network = Network([*ALL_CLASSES, *sorted(boxed - set(ALL_CLASSES))])
     network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     notes = {
         "data": [folder.name for folder in folders],
@@ -132,7 +133,7 @@ def train_detector(
         if recipe.blend and step + 1 == recipe.steps:
             _blend(network, start, recipe.blend, losses_at)
         if (step + 1) % SAVE_EVERY == 0 or step + 1 == recipe.steps:
-            save_network(network, out, **notes, step=step + 1)
+            save_network(network, out, **notes, boxed=sorted(boxed), step=step + 1)
             means = ", ".join(f"{name} {totals[name] / totals['steps']:.3f}" for name in terms)
             progress(f"step {step + 1} of {recipe.steps}: {means}")
             totals.clear()
