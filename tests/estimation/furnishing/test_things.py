@@ -113,3 +113,13 @@ def test_any_boxes_give_believable_things(staged, seed):
     assert_believable(scene)
     assert np.isfinite([[*each.position, *each.size] for each in scene.objects]).all()
     assert (scene.depth[stage.street.regions == Region.GROUND] > 0).mean() > 0.99
+
+
+def test_a_window_on_no_building_lies_where_the_depth_map_has_it(staged):
+    stage = staged(1, layout="frontal", cars=0, people=0, trees=0, focal=330, yaw_deg=0)
+    windows = stage.found[stage.found.classes == "window"]
+    scene = stage.furnished(windows, bare=stage.bare.updated(buildings=()))
+    assert {each.surface for each in scene.objects} == {None}
+    columns, rows = windows.centres.astype(int).T
+    depths = [each.position[2] for each in scene.objects]
+    assert np.median(abs(depths / scene.depth[rows, columns] - 1)) < 0.1
