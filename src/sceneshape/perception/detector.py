@@ -37,7 +37,8 @@ class Model:
         """One pass over RGB uint8 pixels whose sides are multiples of 16, in their coordinates."""
         features, context, token = features_and_context(heads.backbone_pixels(pixels))
         found, maps = self._run(pixels, features=features, context=context)
-        return Percept(found, descriptors=features, **overview(context, token) | maps)
+        fields: dict[str, Any] = maps | overview(context, token)
+        return Percept(found, descriptors=features, **fields)
 
     def candidates(self, pixels: Array) -> Detections:
         """The candidates of such a pass, which are all that is taken from a model of format 1."""
