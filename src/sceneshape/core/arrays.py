@@ -19,8 +19,16 @@ def cross(a: Array, b: Array) -> Array:
 def unit(vectors: ArrayLike) -> Array:
     """Vectors (..., n) scaled to length 1; a zero vector stays zero."""
     vectors = np.asarray(vectors)
-    lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None]
+    lengths = np.sqrt(np.vecdot(vectors, vectors))[..., None]
     return np.asarray(vectors / np.maximum(lengths, 1e-12))
+
+
+def stacked(*parts: ArrayLike) -> Array:
+    """Arrays that broadcast, along a new last axis. Quicker than `np.stack` for small ones."""
+    whole = np.empty((*np.broadcast(*parts).shape, len(parts)))
+    for index, part in enumerate(parts):
+        whole[..., index] = part
+    return whole
 
 
 def median(values: Array) -> Array:
@@ -40,6 +48,6 @@ def weighted_median(values: Array, weights: Array) -> float:
 def lookup(grid: Array, pixels: Array, size: tuple[int, int]) -> Array:
     """The values under pixels (..., 2) of a grid that covers a photo of this size."""
     rows, columns = grid.shape[:2]
-    column = np.clip(pixels[..., 0] * (columns / size[0]), 0, columns - 1).astype(int)
-    row = np.clip(pixels[..., 1] * (rows / size[1]), 0, rows - 1).astype(int)
+    column = (pixels[..., 0] * (columns / size[0])).clip(0, columns - 1).astype(int)
+    row = (pixels[..., 1] * (rows / size[1])).clip(0, rows - 1).astype(int)
     return np.asarray(grid[row, column])

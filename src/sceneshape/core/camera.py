@@ -12,6 +12,7 @@ Rays
 
 from __future__ import annotations
 
+import math
 from bisect import bisect
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -20,7 +21,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sceneshape.core.arrays import Array, unit
+from sceneshape.core.arrays import Array, stacked, unit
 
 FocalSource = Literal["given", "exif", "estimated", "assumed"]
 ScaleSource = Literal["given", "footprints", "gps", "objects", "assumed"]
@@ -67,11 +68,11 @@ class Camera:
 
     @property
     def pitch_deg(self) -> float:
-        return float(np.degrees(np.arcsin(np.clip(self.up[2], -1, 1))))
+        return math.degrees(math.asin(min(max(self.up[2], -1), 1)))
 
     @property
     def roll_deg(self) -> float:
-        return float(np.degrees(np.arctan2(self.up[0], -self.up[1])))
+        return math.degrees(math.atan2(self.up[0], -self.up[1]))
 
     @cached_property
     def rightward(self) -> Array:
@@ -154,12 +155,11 @@ def up_from_angles(pitch: ArrayLike, roll: ArrayLike) -> Array:
 
 def level_rotation(pitch: ArrayLike, roll: ArrayLike) -> Array:
     """Rotations (..., 3, 3) whose rows are the level frame's axes in the camera frame."""
-    pitch, roll = np.broadcast_arrays(pitch, roll)
-    entries = [entry for row in level_rows(pitch, roll) for entry in row]
-    return np.stack(entries, axis=-1).reshape(*pitch.shape, 3, 3)
+    entries = stacked(*(entry for row in level_rows(pitch, roll) for entry in row))
+    return entries.reshape(*entries.shape[:-1], 3, 3)
 
 
-def level_rows(pitch: Array, roll: Array) -> tuple[tuple[Array, Array, Array], ...]:
+def level_rows(pitch: ArrayLike, roll: ArrayLike) -> tuple[tuple[Array, Array, Array], ...]:
     """The same as separate entries, which is quicker where they are only multiplied out."""
     cp, sp, cr, sr = np.cos(pitch), np.sin(pitch), np.cos(roll), np.sin(roll)
     return (cr, sr, 0 * cp), (-sp * sr, sp * cr, cp), (cp * sr, -cp * cr, sp)

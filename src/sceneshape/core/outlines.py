@@ -36,6 +36,8 @@ def trace(
 
     Islands and holes of up to `least_cells` are left out.
     """
+    if not mask.any():
+        return MultiPolygon()
     # Contours run through cell centres. Doubling the mask and growing it by one puts them on the
     # borders of the original cells.
     doubled = cv2.resize(mask.astype(np.uint8), None, None, 2, 2, cv2.INTER_NEAREST)

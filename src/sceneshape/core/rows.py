@@ -13,7 +13,7 @@ class Rows:
     """A dataclass whose fields are arrays of one length. Its rows can be picked and joined."""
 
     def __getitem__(self, rows: Array | np.bool | slice | list[int]) -> Self:
-        return type(self)(*(getattr(self, column.name)[rows] for column in fields(self)))
+        return type(self)(*(getattr(self, name)[rows] for name in self.__dataclass_fields__))
 
     def __add__(self, other: Self) -> Self:
         pairs = ((getattr(self, c.name), getattr(other, c.name)) for c in fields(self))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sceneshape.core.arrays import Array, lookup, unit
+from sceneshape.core.arrays import Array, lookup, median, unit
 from sceneshape.core.camera import Camera, up_from_angles
 from sceneshape.estimation.cells import Cells
 from sceneshape.estimation.edges import SLACK, Edges, Sighted, is_vertical
@@ -284,7 +284,7 @@ def _directions(level: Edges, camera: Camera, count: int) -> tuple[Array, float]
     for _ in range(count):
         totals = gains.sum(axis=1)
         best = totals.argmax()
-        if totals[best] < max(LEAST_SUPPORT, 2.5 * np.median(totals)):
+        if totals[best] < max(LEAST_SUPPORT, 2.5 * float(median(totals))):
             break
         azimuths.append(AZIMUTHS[best])
         explained = np.maximum(explained, support[best])

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from sceneshape.core.arrays import Array
+from sceneshape.core.arrays import Array, stacked
 from sceneshape.core.camera import Camera, level_rows, undistortion, up_from_angles
 from sceneshape.core.errors import InputError
 from sceneshape.core.exif import TAG_SIGMA
@@ -222,5 +222,4 @@ class Lens:
 
 def level_points(bearing: Array, rise: Array | float, distance: Array | float = 1.0) -> Array:
     """The level-frame points (..., 3) at these horizontal ranges."""
-    axes = np.broadcast_arrays(np.sin(bearing), np.cos(bearing), rise)
-    return np.asarray(np.stack(axes, axis=-1) * np.asarray(distance)[..., None])
+    return stacked(np.sin(bearing) * distance, np.cos(bearing) * distance, rise * distance)

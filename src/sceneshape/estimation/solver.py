@@ -115,24 +115,25 @@ class Problem:
 
         A step that lowers the cost by less than `settled` is the last.
         """
-        self.cost, last = np.inf, np.zeros_like(self._values)
+        self.cost, last, best = np.inf, np.zeros_like(self._values), None
         for taken in range(steps + 1):
             cost, gradient, hessian = self._quadratic()
+            self._step = np.zeros_like(self._values)
             if not cost < self.cost:  # overshot: go half way back
                 last /= 2
                 self._values -= last
                 continue
-            self.cost = cost
-            self._covariance = _invert(hessian, self._sigmas > 0)
-            pinned = (self._held & (self._sigmas > 0)).any()
-            self._step = -(_invert(hessian, ~self._held) if pinned else self._covariance) @ gradient
+            self.cost, best, free = cost, hessian, np.flatnonzero(~self._held)
+            self._step[free] = np.linalg.solve(hessian.take(free, 0).take(free, 1), -gradient[free])
             if taken == steps:
-                return
+                break
             last = self._step / max(1.0, abs(self._step).max() / LARGEST_STEP)
             self._values += last
             if -self._step @ gradient < settled:
+                self._step = np.zeros_like(self._values)
                 break
-        self._step = np.zeros_like(self._values)
+        if best is not None:
+            self._covariance = _invert(best, self._sigmas > 0)
 
     def suppose(self, relation: Relation, /, **variables: Variable[Any]) -> bool:
         """Add a relation as far as the evidence makes it probable.

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sceneshape.core.arrays import Array
+from sceneshape.core.arrays import Array, stacked
 from sceneshape.core.evidence import Evidence
 from sceneshape.core.pose import Similarity
 from sceneshape.model.opening import Installation, Opening
@@ -72,7 +72,7 @@ class Wall:
     def normals(self, u: ArrayLike) -> Array:
         """The outward normals in plan (..., 2) at these places."""
         heading = self.heading + self.turn * (np.asarray(u) / self.length - 0.5)
-        return np.stack([np.sin(heading), -np.cos(heading)], axis=-1)
+        return stacked(np.sin(heading), -np.cos(heading))
 
     def locate(self, points: ArrayLike) -> Array:
         """The ``u`` (...) nearest to points (..., 2 or 3), on the wall continued past its ends."""

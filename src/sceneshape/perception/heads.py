@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
 
@@ -47,6 +49,7 @@ def patch_places(width: int, height: int, centre: Array) -> Array:
     return np.asarray((grid_centres(width, height, CELL) - centre) / PLACE_UNIT, np.float32)
 
 
+@lru_cache(maxsize=16)
 def points(width: int, height: int) -> tuple[Array, Array]:
     """The centres (P, 2) and strides (P,) of all points, in the heads' order."""
     grids = [grid_centres(width, height, stride).reshape(-1, 2) for stride in STRIDES]

@@ -56,13 +56,13 @@ def propose_buildings(
 
     def rank(front: Front) -> tuple[bool, float]:
         """The largest in the photo comes first, unless it is a bay or a porch."""
-        area = grid.wall[np.isin(grid.sectors, front.sectors)].sum()
+        area = grid.wall[grid.showing(front)].sum()
         return host_of(front, behind(front)) is not None, -float(area)
 
     blocks: dict[int, list[tuple[Outline, Covered]]] = {}
     plots = [(front.building, least_plot(front)) for front in fronts if _is_sure(front)]
     for front in sorted(fronts, key=rank):
-        taken = [plot for id, plot in plots if id != front.building]
+        taken = np.array([plot for id, plot in plots if id != front.building], object)
         found = list(_blocks(front, behind(front), taken, structure, grid, instances, MOST_STEPS))
         if found:
             found.sort(key=lambda block: (block[1].perched, -block[1].cells))
@@ -82,7 +82,7 @@ def _is_sure(front: Front) -> bool:
 def _blocks(
     front: Front,
     behind: list[Wall],
-    taken: list[shapely.Geometry],
+    taken: Array,
     structure: Structure,
     grid: RegionGrid,
     instances: Instances,
@@ -97,7 +97,7 @@ def _blocks(
     heights = eaves_heights(there_and_back, target, foot, 40)
     rough = float(heights[target.flat_odds(there_and_back, heights).argmax()])
     front = _with_hidden_ends(front, target, rough)
-    outline = complete(front, target, rough, behind, shapely.union_all(taken))
+    outline = complete(front, target, rough, behind, taken)
     if not is_simple(outline):
         return
     outline = clear_of(outline, front, taken)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -33,11 +34,11 @@ Outline = tuple[Wall, ...]
 
 
 def complete(
-    front: Front, target: Target, eaves: float, behind: Sequence[Wall], taken: shapely.Geometry
+    front: Front, target: Target, eaves: float, behind: Sequence[Wall], taken: Array
 ) -> Outline:
     """The walls all round a block whose eaves are at about this Z. Its seen ones come first.
 
-    `behind` are the other walls of its building, and `taken` is the ground of other buildings.
+    `behind` are the other walls of its building, and `taken` are the plots of other buildings.
     """
     walls = front.walls
     if len(walls) == 1 and walls[0].turn > ROUND and not any(front.flush + front.inner):
@@ -60,24 +61,24 @@ def complete(
         shape = shapely.Polygon(points)
         if not (shape.is_valid and shape.exterior.is_ccw):
             return -np.inf
-        overlap = OVERLAP_COST * (shape & taken).area / shape.area
-        return target.plan_odds(points, eaves) - float(overlap)
+        shared = shapely.area(shapely.intersection(shape, taken)).max(initial=0)
+        return target.plan_odds(points, eaves) - float(OVERLAP_COST * shared / shape.area)
 
     two_sided = len(walls) > 1 and CORNER_TURNS[0] < front.turn < CORNER_TURNS[1]
     close = _parallelogram if two_sided else lambda own: _extruded(own, 0.1)
     for end in (0, 1):
         if len(options := list(_extensions(front, walls, end))) > 1:
             walls = max(options, key=lambda option: odds(close(option[0])) - option[1])[0]
-    best, outline = -np.inf, _extruded(walls, 0.1)
+    best, outline = -np.inf, (shallowest := _extruded(walls, 0.1))
     if two_sided and is_simple(boxed := _parallelogram(walls)):
         depth = plot_of(boxed).area / max(wall.length for wall in boxed)
         if depth > SHALLOW:
             return boxed
         # The short side may be only a pier, with the block going on behind it.
         best, outline = odds(boxed) - (np.log(depth / SHALLOW) / DEPTH_SIGMA) ** 2 / 2, boxed
-    ceiling = odds(_extruded(walls, 0.1))
-    for candidate, cost in sorted(_backs(walls, front), key=lambda option: option[1]):
-        if ceiling - cost > best and (value := odds(candidate) - cost) > best:
+    ceiling = odds(shallowest)
+    for closed, cost in sorted(_backs(walls, front), key=lambda option: option[1]):
+        if ceiling - cost > best and (value := odds(candidate := closed()) - cost) > best:
             best, outline = value, candidate
     log.debug("building %d: its unseen sides cost %.1f", front.building, ceiling - best)
     return outline
@@ -178,8 +179,8 @@ def _extruded(
     return _closed(walls, right, left)
 
 
-def _backs(walls: Outline, front: Front) -> Iterator[tuple[Outline, float]]:
-    """Ways to close a front, each with its cost.
+def _backs(walls: Outline, front: Front) -> Iterator[tuple[Callable[[], Outline], float]]:
+    """Ways to close a front, each with its cost. Most cost too much to be built.
 
     A square side wall would be seen at the end that is turned to the camera. If the photo has no
     room for it, the block is shallow, or its side is skew, or a blank side was taken for front.
@@ -191,11 +192,12 @@ def _backs(walls: Outline, front: Front) -> Iterator[tuple[Outline, float]]:
     end = int(skews.argmax())
     for share in SHARES:
         depth, cost = share * usual, float(np.log(share) / DEPTH_SIGMA) ** 2 / 2
-        yield _extruded(walls, depth), cost
+        yield partial(_extruded, walls, depth), cost
         if skews[end] <= 0:
             continue
         sides = [ends[i] if i == end else None for i in (0, 1)]
-        yield _extruded(walls, depth, sides), cost + float(skews[end] / SKEW_SIGMA) ** 2 / 2
+        skew = float(skews[end] / SKEW_SIGMA) ** 2 / 2
+        yield partial(_extruded, walls, depth, sides), cost + skew
         wall, cut = walls[-end], depth * np.tan(skews[end])
         if not (wall.turn or front.flush[end]) and cut < 0.6 * wall.length:
             places = wall.locate(wall.lines.mean(axis=1))
@@ -204,4 +206,4 @@ def _backs(walls: Outline, front: Front) -> Iterator[tuple[Outline, float]]:
             shorter = replace(wall, lines=wall.lines[~beyond], length_evidence=Evidence.INFERRED)
             shorter = replace(shorter, end=point) if end else replace(shorter, start=point)
             own = (*walls[:-1], shorter) if end else (shorter, *walls[1:])
-            yield _extruded(own, depth), cost + TRIM_COST + LINE_COST * int(beyond.sum())
+            yield partial(_extruded, own, depth), cost + TRIM_COST + LINE_COST * int(beyond.sum())

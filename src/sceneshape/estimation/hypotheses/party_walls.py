@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import replace
 from itertools import combinations
 
@@ -30,10 +29,10 @@ def least_plot(front: Front) -> shapely.Geometry:
     return shapely.LineString(front.path).buffer(LEAST_DEPTH, quad_segs=1, single_sided=True)
 
 
-def clear_of(outline: Outline, front: Front, plots: Iterable[shapely.Geometry]) -> Outline:
+def clear_of(outline: Outline, front: Front, plots: Array) -> Outline:
     """The outline, cut along one side of each plot that it overlaps, if that spares its front."""
     shape, path = plot_of(outline), shapely.LineString(front.path)
-    for plot in plots:
+    for plot in plots[shapely.intersects(shape, plots)]:
         if (shape & plot).area <= TOUCHING * min(shape.area, plot.area):
             continue
         seen = path.interpolate(np.linspace(END_SLACK, 1 - END_SLACK, 5), normalized=True)

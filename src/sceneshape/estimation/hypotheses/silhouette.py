@@ -40,7 +40,7 @@ class RegionGrid:
         bearings, rises = Lens(camera).polar(built)
         low, high = np.arctan([rises.min(), rises.max()])
         self.bearings = np.linspace(bearings.min() - MARGIN, bearings.max() + MARGIN, COLUMNS)
-        self._sine, self._cosine = np.sin(self.bearings), np.cos(self.bearings)
+        self._across = np.array([np.cos(self.bearings), -np.sin(self.bearings)])
         self.elevations = np.linspace(low - 0.01, min(high + MARGIN, 1.55), ROWS)
         rays = level_points(self.bearings, np.tan(self.elevations)[:, None]) @ camera.level
         pixels = camera.sight(rays.astype(np.float32))
@@ -65,19 +65,22 @@ class RegionGrid:
 
     def spans(self, outline: Array, closed: bool = True) -> tuple[Array, Array]:
         """The ranges (COLUMNS,) at which each bearing enters and leaves an outline, or NaN."""
-        ends = np.vstack([outline, outline[:1]]) if closed else outline
-        (x, y), (dx, dy) = ends[:-1].T[..., None], np.diff(ends, axis=0).T[..., None]
-        sine, cosine = self._sine, self._cosine
-        slant = sine * dy - cosine * dx + 1e-12
-        ranges, along = (x * dy - y * dx) / slant, (x * cosine - y * sine) / slant
-        ranges = np.where((along >= 0) & (along <= 1) & (ranges > 0), ranges, np.nan)
+        ends = np.concatenate([outline, outline[:1]]) if closed else outline
+        sides = ends @ self._across  # how far each corner lies to the right of each bearing
+        areas = ends[:-1, :1] * ends[1:, 1:] - ends[:-1, 1:] * ends[1:, :1]
+        ranges = areas / (sides[:-1] - sides[1:] + 1e-12)
+        ranges[(sides[:-1] * sides[1:] > 0) | (ranges <= 0)] = np.nan
         return np.fmin.reduce(ranges), np.fmax.reduce(ranges)
+
+    def showing(self, front: Front) -> Array:
+        """The cells in a front's sectors."""
+        return np.asarray(np.logical_or.reduce([self.sectors == own for own in front.sectors]))
 
     def target(self, front: Front) -> Target:
         """What the block behind a front should cover."""
         near = self.spans(front.path, closed=False)[0]
         seen = np.isfinite(near)
-        ours, mine = self.owners == front.building, np.isin(self.sectors, front.sectors)
+        ours, mine = self.owners == front.building, self.showing(front)
         for other in front.cut_off:
             ours &= np.isnan(self.spans(other.path, closed=False)[0])
         # Its roof may be seen beside its front, and so may a side that was given no wall.
