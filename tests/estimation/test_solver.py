@@ -81,13 +81,15 @@ def test_a_hedged_relation_goes_part_of_the_way():
     assert 0.05 < np.diff(problem.value(pair)) < 0.15
 
 
-def test_a_held_unknown_keeps_its_uncertainty():
+@pytest.mark.parametrize("mean", [0, 0.1])
+def test_an_unknown_that_is_held_at_its_priors_mean_keeps_its_uncertainty(mean):
     problem = Problem()
-    pair = problem.add("pair", [0.05, 0.9], 0.1)
+    pair = problem.add("pair", [0.05, 0.9], 1e3, mean)
+    problem.observe("seen", lambda pair: (pair - [0.05, 0.9]) / 0.1, pair=pair)
     problem.solve(1)
     problem.hold_insignificant(pair, 2.0)
     problem.solve(2)
-    assert problem.value(pair) == pytest.approx([0, 0.9])
+    assert problem.value(pair) == pytest.approx([mean, 0.9])
     assert problem.sigma(pair[0]) == pytest.approx(0.1)
 
 
