@@ -53,7 +53,7 @@ class CameraPrior:
     def cropped_anywhere(self) -> CameraPrior:
         """The prior for a photo that was cut from a larger one, away from its middle."""
         sigmas = self.sigmas.copy()
-        sigmas[[CENTRE_X, CENTRE_Y]] = CROP_SIGMA
+        sigmas[[FOCAL, CENTRE_X, CENTRE_Y]] = FOCAL_SIGMA, CROP_SIGMA, CROP_SIGMA
         values = parameters(self.camera)
         values[FOCAL] += np.log(CROP_ZOOM)
         values[[CENTRE_X, CENTRE_Y]] -= CROP_OFFSET * np.average(CORNERS, 0, self.corner_odds)
