@@ -38,8 +38,7 @@ def propose(
     regions = lookup(percept.regions, centres, photo.size)
     new = (boxes[:, 2:] - boxes[:, :2] > LEAST_SIDE).all(axis=1)
     new &= regions[:, Region.SKY] + regions[:, Region.GROUND] < OPEN_SPACE
-    for others in (members, known):  # most places are members, which are few
-        new[new] = box_overlaps(boxes[new], others.boxes).max(axis=1, initial=0) < KNOWN
+    new[_taken(boxes, np.vstack([members.boxes, known.boxes]))] = False
     rows = np.flatnonzero(new)[:: new.sum() // MOST_PLACES + 1]
     if not len(rows):
         return Detections.empty()
@@ -56,6 +55,15 @@ def propose(
     scores = LEAST_SCORE + BEST_SCORE * likeness.clip(0) ** 2 * votes / (votes + 1) + A_VOTE * votes
     found = Detections(np.full(len(rows), "window"), boxes[rows], scores, 0 * rows, parts[rows])
     return found[(likeness > LEAST_LIKENESS) | (votes > 1)]
+
+
+def _taken(places: Array, boxes: Array) -> Array:
+    """The rows of the places (P, 4) that one of the boxes (N, 4) has already."""
+    place, box = shapely.STRtree(shapely.box(*boxes.T)).query(shapely.box(*places.T))
+    a, b = places[place], boxes[box]
+    shared = (np.minimum(a[:, 2:], b[:, 2:]) - np.maximum(a[:, :2], b[:, :2])).prod(axis=1)
+    areas = (a[:, 2:] - a[:, :2]).prod(axis=1) + (b[:, 2:] - b[:, :2]).prod(axis=1)
+    return np.asarray(place[shared >= KNOWN * (areas - shared)])
 
 
 def _expected_parts(members: Detections, scene: Reconstruction) -> tuple[Array, Array]:
