@@ -16,6 +16,7 @@ from sceneshape.derived.facades.measure import Facade, measure_facades
 from sceneshape.derived.lengths import Measurement, measure
 from sceneshape.derived.mesh import Mesh, build_mesh
 from sceneshape.derived.reconstruction import Reconstruction
+from sceneshape.derived.solid.fitting import fitted_site
 from sceneshape.exports import write_outputs
 from sceneshape.exports.notebook import notebook_html
 from sceneshape.exports.overlay import LAYERS, draw_scene
@@ -30,7 +31,9 @@ class Scene(Reconstruction):
 
     @classmethod
     def of(cls, result: Reconstruction) -> Scene:
-        return cls(result.view, result.site, result.warnings, result.hints).seen_as(result)
+        """Its openings are fitted to their walls, so that each has one size in every output."""
+        site = fitted_site(result.site)
+        return cls(result.view, site, result.warnings, result.hints).seen_as(result)
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> Scene:

@@ -9,6 +9,7 @@ import trimesh
 
 from sceneshape.core.pose import Similarity
 from sceneshape.derived.solid.building import building_solid, installation_solids
+from sceneshape.derived.solid.fitting import with_fitted_openings
 from sceneshape.model.block import Block
 from sceneshape.model.building import Building
 from sceneshape.model.opening import Installation, Opening
@@ -87,6 +88,51 @@ def test_openings_are_made_to_fit_their_wall():
     panes = {f.label.part: area(solid, f) for f in solid.faces() if f.label.kind == "window"}
     assert panes == pytest.approx({0: 4, 1: 1.96, 3: 1.94, 4: 2}, abs=0.3)
     assert welded(solid).is_volume
+
+
+def pane_boxes(building):
+    """Each opening's box as the solids have it."""
+    walls, corners = {wall.id: wall for wall in building.walls}, {}
+    for solid in (building_solid(building), *installation_solids(building)):
+        for face in solid.faces():
+            if face.label.kind in ("window", "door"):
+                points = solid.vertices[face.rings[0]]
+                flat = np.c_[walls[face.label.surface].locate(points), points[:, 2] - building.foot]
+                corners.setdefault(face.label.part, []).extend(flat)
+    return {id: (*np.min(own, axis=0), *np.max(own, axis=0)) for id, own in corners.items()}
+
+
+def test_a_fitted_opening_has_the_same_size_in_the_solid():
+    boxes = (
+        (1, 0, 2, 2), (2.5, 1, 4, 3), (3.8, 1, 5, 2),  # on the floor, and two that overlap
+        (1, 5, 2, 6.5), (4.5, 2.5, 6, 4), (6, 1, 7, 2),  # through the eaves, and behind the porch
+        (9.2, 5.2, 10.2, 6.4), (7, 7, 8.1, 8),  # in a dormer at the eaves, and wider than one
+    )  # fmt: skip
+    dormers = (
+        Installation(20, "dormer", (9, 5, 10.5, 7), 0),
+        Installation(21, "dormer", (7, 6.8, 8, 8.2), -0.8),
+    )
+    main = block(
+        0, 0, 12, 8, 6, Roof(0, "hip", 45), openings=windows(*boxes), installations=dormers
+    )
+    building = with_fitted_openings(house(main, block(5, -2, 8, 0, 3.0, first=6)))
+    openings, panes = {each.id: each for each in building.openings}, pane_boxes(building)
+    assert {id: each.cut for id, each in openings.items()} == {
+        0: False, 1: False, 2: True, 3: True, 4: True, 6: False, 7: True,
+    }  # fmt: skip
+    assert (openings[0].width, openings[0].height) == pytest.approx((1, 2))
+    assert openings[4].box == pytest.approx((4.5, 3.02, 6, 4), abs=0.01)
+    for id, opening in openings.items():
+        assert panes[id] == pytest.approx(opening.box, abs=1e-3)
+    assert with_fitted_openings(building) is building
+
+
+def test_windows_that_meet_at_a_corner_leave_each_other_whole():
+    main = block(0, 0, 12, 8, openings=windows((10, 1, 11.98, 3)))
+    side = replace(main.walls[1], openings=(Opening(1, "window", (0.02, 1, 2, 3)),))
+    building = house(main).with_walls({side.id: side.moved(ANYWHERE)})
+    for opening in building.openings:
+        assert pane_boxes(building)[opening.id] == pytest.approx(opening.box, abs=1e-3)
 
 
 def test_a_ribbon_window_follows_a_curved_wall():

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from sceneshape.core.arrays import Array
 from sceneshape.core.pose import Similarity
 from sceneshape.derived.project import NO_BUILDING, Project
 from sceneshape.derived.quantities import opening_types
-from sceneshape.derived.solid.building import building_solid, installation_solids
-from sceneshape.derived.solid.shell import Solid, SolidFace
+from sceneshape.derived.solid.building import installation_solids
+from sceneshape.derived.solid.polygons import Shell, building_shells, shells_of
+from sceneshape.derived.solid.shell import SolidFace
 from sceneshape.exports import Files
 from sceneshape.model.building import Building
 
@@ -51,12 +50,15 @@ class CityModel:
         self.objects[name] = {"type": "Building", "attributes": dict(attributes)}
         if building is None:
             return
-        shells = list(self._solids(building, building_solid(building), move))
+        vertices, pieces = building_shells(building)
+        shells = [self._solid(building, move.points(vertices), piece) for piece in pieces]
         children = [("BuildingPart", shell) for shell in shells if len(shells) > 1]
         if len(shells) == 1:
             self.objects[name]["geometry"] = shells
         for solid in installation_solids(building):
-            children += [("BuildingInstallation", s) for s in self._solids(building, solid, move)]
+            for piece in shells_of(solid):
+                shell = self._solid(building, move.points(solid.vertices), piece)
+                children.append(("BuildingInstallation", shell))
         for number, (kind, shell) in enumerate(children):
             child = f"{name}-{kind.removeprefix('Building').lower()}-{number}"
             self.objects[child] = {"type": kind, "parents": [name], "geometry": [shell]}
@@ -83,33 +85,18 @@ class CityModel:
             document, separators=(",", ":"), allow_nan=False, ensure_ascii=False
         ).encode()
 
-    def _solids(self, building: Building, solid: Solid, move: Similarity) -> Iterator[Record]:
-        """A geometry for each connected piece."""
-        points = np.rint(move.points(solid.vertices) / STEP).astype(np.int64).tolist()
-        piece_of, pieces = _pieces(solid), dict[int, list[tuple[SolidFace, list[list[int]]]]]()
-        for face in solid.faces():
-            rings = [[tuple(points[row]) for row in ring] for ring in face.rings]
-            rings = [[p for i, p in enumerate(ring) if p != ring[i - 1]] for ring in rings]
-            if len(rings[0]) > 2:
-                rows = [[self._row(point) for point in ring] for ring in rings if len(ring) > 2]
-                pieces.setdefault(piece_of[face.rings[0][0]], []).append((face, rows))
-        for piece in pieces.values():
-            yield {
-                "type": "Solid",
-                "lod": self.level_of_detail,
-                "boundaries": [[rows for _, rows in piece]],
-                "semantics": _semantics(building, [face for face, _ in piece]),
-            }
+    def _solid(self, building: Building, vertices: Array, faces: Shell) -> Record:
+        points = np.rint(vertices / STEP).astype(np.int64).tolist()
+        shell = [[[self._row(tuple(points[i])) for i in ring] for ring in f.rings] for f in faces]
+        return {
+            "type": "Solid",
+            "lod": self.level_of_detail,
+            "boundaries": [shell],
+            "semantics": _semantics(building, faces),
+        }
 
     def _row(self, point: tuple[int, ...]) -> int:
         return self.vertices.setdefault(point, len(self.vertices))
-
-
-def _pieces(solid: Solid) -> Array:
-    """(V,) the connected piece of each vertex."""
-    ends = solid.triangles[:, :2].ravel(), solid.triangles[:, 1:].ravel()
-    edges = coo_array((np.ones(len(ends[0])), ends), shape=(len(solid.vertices),) * 2)
-    return np.asarray(connected_components(edges, directed=False)[1])
 
 
 def _attributes(building: Building) -> Record:

@@ -218,7 +218,7 @@ class _Builder:
         filling = self._element(
             f"Ifc{kind.title()}", name, height, pane, opening.evidence, frame, Cut=opening.cut
         )
-        filling.OverallWidth, filling.OverallHeight = width, float(opening.height)
+        filling.OverallWidth, filling.OverallHeight = float(opening.width), float(opening.height)
         filling.Tag = mark
         self.typed[kind, mark].append(filling)
         if host is not None:

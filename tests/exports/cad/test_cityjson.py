@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import shapely
+from scipy.spatial.distance import pdist
 
 from sceneshape.core.camera import Camera
 from sceneshape.core.map_frame import placement
@@ -67,6 +68,24 @@ def test_parts_and_installations_are_solids_of_their_own(street):
     solids = [solid for each in objects.values() for solid in each.get("geometry", [])]
     assert len(solids) == 5
     assert all(volume(solid, points) > 0.1 for solid in solids)
+
+
+@pytest.mark.parametrize(
+    ("shift", "base"),
+    [((3, -3), 0.0006), ((0.0004, -3), 0), ((12, 8), 0), ((12.0004, 8), 0), ((4, -0.0006), 0)],
+)
+@pytest.mark.parametrize("turn", [0.1, 0.7, 2.0])
+def test_blocks_that_all_but_coincide_give_valid_solids(house, shift, base, turn):
+    """Floors and walls that are nearly level or flush, and corners that just touch."""
+    (building,) = house.site.buildings
+    wing = building.blocks[0].moved(Similarity(0, np.array([*shift, 0.0]), 0.5))
+    walls = tuple(replace(wall, id=wall.id + 10, openings=()) for wall in wing.walls)
+    wing = replace(wing, walls=walls, roof=replace(wing.roof, id=20), base=base)
+    site = Site((replace(building, blocks=(*building.blocks, wing)),)).moved(Similarity(turn))
+    city, points = read(replace(house, site=site))
+    solids = [solid for each in city["CityObjects"].values() for solid in each.get("geometry", [])]
+    assert sum(volume(solid, points) for solid in solids) > 700
+    assert pdist(points).min() > 0.0011  # validators take nearer corners for one
 
 
 @pytest.mark.parametrize(

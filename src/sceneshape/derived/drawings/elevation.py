@@ -194,7 +194,7 @@ def _schedule(building: Building, openings: Sequence[Opening]) -> Table:
         rows.append([kind.mark, str(len(own)), size, _sills(own), ", ".join(notes)])
     note = "Sills are heights above the foot." if rows else "No window or door was found."
     if any(opening.cut for opening in openings):
-        note += " A cut opening goes on past the photo's edge or the wall's end."
+        note += " A cut opening goes on past the photo's edge or the wall's."
     header = ("Type", "Count", "Width, height", "Sills", "") if rows else ()
     columns: Columns = (0, "left"), (16, "right"), (37, "right"), (40, "left"), (92, "right")
     return Table("Schedule", columns, rows, header, note)

@@ -12,21 +12,35 @@ from manifold3d import Manifold, OpType, triangulate
 from sceneshape.core.arrays import Array, unit
 from sceneshape.derived.solid.shell import Label, Labels
 from sceneshape.model.building import Building
-from sceneshape.model.wall import Wall
+from sceneshape.model.wall import FACET, Wall
 
 OVERLAP = 0.005  # metres by which shapes that would only touch reach into each other
+SAME_FLOOR = 0.05  # metres: blocks whose floors differ by less share the lower
 
 
-def block_shape(labels: Labels, building: Building, index: int) -> Manifold:
-    """A block: its footprint drawn upward, and cut off by each plane of its roof."""
+def sag(wall: Wall) -> float:
+    """The most metres by which a curved wall's flat pieces are off the curve."""
+    return wall.length / (len(wall.path) - 1) * min(abs(wall.turn), FACET) / 8
+
+
+def block_shape(labels: Labels, building: Building, index: int, growth: float = 0.0) -> Manifold:
+    """A block: its footprint drawn upward, and cut off by each plane of its roof.
+
+    Its walls and its roof stand `growth` metres farther out.
+    """
     block = building.blocks[index]
     rings = block.rings
     walls = [Label("wall", wall.id) for wall in block.walls for _ in wall.path[1:]]  # by corner
     for earlier in building.blocks[:index]:
         rings = [_joined(ring, earlier.footprint) for ring in rings]
+    if growth:
+        rings = [_grown(ring, growth) for ring in rings]
     plan, roof = np.vstack(rings), Label("roof", block.roof.id)
-    planes = block.planes + np.array([0, 0, building.foot])
-    base, faces = building.foot + block.base, [Label("floor", block.roof.id), roof, *walls]
+    planes = block.planes + np.array([0, 0, building.foot + growth])
+    base = block.base
+    for lower in sorted((each.base for each in building.blocks), reverse=True):
+        base = lower if 0 < base - lower < SAME_FLOOR else base
+    base, faces = building.foot + base, [Label("floor", block.roof.id), roof, *walls]
     if len(planes) == 1:
         return _prism(labels, rings, base, plan @ planes[0, :2] + planes[0, 2], faces)
     shapes = [_prism(labels, rings, base, building.foot + block.ridge + 1, faces)]
@@ -95,6 +109,13 @@ def _prism(
     triangles = np.vstack([cap[:, ::-1], cap + count, sides.reshape(-1, 3)])
     face = np.arange(count + 2).repeat([len(cap), len(cap), *[2] * count])
     return labels.shape(vertices.reshape(-1, 3), triangles, face, faces)
+
+
+def _grown(ring: Array, growth: float) -> Array:
+    after = unit(np.roll(ring, -1, axis=0) - ring)[:, ::-1] * (1, -1)
+    before = np.roll(after, 1, axis=0)
+    bend = np.maximum(1 + np.vecdot(before, after), 0.2)  # sharp corners are cut short
+    return np.asarray(ring + growth * (before + after) / bend[:, None])
 
 
 def _joined(ring: Array, neighbour: shapely.Polygon) -> Array:
