@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 import shapely
 from numpy.typing import ArrayLike
-from shapely import MultiPolygon
+from shapely import MultiPolygon, Polygon
 
 from sceneshape.core.arrays import Array
 from sceneshape.core.camera import Camera
@@ -42,7 +42,7 @@ class Patch:
     """What the maps need to know of a surface or an object."""
 
     geometry: Form
-    outline: MultiPolygon
+    outline: MultiPolygon | Polygon
     layout: Layout | None  # None: by the way it faces
     evidence: Evidence
     support: MultiPolygon
@@ -59,7 +59,7 @@ class Patch:
 
 @dataclass(frozen=True, eq=False)
 class Maps:
-    owner: Array  # (H, W) integer index of the patch that is seen; -1 for sky
+    owner: Array  # (H, W) integer index of the part that is seen; -1 for sky
     depth: Array  # (H, W) float32; NaN for sky
     normals: Array  # (H, W, 3) float32; NaN for sky
     layout: Array  # (H, W) uint8
@@ -82,18 +82,32 @@ class Raster:
     interpolated, which is exact on a plane.
     """
 
-    def __init__(self, patches: Sequence[Patch], camera: Camera, width: int, height: int) -> None:
-        self._patches, self._camera, self._shape = patches, camera, (height, width)
+    def __init__(
+        self, patches: Sequence[tuple[int, Patch]], camera: Camera, width: int, height: int
+    ) -> None:
+        """Each patch comes with the index of the part that it is of."""
+        self._patches = [patch for _, patch in patches]
+        self._camera, self._shape = camera, (height, width)
         self._scale = width / camera.width, height / camera.height
         self._step = max(max(width, height) // EXACT_SIDE, 1)
         indices = np.arange(len(patches), dtype=np.min_scalar_type(-len(patches) - 1))
-        self.owner = self.painted(indices, -1)
+        self._parts = np.array([part for part, _ in patches], indices.dtype)
+        self._seen = self._painted(indices, -1)
+
+    @cached_property
+    def owner(self) -> Array:
+        """(H, W) the index of the part that is seen; -1 for sky."""
+        same = (self._parts == np.arange(len(self._parts))).all()
+        return self._seen if same else self._painted(self._parts, -1)
 
     def maps(self) -> Maps:
         return Maps(self.owner, self.depth(), self.normals(), self.layout(), self.evidence())
 
     def painted(self, values: Array, sky: ArrayLike) -> Array:
-        """(H, W) or (H, W, C): each patch's value, of `values` (N,) or (N, C), where it is seen."""
+        """(H, W) or (H, W, C): each part's value, of `values` (N,) or (N, C), where it is seen."""
+        return self._painted(values[self._parts], sky)
+
+    def _painted(self, values: Array, sky: ArrayLike) -> Array:
         canvas = np.empty(self._shape + values.shape[1:], values.dtype)
         canvas[:1] = sky
         canvas[1:] = canvas[:1]
@@ -108,13 +122,13 @@ class Raster:
             if patch.evidence == Evidence.MEASURED and not patch.support.is_empty:
                 fill_rings(canvas, rings_of(patch.support), Evidence.MEASURED, self._scale)
         for rows in self._bands(0, len(canvas)):  # a support may spill over its outline
-            canvas[rows] *= self.owner[rows] >= 0
+            canvas[rows] *= self._seen[rows] >= 0
         return canvas
 
     def normals(self, code: Callable[[Array], Array] = np.asarray) -> Array:
         """`code` turns float32 normals (h, w, 3) into what is stored, such as bytes."""
         values = code(np.vstack([self._plane_normals, np.full((1, 3), np.nan, np.float32)])[None])
-        canvas = self.painted(values[0, :-1], values[0, -1])
+        canvas = self._painted(values[0, :-1], values[0, -1])
         for index, hits in self._curved():
             self._copy(index, code(np.ascontiguousarray(hits.normals)), canvas)
         return canvas
@@ -122,7 +136,7 @@ class Raster:
     def layout(self) -> Array:
         rightward, fixed = self._camera.rightward, [patch.layout or 0 for patch in self._patches]
         values = np.where(fixed, fixed, facing(self._plane_normals, rightward))
-        canvas = self.painted(values.astype(np.uint8), Layout.SKY)
+        canvas = self._painted(values.astype(np.uint8), Layout.SKY)
         for index, hits in self._curved():
             if not fixed[index]:
                 self._copy(index, facing(hits.normals, rightward), canvas)
@@ -182,7 +196,7 @@ class Raster:
         """Draw values at a patch's rays where it is seen, on the map's rows from `first` on."""
         hits, step = self._hits[index], self._step
         for rows in self._bands(max(hits.top, first), min(hits.bottom, first + len(canvas))):
-            own = (self.owner[rows, hits.left : hits.right] == index).view(np.uint8)
+            own = (self._seen[rows, hits.left : hits.right] == index).view(np.uint8)
             if not own.any():
                 continue
             start = (rows.start - hits.top) // step

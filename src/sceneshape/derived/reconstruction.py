@@ -17,6 +17,7 @@ from sceneshape.core.evidence import Evidence
 from sceneshape.core.forms import Form
 from sceneshape.core.photo import Photo
 from sceneshape.core.pose import Pose, Similarity
+from sceneshape.derived.installations import installation_patches
 from sceneshape.derived.maps import Layout, Maps, Patch, Raster
 from sceneshape.derived.surfaces import solid_surfaces
 from sceneshape.hints import Hints
@@ -122,8 +123,14 @@ class Reconstruction:
         return Raster(self._patches, self.camera, width, height)
 
     @cached_property
-    def _patches(self) -> list[Patch]:
-        return [_patch(part) for part in self.parts]
+    def _patches(self) -> list[tuple[int, Patch]]:
+        """Balconies and dormers count as their wall or roof, and follow the solids."""
+        patches, solids = list(enumerate(map(_patch, self.parts))), self._solid_surfaces
+        index = {surface.id: number for number, surface in enumerate(solids)}
+        added = [
+            (index[id], p) for id, p in installation_patches(self.buildings, solids, self.view)
+        ]
+        return [*patches[: len(solids)], *added, *patches[len(solids) :]]
 
     @cached_property
     def part_numbers(self) -> Array:

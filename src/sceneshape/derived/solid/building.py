@@ -28,7 +28,7 @@ from sceneshape.model.wall import Wall
 TOLERANCE = 0.002  # metres: smaller steps and slivers are removed
 MOST_GROWTH = 0.01  # metres
 SLAB, PARAPET = 0.15, 0.06  # metres: the thicknesses of a balcony's floor and sides
-DORMER_DEPTHS = np.arange(1, 33) / 4  # metres, at which a dormer may meet its roof
+DORMER_DEPTHS = np.arange(33) / 4  # metres, at which a dormer may meet its roof
 
 
 @lru_cache(maxsize=64)
@@ -73,6 +73,19 @@ def built_balconies(wall: Wall) -> list[Installation]:
     return [p for p in parts if p.kind == "balcony" and shorter_side(p.box) > LEAST_PART]
 
 
+def balcony_depth(balcony: Installation) -> float:
+    return max(balcony.offset, 2 * PARAPET)
+
+
+def dormer_cheeks(block: Block, wall: Wall, dormer: Installation) -> tuple[Array, Array]:
+    """Offsets (N,) from its front back to where the roof is as high, and that roof's heights
+    (N, 2) along its left and its right side."""
+    ends, offsets = np.array(dormer.box[::2]), min(dormer.offset, -PIER) - DORMER_DEPTHS
+    roofs = block.top(wall.at(ends) + wall.normals(ends) * offsets[:, None, None])
+    count = 2 + np.minimum(roofs[1:].min(axis=1), dormer.box[3]).argmax()
+    return offsets[:count], roofs[:count]
+
+
 def _reveals(block: Block, wall: Wall, openings: Sequence[Opening]) -> Array:
     """(N,) metres. At a corner, a recess stops short of the next wall and its recesses."""
     reveals = np.array([max(opening.reveal, PIER) for opening in openings])
@@ -113,7 +126,7 @@ def _balconies(
 ) -> Manifold:
     """Each is a floor with a parapet on three sides."""
     boxes = np.array([each.box for each in balconies]) + OVERLAP * np.array([1, 1, -1, -1])
-    offsets = np.array([(-PIER - sag(wall), max(each.offset, 2 * PARAPET)) for each in balconies])
+    offsets = np.array([(-PIER - sag(wall), balcony_depth(each)) for each in balconies])
     kinds = [(Label("balcony", wall.id, each.id),) * 2 for each in balconies]
     hollows = boxes + np.array([PARAPET, SLAB, -PARAPET, OVERLAP])
     outer = wall_boxes(labels, building, wall, boxes, offsets, kinds)
@@ -128,13 +141,11 @@ def _dormer(
     It reaches under the roof only for the sill of an opening that rises above the eaves.
     """
     left, _, right, top = dormer.box
-    front, ends = min(dormer.offset, -PIER), np.array([left, right])
-    offsets = front - np.r_[0, DORMER_DEPTHS]
-    roof = block.top(wall.at(ends) + wall.normals(ends) * offsets[:, None, None]).min(axis=1)
-    back = offsets[1 + np.minimum(roof[1:], top).argmax()]
+    offsets, roofs = dormer_cheeks(block, wall, dormer)
+    front, back = offsets[[0, -1]]
     openings = [o for o in wall.openings if dormer.holds(o) and o.box[3] > block.eaves - PIER]
     openings = fitted(openings, shapely.box(*dormer.box))
-    bottom = min([roof[0], *(opening.box[1] for opening in openings)]) - PIER
+    bottom = min([*roofs[0], *(opening.box[1] for opening in openings)]) - PIER
     box = np.array([[left + OVERLAP, bottom, right - OVERLAP, top]])
     label = Label("dormer", wall.id, dormer.id)
     shape = wall_boxes(labels, building, wall, box, np.array([[back, front]]), [(label, label)])

@@ -79,7 +79,7 @@ def fitted_in_wall(
     clear = 0 <= left < right <= wall.length and block.base <= bottom < top <= block.eaves
     others = [each.footprint for each in building.blocks if each is not block]
     if clear and others:
-        line = _beside(wall, left - PIER, right + PIER, 2 * OVERLAP + sag(wall))[1]
+        line = beside(wall, left - PIER, right + PIER, 2 * OVERLAP + sag(wall))
         clear = not shapely.intersects(others, shapely.linestrings(line)).any()
     if not clear:
         return fitted(openings, _open_face(building, wall, left - PIER, right + PIER))
@@ -142,11 +142,11 @@ def _largest_box(region: shapely.Geometry) -> Array:
     return np.array([x[left[i]], y[bottom[j]], x[right[i]], y[top[j]]] if areas.any() else [0] * 4)
 
 
-def _beside(wall: Wall, start: float, end: float, offset: float) -> tuple[Array, Array]:
-    """Places (N,) along a wall, and the points (N, 2) that are `offset` metres before them."""
+def beside(wall: Wall, start: float, end: float, offset: float) -> Array:
+    """The line (N, 2) that is `offset` metres before a stretch of wall."""
     u = np.linspace(0, wall.length, len(wall.path))[1:-1]
     u = np.concatenate([[start], u[(start < u) & (u < end)], [end]])
-    return u, wall.at(u) + offset * wall.normals(u)
+    return wall.at(u) + offset * wall.normals(u)
 
 
 def _open_face(building: Building, wall: Wall, start: float, end: float) -> shapely.Geometry:
@@ -157,7 +157,7 @@ def _open_face(building: Building, wall: Wall, start: float, end: float) -> shap
             [piece for block in building.blocks for piece in _section(block, wall, line)],
             grid_size=1e-6,
         )
-        for line in (_beside(wall, start, end, offset)[1] for offset in (-near, near))
+        for line in (beside(wall, start, end, offset) for offset in (-near, near))
     )
     return behind - before
 
