@@ -14,9 +14,11 @@ from sceneshape.app.index import Entry, render_index
 from sceneshape.app.layers import photo_layers
 from sceneshape.app.page import render_report
 from sceneshape.app.state import scene_state
+from sceneshape.app.verdicts import verdicts_of
 from sceneshape.core.evidence import Evidence
 from sceneshape.core.photo import Photo
 from sceneshape.core.place import Place
+from sceneshape.derived.world import main_wall
 from sceneshape.estimation.caveats import NO_BUILDING
 from sceneshape.model.building import CUT
 from sceneshape.model.site import Site
@@ -73,6 +75,14 @@ def test_a_doubtful_or_assumed_number_is_never_called_measured(scene):
     assert words(scene, cut) == ("unknown", "unknown")
     unscaled = scene.updated(camera=replace(scene.camera, scale_source="assumed"))
     assert words(unscaled, replace(sure, reason="ok")) == ("estimated", "measured")
+
+
+def test_the_main_buildings_verdict_comes_first(scene):
+    main = main_wall(scene).building
+    marked = [replace(b, reason="ok" if b.id == main else "too far") for b in scene.buildings]
+    for buildings in (marked, marked[::-1]):
+        first, *others = verdicts_of(scene.updated(buildings=tuple(buildings)))
+        assert (first, set(others)) == ("usable", {"doubtful"})
 
 
 def test_a_building_that_the_frame_cuts_has_lower_bounds_and_is_not_doubtful(scene):

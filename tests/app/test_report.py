@@ -236,3 +236,16 @@ def test_the_index_of_a_large_run(visit, tmp_path):
     assert page.inner_text("#range") == "No photo matches"
     page.fill("#search", "")
     assert page.inner_text("#photos").split()[:4] == ["7.jpg", "doubtful", "2", "doubtful"]
+
+
+def test_the_index_judges_a_photo_by_its_main_building(visit):
+    verdicts = (["usable", "doubtful", "usable", "doubtful"], ["doubtful", "usable"], ["usable"])
+    entries = [Entry(f"{n}.jpg", "done", verdicts=own) for n, own in enumerate(verdicts)]
+    page = visit(render_index(entries))
+    assert "Others: 1 usable, 2 doubtful" in page.inner_text("#photos li")
+    page.choose("usable 2")
+    assert page.locator("#photos h2").all_text_contents() == ["0.jpg", "2.jpg"]
+    page.fill("#search", "doubtful")
+    assert page.locator("#photos h2").all_text_contents() == ["0.jpg"]
+    page.choose("doubtful 1")
+    assert page.locator("#photos h2").all_text_contents() == ["1.jpg"]

@@ -1,19 +1,20 @@
 // The index of a run. Only one page of photos is in the document at a time.
 
 const PAGE = 120;
-const photos = data.rows.map(([name, status, cause, page, thumbnail]) =>
-  ({ name, status, cause, page, thumbnail, text: `${name}\n${cause}`.toLowerCase() }));
+const photos = data.rows.map(([name, status, cause, page, thumbnail, others]) =>
+  ({ name, status, cause, page, thumbnail, others, text: `${name}\n${status}\n${others}\n${cause}`.toLowerCase() }));
 
 // The address keeps the state, so that Back from a report returns to the same place.
 const saved = new URLSearchParams(location.hash.slice(1));
 const state = { status: saved.get("status"), search: saved.get("search") ?? "", page: +saved.get("page") || 0 };
 
-const photoCard = ({ name, status, cause, page, thumbnail }) =>
+const photoCard = ({ name, status, cause, page, thumbnail, others }) =>
   html("li", { class: "card" }, html("a", { href: page },
     thumbnail && html("img", { src: thumbnail, alt: "", loading: "lazy" }),
     html("div", {},
       html("h2", {}, name),
-      badge(status),
+      html("p", {}, others && "Main building ", badge(status)),
+      others && html("p", {}, `Others: ${others}`),
       cause && html("p", { class: "soft" }, cause))));
 
 function show(change) {
@@ -35,8 +36,9 @@ function prompt(text) {
   byId("prompt").textContent = text;
 }
 
-const counts = new Map([["all", photos.length]]);
+const counts = new Map([["all", photos.length], ...["usable", "partly seen", "doubtful"].map((word) => [word, 0])]);
 for (const { status } of photos) counts.set(status, (counts.get(status) ?? 0) + 1);
+for (const [status, count] of counts) if (!count && status !== "all") counts.delete(status);
 if (!counts.has(state.status)) state.status = "all";
 
 byId("total").textContent = counted(photos.length, "photo");
