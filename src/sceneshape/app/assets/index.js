@@ -15,7 +15,7 @@ const photoCard = ({ name, status, cause, page, thumbnail, others }) =>
       html("h2", {}, name),
       html("p", {}, others && "Main building ", badge(status)),
       others && html("p", {}, `Others: ${others}`),
-      cause && html("p", { class: "soft" }, cause))));
+      cause && html("p", { class: status === "failed" ? "soft" : "soft brief", title: cause }, cause))));
 
 function show(change) {
   Object.assign(state, change);
