@@ -177,22 +177,37 @@ def test_cars_tell_a_wide_lens_from_the_usual_one(stage):
     assert stage.fit(view, known=False).camera.focal < 400  # the usual one has 483
 
 
+def with_road(stage, view, slope):
+    """The view with the lines of a road straight ahead."""
+    ends = [[(x, y, slope * y - 1.65) for y in (a, a + 4)] for x in (-3, -1, 2, 4) for a in (8, 13)]
+    return replace(
+        view, lines=np.vstack([view.lines, view.camera.project(ends @ view.camera.level)])
+    )
+
+
 def test_lines_on_the_road_give_its_gradient(stage):
-    view = stage.view(stage.box(-14, -6, 8, 12, depth=40), slope=0.08, feet=True)
-    road = [
-        [stage.pixel(x, y, 0.08 * y) for y in (start, start + 4)]
-        for x in (-3, -1, 2, 4)
-        for start in (8, 13)
-    ]
+    view = with_road(stage, stage.view(stage.box(-14, -6, 8, 12, depth=40), slope=0.08), 0.08)
     regions = view.percept.regions.copy()
     hedge = cv2.dilate(regions[..., Region.GROUND], np.ones((9, 9))) * regions[..., Region.WALL] > 0
     regions[hedge] = 0  # the wall's foot is not seen
-    view = replace(
-        view, lines=np.vstack([view.lines, road]), percept=replace(view.percept, regions=regions)
-    )
+    view = replace(view, percept=replace(view.percept, regions=regions))
     ground = stage.fit(view).site.ground
     assert ground.gradient_percent == pytest.approx(8, abs=0.5)
     assert ground.evidence == Evidence.MEASURED
+
+
+def test_far_country_above_the_roofs_does_not_level_a_street_that_falls(stage):
+    left, across = stage.box(-14, -6, 8, 12, depth=40), stage.box(-50, 50, 60, -1)
+    blocks = [replace(block, base=-20.0) for block in (left, across)]
+    view = stage.view(*blocks, slope=-0.15, camera=Camera.from_angles(576, 432, 480, -5))
+    view = with_road(stage, view, -0.15)
+    regions = view.percept.regions.copy()
+    horizon = int(len(regions) / 432 * view.camera.project([0, 1, 0] @ view.camera.level)[1])
+    country = regions[horizon:]
+    country[..., Region.GROUND] += country[..., Region.SKY]
+    country[..., Region.SKY] = 0
+    scene = stage.fit(replace(view, percept=replace(view.percept, regions=regions)))
+    assert scene.site.ground.along == pytest.approx(-0.15, abs=0.02)
 
 
 def test_a_wall_over_a_roof_stands_behind_that_roof(stage):

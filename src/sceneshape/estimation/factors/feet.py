@@ -58,9 +58,21 @@ def find_feet(cells: Cells, lattice: Lattice, partition: Partition) -> Feet:
     return Feet(table[:, :2], table[:, 2].astype(int), table[:, 3], table[:, 4])
 
 
-def ground_tops(cells: Cells) -> Array:
-    """A few pixels (n, 2) along the far edge of the ground."""
+def far_edge(cells: Cells) -> Array:
+    """The pixels (n, 2) at which the street's ground ends.
+
+    Land that shows above a building is the far country, which does not follow the street's slope.
+    """
     pixels = cells.contacts.between(tuple(Region), (Region.GROUND,))
+    built = cells.mask(Region.WALL, Region.ROOF)
+    lowest = (built * np.arange(len(built))[:, None]).max(axis=0)
+    x, y = (pixels / cells.step).T
+    return np.asarray(pixels[y >= lowest[x.astype(int)]])
+
+
+def ground_tops(cells: Cells) -> Array:
+    """A few high pixels (n, 2) along that edge."""
+    pixels = far_edge(cells)
     parts = np.array_split(pixels[np.argsort(pixels[:, 0])], 8) if len(pixels) >= 8 else []
     return np.reshape([part[np.argsort(part[:, 1])[len(part) // 10]] for part in parts], (-1, 2))
 

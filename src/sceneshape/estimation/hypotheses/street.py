@@ -16,7 +16,15 @@ from sceneshape.estimation.arcs import wrapped
 from sceneshape.estimation.calibration import Calibration
 from sceneshape.estimation.edges import Edges, Sighted
 from sceneshape.estimation.eye_level import HEIGHTS, STANDING_SIGMA, height_costs
-from sceneshape.estimation.factors.feet import ABOVE, BELOW, EXACT, STEEP, Feet, ground_tops
+from sceneshape.estimation.factors.feet import (
+    ABOVE,
+    BELOW,
+    EXACT,
+    STEEP,
+    Feet,
+    far_edge,
+    ground_tops,
+)
 from sceneshape.estimation.factors.lines import ACROSS, ROAD_SLACK
 from sceneshape.estimation.hypotheses.partition import Partition
 from sceneshape.estimation.lens import Lens
@@ -25,7 +33,6 @@ from sceneshape.estimation.rulers import SIZES, Rulers
 from sceneshape.estimation.slopes import FARTHEST, Slopes
 from sceneshape.estimation.solver import Problem, cauchy
 from sceneshape.estimation.unknowns import Unknowns
-from sceneshape.perception.percept import Region
 
 log = logging.getLogger(__name__)
 
@@ -135,7 +142,7 @@ def _street(
     table = costs[:, None] + height_costs(drops, ranges, sigmas, weights, FOOT_SIGMA)
     slope, height = np.unravel_index(table.argmin(), table.shape)
 
-    bearings, rises = lens.polar(seen.cells.contacts.between(tuple(Region), (Region.GROUND,)))
+    bearings, rises = lens.polar(far_edge(seen.cells))
     drops = SLOPES[slope] * np.cos(bearings - heading) - rises
     reach = 1 / np.clip(np.quantile(drops, 0.1), 1 / 50, 1 / 5) if len(drops) else 20.0
     return Slopes(heading, float(reach), float(SLOPES[slope])), float(HEIGHTS[height])
