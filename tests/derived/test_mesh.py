@@ -10,7 +10,10 @@ from sceneshape.core.forms import Extrusion, Plane, Relief
 from sceneshape.core.outlines import polygons
 from sceneshape.core.photo import Photo
 from sceneshape.derived.maps import Layout
+from sceneshape.derived.mesh.foliage import crown_uv
 from sceneshape.derived.solid.shell import area_vectors
+from sceneshape.derived.texturing.leaves import leaves_only
+from sceneshape.derived.texturing.sources import source_of
 from sceneshape.derived.world import reach
 from sceneshape.model.surface import Surface
 from sceneshape.model.view import SceneObject
@@ -188,6 +191,27 @@ def test_a_crown_behind_a_house_is_a_solid_with_a_trunk_and_a_hovering_scrap_is_
     crown.merge_vertices(merge_tex=True, digits_vertex=4)
     assert crown.is_volume
     assert (crown.vertices[:, 2] - scene.site.ground.height(crown.vertices)).min() < 0.1
+
+
+@pytest.mark.parametrize("sky", [(235, 235, 240), (70, 130, 220)])
+def test_sky_that_is_mixed_into_a_crowns_pixels_is_taken_out(sky):
+    leaf, shares = (
+        np.array([50.0, 80, 25]),
+        np.random.default_rng(0).uniform(0, 1, (60, 60, 1)) ** 4,
+    )
+    image = (leaf + shares * (sky - leaf)).astype(np.uint8)
+    found = leaves_only(image, np.full((60, 60), 255, np.uint8), leaf)
+    assert (found[..., 2] < 0.7 * found[..., 1]).all()
+    assert np.median(found, axis=(0, 1)) == pytest.approx(leaf, abs=20)
+
+
+def test_the_flank_of_a_slender_crown_is_not_streaked():
+    source = source_of(scene_of(Plane(FACING, 50.0)))
+    centre, halves = source.scene.pose.to_world(np.array([0, 0, 30.0])), np.array([1, 1, 8.0])
+    turns = np.radians([70, 85])  # from the side that faces the camera
+    ring = np.column_stack([np.sin(turns), -np.cos(turns), [0.4, 0.4]])
+    uv = crown_uv(source, centre + halves * ring, centre, halves, np.zeros(2), np.array([320, 240]))
+    assert np.ptp(uv[:, 0]) * 320 > 0.4 * np.ptp(turns) * CAMERA.focal / 30
 
 
 def test_the_ground_ends_at_a_sensible_distance():

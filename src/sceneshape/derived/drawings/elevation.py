@@ -24,7 +24,7 @@ from sceneshape.model.opening import Opening
 from sceneshape.model.wall import Wall
 
 STEP = 8.0  # millimetres on paper between a drawing and its lines of dimensions
-SHORTEST = 4 * LETTER_WIDTH * LETTERING  # millimetres: a dimension with room for its number
+SHORTEST = 4.5 * LETTER_WIDTH * LETTERING  # millimetres: a dimension with room for its number
 SAME_SILL = 0.15  # metres
 COMPASS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
 

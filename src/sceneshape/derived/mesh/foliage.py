@@ -58,23 +58,29 @@ def foliage_pieces(source: Source, surface: Surface, role: Role) -> list[Piece]:
         1 + figures.LUMPS * lumps * (1, 1, 0)
     )
     tile, low, size, _ = crop_tile(source, source.surfaces[surface.id], porous=True)
-    uv = crown_uv(source, points, centres[:, None], low, size)
+    uv = crown_uv(source, points, centres[:, None], halves[:, None], low, size)
     faces = ball.faces + len(ball.vertices) * np.arange(len(centres))[:, None, None]
     leaves = Piece(points.reshape(-1, 3), uv.reshape(-1, 2), faces.reshape(-1, 3), tile, [role])
     return [leaves, *(Piece.plain(each.vertices, each.faces, BARK, role) for each in trunks)]
 
 
-def crown_uv(source: Source, points: Array, centres: Array, low: Array, size: Array) -> Array:
+def crown_uv(
+    source: Source, points: Array, centres: Array, halves: Array, low: Array, size: Array
+) -> Array:
     """The places (..., 2) in a box of the photo at which points of a crown take their colour.
 
     So that no side is streaked, the picture is spread by the angle from the line of sight, not by
-    that angle's sine, and is mirrored beyond the box.
+    that angle's sine, and is mirrored beyond the box. The angle is taken as if the crown, whose
+    half sizes are `halves` (..., 3), were a ball.
     """
-    offsets, sight = points - centres, unit(centres - source.scene.pose.position)
+    offsets, sight = (
+        (points - centres) / halves,
+        unit((centres - source.scene.pose.position) / halves),
+    )
     along = np.vecdot(offsets, sight)[..., None]
     across = offsets - along * sight
     angles = np.arctan2(np.linalg.norm(across, axis=-1, keepdims=True), abs(along))
-    uv = (source.pixels(centres + across * 0.6 / np.sinc(angles / np.pi)) - low) / size
+    uv = (source.pixels(centres + halves * across * 0.6 / np.sinc(angles / np.pi)) - low) / size
     return np.asarray(1 - abs(uv % 2 - 1))
 
 

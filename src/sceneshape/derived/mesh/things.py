@@ -58,7 +58,9 @@ def thing_pieces(sources: Sequence[Source], thing: Thing, ground: Ground | None)
                 shown &= np.vecdot(unit(area_vectors(seen[faces])), rays) > GRAZING
             if shown.any():
                 if name == "tree":
-                    uv = crown_uv(source, seen, seen[faces[shown]].mean(axis=(0, 1)), low, size)
+                    crown = seen[faces[shown]].reshape(-1, 3)
+                    halves = np.maximum(np.ptp(crown, axis=0) / 2, 1e-3)
+                    uv = crown_uv(source, seen, crown.mean(axis=0), halves, low, size)
                 else:
                     uv = (source.pixels(seen) - low) / size
                 pieces.append(Piece(points, uv, figure.faces[shown], tile, [role]))

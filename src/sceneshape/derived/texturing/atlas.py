@@ -10,7 +10,8 @@ import numpy as np
 
 from sceneshape.core.arrays import Array
 from sceneshape.derived.texturing.filling import fill_smoothly
-from sceneshape.derived.texturing.sources import Sight, mosaic, skylike
+from sceneshape.derived.texturing.leaves import leaves_only
+from sceneshape.derived.texturing.sources import Sight, mosaic
 
 SOURCE_SIDE = 2560  # the photo is halved until it is no larger
 ATLAS_SIDE = 4096  # the largest texture that every viewer takes
@@ -35,7 +36,9 @@ class Tile:
 
         def paint(width: int, height: int) -> Array:
             image, seen = mosaic(sights, width, height)
-            fill_smoothly(image, seen * ~skylike(image) if porous else seen, plain)
+            if porous:
+                return leaves_only(image, seen, plain)
+            fill_smoothly(image, seen, plain)
             return image
 
         return cls(sights[0].size, paint) if sights else cls.plain(plain)
