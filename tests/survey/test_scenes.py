@@ -16,7 +16,7 @@ from sceneshape.model.roof import Roof
 pytest.importorskip("pyogrio")
 
 from sceneshape.survey.footprints import Nearby
-from sceneshape.survey.outlines import Plot, mapped_buildings
+from sceneshape.survey.outlines import Plot, _opened, mapped_buildings
 from sceneshape.survey.readings import Reading
 from sceneshape.survey.registration import register
 from sceneshape.survey.scenes import checked, site_on_map
@@ -115,3 +115,10 @@ def test_a_wall_of_no_length_does_not_spoil_a_solid():
     corners = [(-97.20680413, 40.519705851), *spike, (-17.013417968, 11.996345467), (-110, 37)]
     [part] = plain_parts(shapely.Polygon(corners))
     assert min(wall.length for wall in walls_round(part, repeat(1))) > 1
+
+
+def test_a_sliver_with_stray_lines_is_opened_to_nothing():
+    sliver = shapely.Polygon([(0, 0), (2, 0), (0, 0.1)])
+    assert _opened(
+        shapely.GeometryCollection([sliver, shapely.LineString([(3, 3), (4, 4)])])
+    ).is_empty

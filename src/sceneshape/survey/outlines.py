@@ -171,7 +171,7 @@ def _front(block: Block) -> Wall:
 def _opened(shape: shapely.Geometry) -> shapely.Geometry:
     """Without its slivers."""
     thick = shape.buffer(-SLIVER, join_style="mitre").buffer(SLIVER + 1e-6, join_style="mitre")
-    return polygons(thick & shape).simplify(0.01)
+    return polygons(thick & polygons(shape)).simplify(0.01)
 
 
 def _with_evidence(wall: Wall, shape: shapely.Geometry, seen: list[tuple[Building, Block]]) -> Wall:
