@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import shapely
+from shapely.affinity import rotate, translate
 
 from sceneshape.core.errors import InputError
 from sceneshape.core.place import Place
@@ -229,6 +230,32 @@ def test_the_other_photos_tell_which_way_a_camera_looks(town, tmp_path):
 
 
 def test_a_photo_that_fits_the_map_by_chance_gives_no_row(town, tmp_path):
-    askew = town.scene(heading=8, turned=60)
-    result = join(sighted(tmp_path, askew), town.write(tmp_path / "a.gpkg"))
+    elsewhere = town.write(tmp_path / "a.gpkg", [shapely.box(-4, 24, 3, 30)])
+    result = join(sighted(tmp_path, town.scene(heading=8)), elsewhere)
     assert camera_table(result)["reason"] == [joining.POOR_FIT] and not result.buildings
+
+
+@pytest.mark.parametrize("turned", [90, -90, 60])
+def test_a_camera_that_looks_aside_gives_no_rows_to_the_houses_ahead(town, tmp_path, turned):
+    """Two of the three houses have a twin where the heading points."""
+    twins = [rotate(shape, -turned, (0, 0)) for shape in town.shapes[:2]]
+    far = [translate(shape, *2 * np.array(shape.centroid.coords[0]) / 9) for shape in twins]
+    path = town.write(tmp_path / "a.gpkg", [*town.shapes[:3], *far])
+    scenes = [town.scene(x, 0, 8, turned=turned) for x in (-2, 0, 2)]
+    result = join(sighted(tmp_path, *scenes), path)
+    assert camera_table(result)["turned_deg"] == pytest.approx([-turned] * 3, abs=2)
+    assert building_table(result)["id"] == [0, 1, 2]
+    assert building_table(result)["height_m"] == pytest.approx([9, 12, 6], rel=0.05)
+
+
+@pytest.mark.parametrize(("spread", "usable"), [(0.1, True), (1, False)])
+def test_the_other_photos_tell_how_far_to_trust_a_position(town, tmp_path, spread, usable):
+    """One photo shows one of two equal houses, which only its GPS tells apart."""
+    one = town.scene(buildings=town.buildings[1:2])
+    one = one.updated(photo=replace(one.photo, place=Place(*town.degrees(2, 600)[::-1], 0)))
+    twins = [translate(town.shapes[1], x, 600) for x in (0, 12)]
+    errors = spread * np.array([(20, 6), (-8, -21), (17, -15), (24, -3), (3, -22)])
+    photos = sighted(tmp_path, one, *(town.scene(0, 0, 8, off) for off in errors))
+    result = join(photos, town.write(tmp_path / "a.gpkg", [*town.shapes, *twins]))
+    assert camera_table(result)["moved_m"][1:] == pytest.approx(np.hypot(*errors.T), abs=1)
+    assert building_table(result)["usable"] == [True, True, True, usable]

@@ -11,7 +11,7 @@ from sceneshape.core.pose import Similarity
 from sceneshape.derived.sightings import sighting_of
 from sceneshape.model.roof import Roof
 from sceneshape.survey.merging import merge
-from sceneshape.survey.readings import AMBIGUOUS, Glazing, Reading, join_photo
+from sceneshape.survey.readings import AMBIGUOUS, UNPLACED, UNTOPPED, Glazing, Reading, join_photo
 from sceneshape.survey.street import NOTHING, Street
 
 
@@ -46,6 +46,8 @@ def test_rays_meet_the_walls_that_shapely_finds():
         ((-6, 4), -14, 0.8),
         ((2, 3), None, 1.1),
         ((2, 3), 172, 1),
+        ((2, 3), -85, 1),
+        ((21, -17), 5, 1.1),
     ],
 )
 def test_the_map_corrects_the_position_the_heading_and_the_scale(town, off, turned, scale):
@@ -201,3 +203,23 @@ def test_glazing_is_merged_by_side_and_weighed_by_length():
     merged = merge(photos(9, 9, glazing=[(north, east), (replace(north, ratio=0.32),)]))
     assert {side: own.photos for side, own in merged.sides.items()} == {"north": 2, "east": 1}
     assert merged.window_to_wall.value == pytest.approx((30 * 0.31 + 10 * 0.1) / 40, abs=0.005)
+
+
+def test_eaves_at_which_the_network_sees_no_wall_end_need_a_second_photo(town):
+    sighting = sighting_of(town.scene(heading=8))
+    walls = [wall for wall in sighting.walls if wall.building != 1]
+    tops = [
+        (np.arctan2(*at), wall.eaves / np.hypot(*at)) for wall in walls for at in wall.points[1:-1]
+    ]
+    result = join_photo([replace(sighting, skyline=np.array(sorted(tops)))], town.shapes)
+    assert [merge({"a": [own]}).reason for own in result.readings] == ["ok", UNTOPPED, "ok"]
+    assert merge(dict.fromkeys("ab", result.readings[1:2])).reason == "ok"
+
+
+def test_a_height_that_hangs_on_a_doubtful_position_is_not_usable(town):
+    """A stretch of a long blank wall, before which the camera may stand near or far."""
+    sighting = sighting_of(town.scene(buildings=town.buildings[1:2]))
+    walls = tuple(replace(wall, ends=np.full((2, 2), np.nan)) for wall in sighting.walls)
+    sighting = replace(sighting, walls=walls, sky=np.zeros((0, 2)), scale_sigma=0.4)
+    [reading] = join_photo([sighting], [shapely.box(-80, 13, 80, 31)]).readings
+    assert merge({"a": [reading]}).reason == UNPLACED

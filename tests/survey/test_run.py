@@ -68,6 +68,40 @@ def test_a_rendered_street_gets_its_heights_and_resumes(town, tmp_path, monkeypa
     assert (tmp_path / "out/buildings.csv").exists()
 
 
+def test_a_scene_faces_the_way_that_the_other_photos_show(town, tmp_path, monkeypatch, capsys):
+    """All are from a rear camera, and the first street looks the same both ways."""
+    pandas = pytest.importorskip("pandas")
+    monkeypatch.chdir(tmp_path)
+    street = draw_town(3, district="estate", layout="frontal", storeys=3, reach=1.3, outskirts=0)
+    camera = Camera.from_angles(480, 360, 315, 10)
+    picture = Image.fromarray(render_town(street, camera, bare=True).pixels)
+    row, rows = [each.footprint for each in street.buildings], ["photo,latitude,longitude,heading"]
+    shapes = [*shapely.transform(row, np.negative)]
+    for number, name in enumerate("abcd"):
+        picture.save(f"{name}.png")
+        shapes += [*shapely.transform(row, lambda xy, y=900 * number: xy + np.array([0, y]))]
+        rows.append("{0},{2},{1},180".format(name, *town.degrees(0, 900 * number)))
+    (tmp_path / "photos.csv").write_text("\n".join(rows))
+    town.write(tmp_path / "map.gpkg", shapes)
+
+    def run(names):
+        files = ["--footprints", "map.gpkg", "--metadata", "photos.csv", "--jobs", "1"]
+        photos = (f"{name}.png" for name in names)
+        assert main(["reconstruct", *photos, "--outputs", "cityjson", *files]) == 0
+        headings = sceneshape.Scene.load("out/a").photo.place.heading_deg
+        headings = headings, pandas.read_csv("out/cameras.csv").heading_deg[0]
+        return np.cos(np.radians(headings)).round().tolist(), capsys.readouterr().err
+
+    assert run("a")[0] == [-1, -1]
+    facing, said = run("bcd")
+    assert facing == [-1, 1] and "to move their scenes: a.png" in said
+    facing, said = run("abcd")
+    assert facing == [1, 1] and "1 done, 3 skipped" in said
+    ids = {own.footprint_id for own in sceneshape.Scene.load("out/a").buildings} - {None}
+    assert ids and all(len(row) <= int(id) < 2 * len(row) for id in ids)
+    assert "0 done, 4 skipped" in run("abcd")[1]
+
+
 @pytest.mark.parametrize("cause", ["pip install 'sceneshape[gis]'", "does not overlap the photos"])
 def test_a_run_that_cannot_be_joined_does_no_work(town, tmp_path, monkeypatch, capsys, cause):
     exif, (longitude, latitude) = Image.Exif(), town.degrees(0, 0)

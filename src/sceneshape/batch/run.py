@@ -15,6 +15,7 @@ from sceneshape.batch.listing import list_photos
 from sceneshape.batch.plan import Item, Plan
 from sceneshape.batch.publishing import files_beside, publish_beside, unwritable, workspace
 from sceneshape.batch.records import digest
+from sceneshape.batch.results import Result
 from sceneshape.batch.tables import table_files
 from sceneshape.batch.workers import helpful_workers, run_here, run_in_workers
 from sceneshape.core.errors import InputError
@@ -79,26 +80,46 @@ def run_job(job: Job, run: Run, observer: Observer) -> Finished:
         for item in plan.items:
             if item.outcome and item.outcome.status == "failed":
                 observer.finished(item)
-        if left := [item.photo.absolute for item in plan.items if item.outcome is None]:
-            with closing(_work(plan, space, left, run, observer)) as outcomes:
-                observer.start(len(left))
-                for task, outcome in outcomes:
-                    plan.items[task.number].outcome = outcome
-                    observer.finished(plan.items[task.number])
+        _do(plan, space, run, observer)
         try:
-            results = list_photos(plan, run.inputs)
-            tables = table_files(results, run.out, job.command, job.outputs)
-            files = publish_beside(tables, run.out, job.command)
-            files += files_beside(run.out, "together") if run.together else []
+            results, files = _listed(plan, run)
             if job.command == "reconstruct":
                 _name_stale_files(run, observer)
             if not footprints:
                 return Finished(plan.items, files)
             join = join_results(results, footprints.file, run.out, observer.note)
-            files += publish_beside(survey_files(join), run.out, "footprints")
-            return Finished(plan.items, files, join)
+            joined = publish_beside(survey_files(join), run.out, "footprints")
+            if again := footprints.reopen(plan, results, join, observer.note):
+                observer.note(f"scenes to redo, as the join places them otherwise: {len(again)}")
+                if run.together:
+                    plan.job = replace(job, work=together.left_alone)
+                _do(
+                    plan,
+                    space,
+                    replace(run, together=False, here=run.here or run.together),
+                    observer,
+                )
+                files = _listed(plan, run)[1]
+            return Finished(plan.items, files + joined, join)
         except OSError as error:
             raise unwritable(run.out, error) from error
+
+
+def _do(plan: Plan, space: Path, run: Run, observer: Observer) -> None:
+    if left := [item.photo.absolute for item in plan.items if item.outcome is None]:
+        with closing(_work(plan, space, left, run, observer)) as outcomes:
+            observer.start(len(left))
+            for task, outcome in outcomes:
+                plan.items[task.number].outcome = outcome
+                observer.finished(plan.items[task.number])
+
+
+def _listed(plan: Plan, run: Run) -> tuple[list[Result], list[Path]]:
+    """All photos of the output folder, and the run's own files, with its tables written anew."""
+    results, job = list_photos(plan, run.inputs), plan.job
+    tables = table_files(results, run.out, job.command, job.outputs)
+    files = publish_beside(tables, run.out, job.command)
+    return results, files + (files_beside(run.out, "together") if run.together else [])
 
 
 def _name_stale_files(run: Run, observer: Observer) -> None:

@@ -87,7 +87,7 @@ def run_together(
             with suppress(Exception):
                 singles[number] = [Single.of(*view) for view in read[number].values()]
             if number not in singles:
-                yield task, perform(replace(task, job=replace(task.job, work=_alone)))
+                yield task, perform(replace(task, job=replace(task.job, work=left_alone)))
         views = [(number, view) for number in singles for view in read[number]]
         placed = any(task.nearby for task in tasks.values())
         refit = partial(_on_map, [tasks[number] for number, _ in views]) if placed else None
@@ -121,5 +121,5 @@ def _on_map(
     return site_on_map(scenes, [tasks[n].number for n in views], [tasks[n].nearby for n in views])
 
 
-def _alone(task: Task, folder: Path) -> Views:
+def left_alone(task: Task, folder: Path) -> Views:
     return {view: [ALONE, *own] for view, own in reconstruct_photo(task, folder).items()}

@@ -6,6 +6,7 @@ The stages are imported only once the photo has been read, so that a bad one is 
 from __future__ import annotations
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -44,12 +45,16 @@ def reconstruct_photo(task: Task, folder: Path) -> Views:
             views[view] = write_scene(task, run(photo, options), folder, view)
     if task.nearby:
         from sceneshape.exports.sightings import sighting_file
+        from sceneshape.survey.meetings import MEETING_FILE, meeting_key
         from sceneshape.survey.scenes import run_on_map
 
-        mapped = run_on_map([*placed.values()], task.nearby)
-        for view, (scene, sighting) in zip(placed, mapped, strict=True):
+        scenes, sightings, meeting = run_on_map([*placed.values()], task.nearby)
+        paths = []
+        for view, scene, sighting in zip(placed, scenes, sightings, strict=True):
             views[view] = write_scene(task, scene, folder, view, but="sightings")
-            write_files(sighting_file(sighting), folder / view)
+            paths += write_files(sighting_file(sighting), folder / view)
+        key = meeting_key(task.nearby.key, task.nearby.habits, paths)
+        write_files({MEETING_FILE: replace(meeting, key=key).encoded()}, paths[0].parent)
     return views
 
 

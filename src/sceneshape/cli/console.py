@@ -39,7 +39,8 @@ class Console(ExitStack):
         self._began = self._started = self._logged = time.monotonic()
 
     def start(self, count: int) -> None:
-        self._total = count
+        self.close()  # any earlier bar
+        self._bar, self._done, self._total = None, 0, count
         if count > 1 and sys.stderr.isatty():
             from rich import console, progress
 

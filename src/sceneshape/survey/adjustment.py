@@ -17,6 +17,7 @@ from sceneshape.derived.sightings import bearings
 from sceneshape.estimation.arcs import wrapped
 from sceneshape.estimation.solver import Problem
 from sceneshape.estimation.variable import Variable
+from sceneshape.survey.habits import COMPASS_SIGMA, GPS_SIGMAS, MOUNTS
 from sceneshape.survey.matching import (
     CORNER_SIGMA,
     MAP_SIGMA,
@@ -26,7 +27,7 @@ from sceneshape.survey.matching import (
     corner_odds,
     wall_odds,
 )
-from sceneshape.survey.search import COMPASS_SIGMA, GPS_SIGMA, SLACK
+from sceneshape.survey.search import SLACK
 from sceneshape.survey.street import Hits, Street
 
 UNIT = 10.0  # metres: the solver takes unknowns of the size of angles
@@ -70,11 +71,11 @@ def adjust(views: Sequence[Rays], street: Street, start: Poses) -> Adjusted:
     """From the first of the poses. The views of a panorama share all but their scales."""
     compass = views[0].sighting.place.heading_deg is not None
     poses = Poses(*(column[:1] for column in start))
-    stated = np.pi * compass * round(poses.turns[0] / np.pi)  # the heading, or its opposite
+    stated = poses.turns[0] - min(wrapped(poses.turns[0] - MOUNTS), key=abs)  # the nearest mount
     for slack in np.linspace(SLACK, 0, ROUNDS):
         problem, (x, y) = Problem(), poses.positions[0] / UNIT
-        east = problem.add("east", x, GPS_SIGMA / UNIT, 0, TAIL)
-        north = problem.add("north", y, GPS_SIGMA / UNIT, 0, TAIL)
+        east = problem.add("east", x, GPS_SIGMAS[0] / UNIT, 0, TAIL)
+        north = problem.add("north", y, GPS_SIGMAS[0] / UNIT, 0, TAIL)
         turn = problem.add("turn", poses.turns[0], COMPASS_SIGMA if compass else 10, stated, TAIL)
         sigmas = [view.scale_sigma for view in views]
         scales = problem.add("log scale", poses.log_scales[0], sigmas, 0, TAIL)

@@ -16,6 +16,7 @@ from pyproj import Geod, Transformer
 from sceneshape.core.arrays import Array
 from sceneshape.core.errors import InputError
 from sceneshape.core.outlines import polygons
+from sceneshape.survey.habits import USUAL, Habits
 from sceneshape.survey.layers import PARQUET, GdalLayer, ParquetLayer
 
 Position = tuple[float, float]  # longitude and latitude
@@ -51,6 +52,9 @@ class Nearby:
     position: Position
     ids: list[str]
     shapes: Array
+    key: str = ""  # of these, and of the code
+    habits: Habits = USUAL  # of the survey, once they are known
+    believed: bool | None = None  # whether the survey's join takes the photo, once that is known
 
 
 @dataclass(frozen=True, eq=False)

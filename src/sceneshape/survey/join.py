@@ -2,31 +2,23 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import compress
 from pathlib import Path
 
-import numpy as np
-from scipy.special import expit, logit
-
-from sceneshape.core.arrays import Array
 from sceneshape.core.atomic import write_atomically
 from sceneshape.core.errors import InputError
 from sceneshape.core.place import Place
 from sceneshape.exports import SIGHTINGS_FILE
-from sceneshape.exports.scene_json import from_record, plain, read_record
+from sceneshape.exports.scene_json import from_record, read_record
 from sceneshape.exports.sightings import read_sighting
 from sceneshape.survey.footprints import REACH, FootprintFile, Footprints, Position
+from sceneshape.survey.habits import USUAL, Habits
+from sceneshape.survey.meetings import MEETING_FILE, Meeting, meeting_key, second_thoughts
 from sceneshape.survey.merging import Merged, merge
 from sceneshape.survey.readings import Joined, Reading, join_photo
-from sceneshape.survey.search import BACKWARD, GOOD_FIT
 
-WORTH_A_JOIN = 0.05  # a change in the chance that a photo looks backward
 FAILED = "it could not be reconstructed"
 NO_POSITION = "it has no position"
 NOT_SIGHTED = "it was reconstructed without footprints: add it to the inputs"
@@ -41,6 +33,8 @@ class PlacedPhoto:
     reason: str  # why it is left out, or "ok"
     place: Place = field(default_factory=Place)  # as stated; a panorama's is that of its first view
     joined: Joined = field(default_factory=Joined)  # its readings name rows of all the footprints
+    habits: Habits = USUAL  # with which it was joined
+    good: bool = False  # whether it fits the map far better than by chance
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,63 +56,51 @@ def join_survey(
     footprints = file.read([at for photo in placed if (at := position_of(photo.place))])
     kept = set()
 
-    def meet(photo: PlacedPhoto, folders: Sequence[Path], backward: float) -> PlacedPhoto:
+    def meet(photo: PlacedPhoto, folders: Sequence[Path], habits: Habits) -> PlacedPhoto:
         if not (position := position_of(photo.place)):
             return photo
         rows, paths = footprints.near(position), [folder / SIGHTINGS_FILE for folder in folders]
-        try:
-            start = f"{version}{footprints.key(rows)}{backward}".encode()
-            key = hashlib.sha256(b"".join([start, *map(Path.read_bytes, paths)])).hexdigest()
-            kept.add(stored := cache / f"{key[:32]}.json")
-            joined = _joined(stored, paths, footprints, rows, position, backward)
-        except InputError as error:
-            return replace(photo, reason=str(error))
+        key = meeting_key(version + footprints.key(rows), habits, paths)
+        kept.add(stored := cache / f"{key}.json")
+        scenes, cached = Meeting.read(folders[0] / MEETING_FILE), Meeting.read(stored)
+        if not (meeting := scenes if scenes and scenes.key == key else cached):
+            shapes = footprints.around(rows, position).shapes
+            try:
+                meeting = Meeting(join_photo([*map(read_sighting, paths)], shapes, habits))
+            except InputError as error:
+                return replace(photo, reason=str(error))
+        if not cached:
+            write_atomically(stored, meeting.encoded())
+        joined = meeting.joined
         readings = tuple(replace(r, footprint=int(rows[r.footprint])) for r in joined.readings)
         reason = "ok" if readings else joined.unfit or (NO_MATCH if len(rows) else NO_FOOTPRINT)
-        return replace(photo, reason=reason, joined=replace(joined, readings=readings))
+        joined = replace(joined, readings=readings)
+        return replace(photo, reason=reason, joined=joined, habits=habits)
 
     for number, (_, folders) in enumerate(photos):
-        placed[number] = meet(placed[number], folders, BACKWARD)
+        placed[number] = meet(placed[number], folders, USUAL)
         progress(number + 1)
-    for number, backward in _second_thoughts(placed).items():
-        placed[number] = meet(placed[number], photos[number][1], backward)
+    for number, (habits, again) in enumerate(second_thoughts([own.joined for own in placed])):
+        own = meet(placed[number], photos[number][1], habits) if again else placed[number]
+        placed[number] = replace(own, good=own.joined.good(habits))
     for stale in set(cache.glob("*.json")) - kept:
         stale.unlink(missing_ok=True)
     placed = _credible(placed)
     return Join(footprints, placed, merge_photos(placed))
 
 
-def _headed(photos: Sequence[PlacedPhoto]) -> dict[int, Joined]:
-    """Those with a stated heading that met the map, by their numbers."""
-    met = ((number, own) for number, own in enumerate(photos) if own.joined.scales)
-    return {number: own.joined for number, own in met if own.place.heading_deg is not None}
-
-
-def _second_thoughts(photos: Sequence[PlacedPhoto]) -> dict[int, float]:
-    """The chance that a camera looks backward, by the share of the others that do.
-
-    Only the photos whose answer that would change have one.
-    """
-    headed = _headed(photos)
-    leads = np.array([own.backward for own in headed.values()])
-    alone = expit(leads + logit(BACKWARD))
-    odds = logit((alone.sum() - alone + BACKWARD) / len(leads)).round()  # so that the cache holds
-    changed = abs(expit(leads + odds) - alone) > WORTH_A_JOIN
-    return dict(compress(zip(headed, expit(odds).tolist(), strict=True), changed))
-
-
 def _credible(photos: Sequence[PlacedPhoto]) -> list[PlacedPhoto]:
     """A photo that fits the map little better than by chance has only its stated pose to go by.
 
-    That is believed if it has a heading, and most photos bear theirs out.
+    That is believed if it has a heading, and most photos with one fit well.
     """
-    headed = _headed(photos)
-    vouched = headed if 2 * sum(own.fit > GOOD_FIT for own in headed.values()) > len(headed) else {}
+    headed = [own.good for own in photos if own.joined.odds and own.place.heading_deg is not None]
+    vouched = 2 * sum(headed) > len(headed)
     return [
         replace(own, reason=POOR_FIT, joined=Joined())
-        if own.reason == "ok" and own.joined.fit <= GOOD_FIT and number not in vouched
+        if own.reason == "ok" and not (own.good or (vouched and own.place.heading_deg is not None))
         else own
-        for number, own in enumerate(photos)
+        for own in photos
     ]
 
 
@@ -146,19 +128,3 @@ def _placed(name: str, folders: Sequence[Path]) -> PlacedPhoto:
     except (InputError, LookupError, TypeError, ValueError):
         return PlacedPhoto(name, f"{SIGHTINGS_FILE} is damaged")
     return PlacedPhoto(name, "ok" if position_of(place) else NO_POSITION, place)
-
-
-def _joined(
-    stored: Path,
-    paths: Sequence[Path],
-    footprints: Footprints,
-    rows: Array,
-    position: Position,
-    backward: float,
-) -> Joined:
-    with suppress(OSError, ValueError):
-        return from_record(Joined, json.loads(stored.read_bytes()))
-    shapes = footprints.around(rows, position).shapes
-    joined = join_photo([*map(read_sighting, paths)], shapes, backward)
-    write_atomically(stored, json.dumps(plain(joined)).encode())
-    return joined

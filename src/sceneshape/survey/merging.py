@@ -13,7 +13,7 @@ from sceneshape.core.arrays import Array, weighted_median
 from sceneshape.core.sizes import STOREY
 from sceneshape.estimation.solver import cauchy
 from sceneshape.survey.matching import student
-from sceneshape.survey.readings import AMBIGUOUS, Reading
+from sceneshape.survey.readings import AMBIGUOUS, SURE, Reading
 
 SIDES = ("north", "east", "south", "west")
 TAIL = 2.0  # standard deviations, beyond which a photo's weight falls off
@@ -58,14 +58,17 @@ def merge(photos: Mapping[str, Sequence[Reading]]) -> Merged:
 
     heights, sigmas = np.array([(each.height, each.height_sigma) for each in readings]).T
     sigmas = sigmas / heights  # in logarithms, or the lowest reading would seem the surest
-    log, trust = robust_mean(np.log(heights), sigmas)
+    chances = np.array([each.chance for each in readings]).clip(0.01)
+    log, trust = robust_mean(np.log(heights), sigmas, chances)
     metres = float(np.exp(log.value))
     height = Estimate(metres, metres * log.sigma, log.photos, float(heights.std()))
     agreeing = abs(np.log(heights) - log.value) < 3 * sigmas
-    if reason == "ok" and np.average(agreeing, weights=1 / sigmas) < AGREEING:
+    if reason == "ok" and np.average(agreeing, weights=chances / sigmas) < AGREEING:
         reason = "the photos disagree on its height"
     elif reason == "ok" and log.sigma > LOOSEST:
         reason = "its height is too uncertain"
+    elif reason == "ok" and 1 - np.prod(1 - chances[agreeing]) < SURE:
+        reason = readings[(chances * agreeing).argmax()].doubt
     votes: Counter[str] = Counter()
     for reading, weight in zip(readings, trust / sigmas, strict=True):
         votes[reading.roof.kind] += weight * (1 if reading.roof.evidence.known else 0.2)
@@ -76,11 +79,17 @@ def merge(photos: Mapping[str, Sequence[Reading]]) -> Merged:
     return Merged(reason, tuple(used), height, storeys, counted, roof, agreement, overall, sides)
 
 
-def robust_mean(values: Array, sigmas: Array) -> tuple[Estimate, Array]:
-    """The estimate under a Cauchy loss, and how far it trusts each value, from 0 to 1."""
-    mean = weighted_median(values, 1 / sigmas)
+def robust_mean(
+    values: Array, sigmas: Array, chances: Array | float = 1.0
+) -> tuple[Estimate, Array]:
+    """The estimate under a Cauchy loss, and how far it trusts each value, from 0 to 1.
+
+    `chances` are those that each value is no gross error.
+    """
+    shares = chances / np.max(chances)
+    mean = weighted_median(values, shares / sigmas)
     for _ in range(5):
-        trust = cauchy((values - mean) / sigmas, TAIL)[1]
+        trust = shares * cauchy((values - mean) / sigmas, TAIL)[1]
         mean = np.average(values, weights=(weights := trust / sigmas**2))
     scatter = np.average((values - mean) ** 2, weights=weights) / len(values)
     variance = max(1 / weights.sum(), (SHARED * sigmas.min()) ** 2) + scatter

@@ -11,14 +11,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sceneshape.core.arrays import Array, weighted_median
-from sceneshape.derived.sightings import Sighting
+from sceneshape.derived.sightings import SKYLINE_STEPS, Sighting
 from sceneshape.estimation.arcs import wrapped
 from sceneshape.model.roof import Roof
 from sceneshape.survey.adjustment import Adjusted, adjust, cast_from, matches
+from sceneshape.survey.habits import USUAL, Habits
 from sceneshape.survey.matching import MAP_SIGMA, Poses, Rays
-from sceneshape.survey.search import BACKWARD, SLACK, likely_poses
+from sceneshape.survey.search import GOOD_FIT, SLACK, likely_poses
 from sceneshape.survey.skylines import LEVEL, RISE_SIGMA, Top, skyline_tops
-from sceneshape.survey.street import Hits, Street
+from sceneshape.survey.street import NOTHING, Hits, Street
 
 LIKELY, SURE = 0.25, 0.6  # chances from which a ray counts for a footprint, and a match is usable
 LEAST_METRES = 4.0  # of a footprint's walls that must be seen, unless that is half of one
@@ -31,6 +32,10 @@ SLOPE_SEEN = 50.0  # metres, beyond which a photo's slope of the ground is not c
 HIGH_UP = 6.0  # metres above a building's foot
 MAPPED = 0.4  # the share of a seen wall that must meet footprints, or it is a far skyline
 AMBIGUOUS = "another footprint fits equally well"
+UNPLACED = "its photos fit the map nearly as well in another way"
+UNTOPPED = "its top may be hidden"
+TOPPED = 0.55  # the chance that eaves are right where the network sees no wall end
+SAME_HEIGHT, EYE = 0.15, 2.0  # as a share; the metres of a wall below the camera, about
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,8 @@ class Reading:
     view: int = 0  # of the photo
     buildings: tuple[int, ...] = ()  # the ids of its scene's on the footprint, the widest first
     stretch: float = 1.0  # how many times farther the map has them, after the view's scale
+    chance: float = 1.0  # that the height is the footprint's own, and no gross error
+    doubt: str = UNPLACED  # the likeliest cause of one
 
 
 @dataclass(frozen=True)
@@ -72,32 +79,36 @@ class Joined:
     scales: tuple[float, ...] = ()  # by which the lengths of each view's scene are to be multiplied
     scale_sigmas: tuple[float, ...] = ()
     unfit: str = ""  # why its picture cannot be measured
-    fit: float = 0.0  # these two are those of its `Search`
-    backward: float = 0.0
+    odds: tuple[float, ...] = ()  # these two are those of its `Search`, row by row
+    near_best: tuple[float, ...] = ()
+
+    def good(self, habits: Habits) -> bool:
+        """Whether the photo fits this part of the map far better than by chance."""
+        return bool(self.odds and habits.chances.ravel() @ self.odds > GOOD_FIT)
+
+    def chance(self, habits: Habits) -> float:
+        """That the camera stood and looked about as it was fitted."""
+        return float(np.average(self.near_best, weights=habits.chances.ravel() * self.odds))
 
 
-def join_photo(sightings: Sequence[Sighting], shapes: Array, backward: float = BACKWARD) -> Joined:
-    """The views are those of one photo, and `shapes` are in metres east and north of it.
-
-    `backward` is the chance that its camera looks against its heading.
-    """
+def join_photo(sightings: Sequence[Sighting], shapes: Array, habits: Habits = USUAL) -> Joined:
+    """The views are those of one photo, and `shapes` are in metres east and north of it."""
     used = [number for number, own in enumerate(sightings) if own.walls and not own.unfit]
     views = [Rays.of(sightings[number]) for number in used]
     if not views or not len(shapes):
         return Joined(unfit=sightings[0].unfit)
     street = Street.of(shapes)
-    rivals, chances, fit, lead = likely_poses(views, street, backward)
+    rivals, chances, odds, near_best = likely_poses(views, street, habits)
     pose = adjust(views, street, rivals)
     readings: list[Reading] = []
     for number, view in enumerate(views):
         own = {r.footprint: r for r in _readings(view, number, street, pose, rivals, chances)}
         known = {id: r.height for id, r in own.items() if r.reason == "ok" and r.height}
         for top in skyline_tops(view.sighting, street, pose, known):
-            walls = cast_from(rivals, top.bearings - pose.turn, street).walls
-            there = ((walls >= 0) & (street.owners[walls] == top.footprint)).any(axis=-1)
-            reading = _from_skyline(top, view.sighting, pose, own.get(top.footprint))
-            if reading and chances @ (there.mean(axis=1) > 0.5) > SURE:
-                own[top.footprint] = reading
+            if reading := _from_skyline(top, view.sighting, pose, own.get(top.footprint)):
+                chance = float(chances @ _same_top(top, street, pose, rivals))
+                if chance > SURE:
+                    own[top.footprint] = replace(reading, chance=chance, doubt=UNPLACED)
         readings += (replace(reading, view=used[number]) for reading in own.values())
     offsets = np.column_stack([rivals.positions - pose.position, rivals.turns - pose.turn])
     offsets[:, 2] = np.sin(offsets[:, 2] / 2) * 2
@@ -113,9 +124,26 @@ def join_photo(sightings: Sequence[Sighting], shapes: Array, backward: float = B
         float(np.degrees(np.sqrt(turn))),
         tuple(np.exp(scales).tolist()),
         tuple(sigmas.tolist()),
-        fit=fit,
-        backward=lead,
+        odds=tuple(odds.ravel().tolist()),
+        near_best=tuple(near_best.ravel().tolist()),
     )
+
+
+def _same_top(top: Top, street: Street, pose: Adjusted, rivals: Poses) -> Array:
+    """(P,) in which poses that stretch of the skyline is this footprint's, and as far away."""
+
+    def distances(poses: Poses) -> Array:
+        walls, far, _ = cast_from(poses, top.bearings - pose.turn, street)
+        own = (walls >= 0) & (street.owners[walls] == top.footprint)
+        return np.asarray(np.where(own, far, NOTHING).min(axis=-1))
+
+    alike = _alike(top.rise * distances(rivals) / distances(pose.poses), top.rise)
+    return np.asarray(alike.mean(axis=1) > 0.5)
+
+
+def _alike(rises: Array, rise: float) -> Array:
+    """Whether tops at so many metres above the camera are about as high as another."""
+    return np.asarray(abs(rises - rise) < SAME_HEIGHT * (abs(rise) + EYE))
 
 
 def _from_skyline(
@@ -156,6 +184,8 @@ def _readings(
     buildings = np.array([wall.building for wall in rays.sighting.walls])[rays.walls]
     members = (buildings[:, None] == np.unique(buildings)) * rays.widths[:, None]
     owners, rival_owners = street.owners[hits.walls[0]], street.owners[rival_hits.walls]
+    slopes = np.array([wall.eaves for wall in rays.sighting.walls])[rays.walls] / rays.distances
+    rises, rival_rises = (slopes[:, None] * each.distances for each in (hits, rival_hits))
     for footprint in np.unique(owners[shares[0] > LIKELY]).tolist():
         own = shares[0] * (owners == footprint)
         own = own * (own.sum(axis=1, keepdims=True) > LIKELY)
@@ -171,13 +201,18 @@ def _readings(
         masses, cover = along @ members, (along > LIKELY) @ members[:, leader]
         purity = np.minimum(masses[:, leader] / np.maximum(cover, 1e-9), 1)
         enough = cover > 0.5 * own.any(axis=1) @ members[:, leader]
-        sure = chances @ (purity * enough * (masses[:, leader] > 0.7 * masses.max(axis=1)))
+        same = purity * enough * (masses[:, leader] > 0.7 * masses.max(axis=1))
+        rise = weighted_median(rises.ravel(), (own * rays.widths[:, None]).ravel())
+        as_high = (others * _alike(rival_rises, rise)).sum(axis=-1) @ rays.widths
+        chance = float(chances @ (same * (2 * as_high > along @ rays.widths)))
         layer, rows = own.argmax(axis=1), np.arange(len(own))
         best = Hits(*(column[0, rows, layer] for column in hits))
         reading = _measured(rays, view, street, pose, best, own.sum(axis=1))
         ids = np.unique(buildings)[[leader, *np.flatnonzero(on_it)]].tolist()
         reading = replace(reading, buildings=tuple(dict.fromkeys(ids)))
-        yield reading if sure > SURE else replace(reading, reason=AMBIGUOUS)
+        doubt = UNPLACED if chance <= reading.chance else UNTOPPED
+        reading = replace(reading, chance=chance * reading.chance, doubt=doubt)
+        yield reading if chances @ same > SURE else replace(reading, reason=AMBIGUOUS)
 
 
 def _measured(
@@ -229,6 +264,8 @@ def _measured(
         "too little of it is seen": metres.sum() < min(LEAST_METRES, length / 2),
         "its height is implausible": height < 2,
     }
+    apart = abs(sighting.skyline[:, 0] + rays.heading - rays.bearings[ray, None])
+    ended = not apart.size or apart.min() < SKYLINE_STEPS[0]
     glazing = []
     for row in np.unique(rays.walls[ray]):
         seen, own = sighting.walls[row], rays.walls[ray] == row
@@ -252,4 +289,5 @@ def _measured(
         float(wall.rise * stretch[middle]),
         tuple(glazing),
         stretch=float(stretch[middle] / scale),
+        chance=1.0 if ended else TOPPED,
     )

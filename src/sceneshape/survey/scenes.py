@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 import shapely
@@ -21,10 +22,12 @@ from sceneshape.perception.runtime import one_blas_thread
 from sceneshape.pipeline import Draft, finish, run_with_draft
 from sceneshape.scene import Scene
 from sceneshape.survey.footprints import Nearby, displaced, offsets
+from sceneshape.survey.meetings import Meeting, second_thoughts
 from sceneshape.survey.merging import merge
 from sceneshape.survey.outlines import Plot, mapped_buildings
 from sceneshape.survey.readings import AMBIGUOUS, Joined, Reading, join_photo
-from sceneshape.survey.search import GOOD_FIT
+
+Shown = TypeVar("Shown", bound=Reconstruction)
 
 LEAST_SCALE_SIGMA = 0.03
 AGREED = 4.0  # metres between the places at which two photos put the site
@@ -33,20 +36,23 @@ CONTRADICTED = "its footprint gives it another height or other storeys"
 
 def run_on_map(
     views: Sequence[tuple[Photo, Options]], nearby: Nearby
-) -> list[tuple[Scene, Sighting]]:
+) -> tuple[list[Scene], list[Sighting], Meeting]:
     """For a photo, or each view of a panorama: its scene, and what it showed without the map."""
     with one_blas_thread():
         alone = [run_with_draft(*view) for view in views]
         scenes, drafts = [scene for scene, _ in alone], [drafted for _, drafted in alone]
         sightings = [sighting_of(scene) for scene in scenes]
-        joined = join_photo(sightings, nearby.shapes)
-        for view, (_, options) in enumerate(views):
-            if _sure(joined, view) and not options.hints.edits:
-                refitted = _refitted(
-                    drafts[view], scenes[view], sightings[view], joined, view, nearby
-                )
+        joined = join_photo(sightings, nearby.shapes, nearby.habits)
+        good = joined.good(nearby.habits)
+        placed = bool(joined.readings) and (good if nearby.believed is None else nearby.believed)
+        for view, (_, options) in enumerate(views if placed else ()):
+            scene, sighting = scenes[view], sightings[view]
+            if good and _sure(joined, view) and not options.hints.edits:
+                refitted = _refitted(drafts[view], scene, sighting, joined, view, nearby)
                 scenes[view] = checked(finish(refitted, options), joined.readings, nearby.ids)
-    return list(zip(scenes, sightings, strict=True))
+            else:
+                scenes[view] = _placed(scene, _to_map(scene, sighting, joined, view), nearby)
+    return scenes, sightings, Meeting(joined, placed)
 
 
 def checked(scene: Scene, readings: Sequence[Reading], ids: Sequence[str]) -> Scene:
@@ -76,14 +82,17 @@ def site_on_map(
     Each shot is joined on its own. The one that the others agree with most places them all.
     """
     sightings, offers = [sighting_of(scene) for scene in scenes], []
-    for shot in sorted(set(shots)):
-        views = [number for number, own in enumerate(shots) if own == shot]
-        if around := nearby[views[0]]:
-            joined = join_photo([sightings[number] for number in views], around.shapes)
-            for view, number in enumerate(views):
-                if readings := _sure(joined, view):
-                    move = _to_map(scenes[number], sightings[number], joined, view)
-                    offers.append((move, around, readings, joined.scale_sigmas[view]))
+    groups = ([n for n, own in enumerate(shots) if own == shot] for shot in sorted(set(shots)))
+    located = [(views, around) for views in groups if (around := nearby[views[0]])]
+    joins = [join_photo([sightings[n] for n in views], own.shapes) for views, own in located]
+    thoughts = second_thoughts(joins)
+    for (views, around), joined, (habits, again) in zip(located, joins, thoughts, strict=True):
+        if again:
+            joined = join_photo([sightings[n] for n in views], around.shapes, habits)
+        for view, number in enumerate(views if joined.good(habits) else ()):
+            if readings := _sure(joined, view):
+                move = _to_map(scenes[number], sightings[number], joined, view)
+                offers.append((move, around, readings, joined.scale_sigmas[view]))
     if not offers:
         return scenes
     probes = np.array([wall.start for own in scenes[0].buildings for wall in own.blocks[0].walls])
@@ -101,7 +110,8 @@ def site_on_map(
         for scene, sighting in zip(scenes, sightings, strict=True)
         for wall in sighting.walls
     ]
-    scenes = [_placed(own.moved(scaled), replace(move, scale=1.0), around, sigma) for own in scenes]
+    scenes = [_mapped_scale(own.moved(scaled), sigma) for own in scenes]
+    scenes = [_placed(own, replace(move, scale=1.0), around) for own in scenes]
     back, plots = replace(move, scale=1.0).inverse, dict[str, Plot]()
     for _, own, readings, _ in agreeing:
         shift = Similarity(shift=np.append(offsets(around.position, *own.position), 0))
@@ -119,7 +129,7 @@ def _refitted(
     sketch, scale = drafted.sketch, Similarity(scale=joined.scales[view])
     sketch = sketch.moved(Similarity(scale=scale_between(sketch, scene) * scale.scale))
     move = replace(_to_map(sketch, sighting, joined, view), scale=1.0)
-    sketch = _placed(sketch, move, nearby, joined.scale_sigmas[view])
+    sketch = _placed(_mapped_scale(sketch, joined.scale_sigmas[view]), move, nearby)
     plots = _plots(_sure(joined, view), nearby, move.inverse)
     walls = [wall.moved(scale) for wall in sighting.walls]
     sketch = sketch.updated(buildings=mapped_buildings([sketch], walls, plots))
@@ -134,7 +144,7 @@ def _plots(readings: list[Reading], nearby: Nearby, to_world: Similarity) -> lis
 
 def _sure(joined: Joined, view: int) -> list[Reading]:
     readings = (own for own in joined.readings if own.view == view and own.buildings)
-    return [own for own in readings if own.reason != AMBIGUOUS and joined.fit > GOOD_FIT]
+    return [own for own in readings if own.reason != AMBIGUOUS]
 
 
 def _to_map(scene: Reconstruction, sighting: Sighting, joined: Joined, view: int) -> Similarity:
@@ -144,12 +154,13 @@ def _to_map(scene: Reconstruction, sighting: Sighting, joined: Joined, view: int
     return scene.pose.from_level.inverse.then(from_level)
 
 
-def _placed(
-    scene: Reconstruction, to_map: Similarity, nearby: Nearby, sigma: float
-) -> Reconstruction:
-    """With the position, the heading and the error of the scale that the map gives it."""
+def _mapped_scale(scene: Reconstruction, sigma: float) -> Reconstruction:
+    return with_scale_sigma(scene, "footprints", max(sigma, LEAST_SCALE_SIGMA))
+
+
+def _placed(scene: Shown, to_map: Similarity, nearby: Nearby) -> Shown:
+    """With the position and the heading that the map gives it."""
     pose = scene.pose.moved(to_map)
     longitude, latitude = displaced(nearby.position, pose.position[:2])
     place = Place(latitude, longitude, float(np.degrees(bearings(pose.rotation[:, 2])) % 360))
-    scene = with_scale_sigma(scene, "footprints", max(sigma, LEAST_SCALE_SIGMA))
     return scene.updated(photo=replace(scene.photo, place=place))

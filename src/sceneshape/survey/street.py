@@ -7,6 +7,7 @@ clockwise from north.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -46,14 +47,18 @@ class Street:
         joined = ring[1:] == ring[:-1]
         return cls(shapes, points[:-1][joined], points[1:][joined], owners[part[ring[1:][joined]]])
 
-    @property
+    @cached_property
     def facings(self) -> Array:
         """(W,) the bearings of the outward normals."""
         return bearings(self.ends - self.starts) + np.pi / 2
 
+    @cached_property
+    def _tree(self) -> shapely.STRtree:
+        return shapely.STRtree(self.shapes)
+
     def indoors(self, positions: Array) -> Array:
         """(P,) which positions lie in a footprint."""
-        inside = shapely.STRtree(self.shapes).query(shapely.points(positions), "within")[0]
+        inside = self._tree.query(shapely.points(positions), "within")[0]
         return np.isin(np.arange(len(positions)), inside)
 
     def cast(self, positions: Array, directions: Array) -> Hits:
