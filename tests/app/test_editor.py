@@ -276,4 +276,6 @@ def test_two_tabs_a_dropped_photo_the_doubts_and_a_download(editing, visit, phot
     assert page.get_attribute("#buildings .open", "data-building") == str(first[-1])
     page.click("#back")
     assert page.locator("#photos li").count() == 2
-    assert json.loads(page.text_content("#data"))["rows"][0][1] == "doubtful"
+    row = json.loads(page.text_content("#data"))["rows"][0]
+    assert "doubtful" in f"{row[1]} {row[-1]}"  # its main building, or another
+    assert row[-1]

@@ -35,6 +35,7 @@ class Record:
     cause: str = ""  # why the last attempt failed; the files are then an earlier one's
     failures: list[dict[str, Any]] = field(default_factory=list)  # of a run: records with no folder
     doubtful: dict[str, list[int]] = field(default_factory=dict)  # ids of buildings, by view
+    verdicts: dict[str, list[str]] = field(default_factory=dict)  # see `verdicts_of`, by view
     source: str = ""  # for the editor: the way from the folder to the photo, if that is near
     arguments: dict[str, Any] = field(default_factory=dict)  # and its options
 

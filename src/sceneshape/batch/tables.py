@@ -71,5 +71,6 @@ def _index(photos: list[Result]) -> str:
             )
             notes = f"{record.cause}. {KEPT}" if record.cause else " ".join(warnings)
             status, doubtful = "failed" if record.cause else "done", record.doubtful.get(view, ())
-            entries.append(Entry(label, status, notes, page, thumbnail, len(doubtful)))
+            verdicts = record.verdicts.get(view, ())
+            entries.append(Entry(label, status, notes, page, thumbnail, len(doubtful), verdicts))
     return render_index(entries)

@@ -68,12 +68,14 @@ def write_scene(
 ) -> list[str]:
     """Write the outputs of a photo, or of one view of a panorama, and return the warnings."""
     from sceneshape.app.thumbnail import thumbnail
+    from sceneshape.app.verdicts import verdicts_of
 
     record, given = task.record, "latitude" in task.arguments
     index = "../" * len((task.folder / view).relative_to(task.workspace.parent).parts) + INDEX
     outputs = [name for name in record.outputs if name != but]
     write_outputs(scene, folder / view, outputs, position=given or bool(but), index=index)
     record.doubtful[view] = [each.id for each in scene.buildings if each.doubtful]
+    record.verdicts[view] = verdicts_of(scene)
     if "report" in record.outputs:
         write_files({THUMBNAIL: thumbnail(scene.photo)}, folder / view)
     return list(scene.warnings)

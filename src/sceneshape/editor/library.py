@@ -37,6 +37,7 @@ class Source:
     arguments: dict[str, Any] = field(default_factory=dict)  # as its record stores them
     doubtful: list[int] | None = None  # the ids of such buildings; None until it is reconstructed
     cause: str = ""  # why it could not be opened
+    verdicts: list[str] = field(default_factory=list)  # see `verdicts_of`
 
 
 class Library:
@@ -98,6 +99,7 @@ class Library:
             label, doubtful = f"{record.photo}/{view}".rstrip("/"), record.doubtful.get(view)
             path = photo if photo and photo.is_file() else None
             self.sources.append(Source(label, path, view, folder, record.arguments, doubtful))
+            self.sources[-1].verdicts = record.verdicts.get(view, [])
 
     def _add_photos(self, target: Path) -> None:
         """Those that have a result in the output folder take its options."""

@@ -112,7 +112,9 @@ class Editor:
             status = "failed" if source.cause else "new" if source.doubtful is None else "done"
             links = f"{number}/", f"{number}/thumbnail.jpg"
             doubtful = len(source.doubtful or ())
-            entries.append(Entry(source.label, status, source.cause, *links, doubtful))
+            entries.append(
+                Entry(source.label, status, source.cause, *links, doubtful, source.verdicts)
+            )
         return _html(render_index(entries, editor=True))
 
     def _page(self, number: int) -> Response:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from sceneshape.app.state import scene_state
+from sceneshape.app.verdicts import verdicts_of
 from sceneshape.batch.privacy import found_arguments
 from sceneshape.batch.publishing import unwritable
 from sceneshape.core.errors import InputError
@@ -106,6 +107,7 @@ class Session:
     def _state(self, steps: Steps) -> dict[str, Any]:
         scene, fault = self._shown(steps.hints)
         self.source.doubtful = [building.id for building in scene.buildings if building.doubtful]
+        self.source.verdicts = verdicts_of(scene)
         return {
             "scene": scene_state(scene) | {"hints": hints_to_json(steps.hints)},
             "session": {
