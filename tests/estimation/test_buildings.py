@@ -107,6 +107,19 @@ def test_a_raised_middle_is_a_block_between_two_lower_ones(stage):
     assert building.blocks[0] is blocks[1]
 
 
+@pytest.mark.parametrize("distance", [6, 20])
+def test_a_garden_wall_is_no_building(stage, distance):
+    house, wall = stage.box(-10, 0, 20, 9), stage.box(2, 9, distance, 1.4, depth=0.4)
+    [building] = stage.fit(stage.view(house, wall, depth=True)).buildings
+    assert building.height_m == pytest.approx(9, abs=0.3)
+
+
+def test_a_cottage_with_eaves_as_low_as_a_garden_wall_is_one(stage):
+    cottage = stage.box(-5, 5, 14, 1.7, depth=8, roof=Roof(0, "hip", 50))
+    [building] = stage.fit(stage.view(cottage, depth=True)).buildings
+    assert building.roof == "hip"
+
+
 def test_a_chamfer_does_not_skew_the_unseen_sides(stage):
     corners = [(3, 26), (3, 16), (9, 16), (11.5, 17.4), (11.5, 26)]
     [building] = stage.fit(stage.view(stage.block(corners, 9))).buildings
@@ -132,6 +145,13 @@ def test_a_side_wall_over_a_lower_neighbour_belongs_to_its_front(stage):
     scene = stage.fit(replace(view, percept=replace(view.percept, buildings=embedding)))
     [block] = scene.buildings[0].blocks
     assert sum(wall.evidence == Evidence.MEASURED for wall in block.walls) == 2
+
+
+def test_a_side_that_goes_on_behind_a_neighbour_keeps_its_height(stage):
+    houses = stage.box(-20, -6, 14, 13, 2), stage.box(-13, -5, 17, 11, 4), stage.box(-13, -1, 22, 8)
+    scene = stage.fit(stage.view(*houses, stage.box(5, 14, 15, 9), depth=True))
+    heights = [block.eaves for building in scene.buildings for block in building.blocks]
+    assert min(heights) > 7.5 and max(heights) == pytest.approx(11, abs=0.5)
 
 
 def test_a_wall_goes_on_behind_its_bay(stage):

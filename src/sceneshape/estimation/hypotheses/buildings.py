@@ -101,6 +101,7 @@ def _blocks(
     if not is_simple(outline):
         return
     outline = clear_of(outline, front, taken)
+    target = target.behind(corners(outline))
     covered = cover(
         outline,
         target,
@@ -115,7 +116,8 @@ def _blocks(
     for half in halves:
         yield from _blocks(half, behind, taken, structure, grid, instances, steps - 1)
     # A sliver of wall that touches no other may explain less than its block would cost.
-    if not halves and (covered.odds > 0 or any(front.flush + front.inner)):
+    worthy = covered.odds > 0 or any(front.flush + front.inner)
+    if not halves and worthy and covered.has_room(foot):
         yield outline, covered
         yield from cross_gables(outline, covered, target)
 

@@ -59,6 +59,11 @@ class Covered:
     steps: list[Array]  # the points in plan at which its height seems to step
     perched: bool = False  # whether the block stands on another's eaves, not on the ground
 
+    def has_room(self, foot: float) -> bool:
+        """What fits best as low as can be, with no roof in sight, is a garden wall at most."""
+        pitched = self.roof.kind != "flat" and self.roof.evidence == Evidence.MEASURED
+        return pitched or self.eaves > foot + LEAST_EAVES + 1e-6
+
 
 def eaves_heights(outline: Array, target: Target, foot: float, count: int) -> Array:
     """Zs from a low wall's to that of the highest cell that is worth covering."""

@@ -7,7 +7,7 @@ each column, wall below and roof above, so that running sums score a candidate b
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -99,6 +99,10 @@ class Target:
     others: Array  # and that it shows another wall or roof
     near: Array  # (COLUMNS,) the range of the block's front
     weight: float  # from sums over cells to log odds
+
+    def behind(self, outline: Array) -> Target:
+        """The same for a whole footprint, whose unseen sides may go on behind other walls."""
+        return replace(self, near=np.fmax(self.grid.spans(outline)[0], self.near))
 
     @cached_property
     def outside(self) -> Array:
