@@ -19,6 +19,7 @@ from sceneshape.model.site import Site
 from sceneshape.model.surface import Surface
 from sceneshape.model.thing import Thing
 from sceneshape.model.wall import Wall
+from sceneshape.together.votes import borne_out, density
 
 Part = TypeVar("Part", Opening, Installation)
 
@@ -45,7 +46,7 @@ def one_site(scenes: Sequence[Reconstruction]) -> list[Reconstruction]:
 def _building(
     versions: Sequence[Building], scenes: Sequence[Reconstruction], ids: Iterator[int]
 ) -> Building:
-    """With the storeys that most photos count, of those that are sure, and all of its openings."""
+    """With the storeys that most photos count, of those that are sure, and its openings."""
     areas = [
         sum(s.outline.area for s in scene.surfaces if s.building == versions[0].id)
         / np.prod(scene.photo.size)
@@ -68,21 +69,21 @@ def _building(
             for w, s in zip(seen, scenes, strict=True)
             for o in w.installations
         ]
-        walls[seen[0].id] = replace(
+        wall = replace(
             seen[0],
-            openings=tuple(_typed(own, types) for own in _merged(openings, ids)),
+            openings=tuple(_merged(openings, ids)),
             installations=tuple(_merged(others, ids)),
         )
+        wall = borne_out(best, wall, seen, scenes)
+        walls[wall.id] = replace(wall, openings=tuple(_typed(own, types) for own in wall.openings))
     return best.with_walls(walls)
 
 
 def _sharpness(wall: Wall, part: Opening | Installation, scene: Reconstruction) -> float:
     """The pixels that a metre along the wall has there. What is cut or hidden has next to none."""
-    middle = (part.box[0] + part.box[2]) / 2
-    offset = scene.pose.position[:2] - wall.at(middle)
-    density = scene.camera.focal * abs(offset @ wall.normals(middle)) / (offset @ offset)
+    pixels = density(wall, (part.box[0] + part.box[2]) / 2, scene)
     whole = not getattr(part, "cut", False)
-    return float(density * (1 if whole else 1e-2) * (1 if part.evidence.known else 1e-4) + 1e-12)
+    return float(pixels * (1 if whole else 1e-2) * (1 if part.evidence.known else 1e-4) + 1e-12)
 
 
 def _merged(seen: list[tuple[Part, float]], ids: Iterator[int]) -> Iterator[Part]:
