@@ -98,8 +98,10 @@ class Library:
         for view in record.views:
             label, doubtful = f"{record.photo}/{view}".rstrip("/"), record.doubtful.get(view)
             path = photo if photo and photo.is_file() else None
-            self.sources.append(Source(label, path, view, folder, record.arguments, doubtful))
-            self.sources[-1].verdicts = record.verdicts.get(view, [])
+            verdicts = record.verdicts.get(view, [])
+            self.sources.append(
+                Source(label, path, view, folder, record.arguments, doubtful, verdicts=verdicts)
+            )
 
     def _add_photos(self, target: Path) -> None:
         """Those that have a result in the output folder take its options."""

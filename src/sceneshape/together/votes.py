@@ -49,10 +49,10 @@ def _kept(
 ) -> list[int]:
     if not parts:
         return []
-    boxes = _boxes(parts)
+    boxes = boxes_of(parts)
     middles = (boxes[:, :2] + boxes[:, 2:]) / 2
     points = building.points(wall, middles)
-    found = np.array([(box_overlaps(boxes, _boxes(own)) > 0).any(axis=1) for own in seen])
+    found = np.array([(box_overlaps(boxes, boxes_of(own)) > 0).any(axis=1) for own in seen])
     shown, added = np.stack([_in_photo(wall, points, scene) for scene in scenes], axis=1)
     densities = np.array([density(wall, middles[:, 0], scene) for scene in scenes])
     missed = shown & ~found & (densities > AS_SHARP * (densities * found).max(axis=0))
@@ -72,5 +72,5 @@ def _in_photo(wall: Wall, points: Array, scene: Reconstruction) -> Array:
     return np.array([shown, added])
 
 
-def _boxes(parts: Sequence[Opening | Installation]) -> Array:
+def boxes_of(parts: Sequence[Opening | Installation]) -> Array:
     return np.reshape([part.box for part in parts], (-1, 4))
