@@ -277,5 +277,5 @@ def test_two_tabs_a_dropped_photo_the_doubts_and_a_download(editing, visit, phot
     page.click("#back")
     assert page.locator("#photos li").count() == 2
     row = json.loads(page.text_content("#data"))["rows"][0]
-    assert "doubtful" in f"{row[1]} {row[-1]}"  # its main building, or another
-    assert row[-1]
+    assert row[1] == "doubtful"
+    assert row[-1].split(", ")[-1] == f"{len(first) - 1} doubtful"  # besides the main building
