@@ -6,9 +6,13 @@ building's foot.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
+import numpy as np
+
+from sceneshape.core.arrays import Array
 from sceneshape.core.evidence import Evidence
 
 Box = tuple[float, float, float, float]
@@ -60,6 +64,11 @@ class Installation:
 
     def scaled(self, factor: float) -> Installation:
         return replace(self, box=_scaled(self.box, factor), offset=self.offset * factor)
+
+
+def boxes_of(parts: Iterable[Opening | Installation]) -> Array:
+    """(N, 4), also when there are none."""
+    return np.array([part.box for part in parts], float).reshape(-1, 4)
 
 
 def _scaled(box: Box, factor: float) -> Box:

@@ -14,12 +14,12 @@ from sceneshape.core.detections import box_overlaps
 from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.estimation.facades.fit import FIRST_ID
 from sceneshape.model.building import Building
-from sceneshape.model.opening import Installation, Opening
+from sceneshape.model.opening import Installation, Opening, boxes_of
 from sceneshape.model.site import Site
 from sceneshape.model.surface import Surface
 from sceneshape.model.thing import Thing
 from sceneshape.model.wall import Wall
-from sceneshape.together.votes import borne_out, boxes_of, density
+from sceneshape.together.votes import borne_out, density
 
 Part = TypeVar("Part", Opening, Installation)
 
@@ -89,7 +89,7 @@ def _sharpness(wall: Wall, part: Opening | Installation, scene: Reconstruction) 
 def _merged(seen: list[tuple[Part, float]], ids: Iterator[int]) -> Iterator[Part]:
     """The sharpest sighting of each part, averaged with the others. What it overlaps is dropped."""
     seen = sorted(seen, key=lambda pair: -pair[1])
-    boxes, weights = boxes_of([p for p, _ in seen]), np.array([w for _, w in seen])
+    boxes, weights = boxes_of(p for p, _ in seen), np.array([w for _, w in seen])
     overlaps, left = box_overlaps(boxes, boxes), np.ones(len(seen), bool)
     for row, (part, _) in enumerate(seen):
         if left[row]:

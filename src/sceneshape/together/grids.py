@@ -17,6 +17,7 @@ from sceneshape.core.arrays import Array, unit
 from sceneshape.derived.facades.elevation import Elevation
 from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.derived.warping import look_up
+from sceneshape.model.opening import boxes_of
 from sceneshape.together.matching import LONG_SIDE, matched_scale
 
 FEWEST_WINDOWS, MOST_WINDOWS = 6, 60
@@ -48,9 +49,7 @@ def find_grids(scene: Reconstruction) -> Iterator[Grid]:
         if surface.kind != "wall" or surface.building is None or not surface.outline:
             continue
         wall = Elevation.of(scene, surface)
-        boxes = np.reshape(
-            [o.box for o in wall.openings if o.evidence.known and not o.cut], (-1, 4)
-        )
+        boxes = boxes_of(o for o in wall.openings if o.evidence.known and not o.cut)
         if len(boxes) < FEWEST_WINDOWS:
             continue
         middles, sizes = (boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]

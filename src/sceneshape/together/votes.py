@@ -13,7 +13,7 @@ from sceneshape.core.detections import box_overlaps
 from sceneshape.derived.facades.elevation import foreground
 from sceneshape.derived.reconstruction import Reconstruction
 from sceneshape.model.building import Building
-from sceneshape.model.opening import Installation, Opening
+from sceneshape.model.opening import Installation, Opening, boxes_of
 from sceneshape.model.wall import Wall
 
 OUTVOTED = 2  # photos that may miss a part for each that finds it
@@ -70,7 +70,3 @@ def _in_photo(wall: Wall, points: Array, scene: Reconstruction) -> Array:
     boxes = np.reshape([added.box for added in scene.hints.add], (-1, 2, 1, 2))
     added = ((boxes[:, 0] < pixels) & (pixels < boxes[:, 1])).all(axis=-1).any(axis=0)
     return np.array([shown, added])
-
-
-def boxes_of(parts: Sequence[Opening | Installation]) -> Array:
-    return np.reshape([part.box for part in parts], (-1, 4))

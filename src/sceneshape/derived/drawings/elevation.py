@@ -20,7 +20,7 @@ from sceneshape.derived.project import Project
 from sceneshape.derived.quantities import WallAreas, ground_line, opening_types, wall_areas
 from sceneshape.model.block import Block
 from sceneshape.model.building import Building
-from sceneshape.model.opening import Opening
+from sceneshape.model.opening import Opening, boxes_of
 from sceneshape.model.wall import Wall
 
 STEP = 8.0  # millimetres on paper between a drawing and its lines of dimensions
@@ -143,7 +143,7 @@ def _draw_dimensions(
 ) -> None:
     """Below: the fullest row and the length. Left: storeys and height. Right: a column."""
     (left, bottom, right, _), step = bounds, STEP * sheet.mm
-    boxes = np.reshape([o.box for o in wall.openings if not o.cut], (-1, 4))
+    boxes = boxes_of(o for o in wall.openings if not o.cut)
     boxes = boxes[(boxes[:, 0] > 0) & (boxes[:, 2] < wall.length) & (boxes[:, 3] < block.eaves)]
 
     def chain(places: Iterable[float], end: float, axis: int, at: float, offset: float) -> bool:

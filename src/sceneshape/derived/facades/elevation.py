@@ -22,7 +22,7 @@ from sceneshape.derived.warping import pixels_of
 from sceneshape.derived.world import ground_under, reach
 from sceneshape.model.block import Block
 from sceneshape.model.building import Building
-from sceneshape.model.opening import Opening
+from sceneshape.model.opening import Opening, boxes_of
 from sceneshape.model.surface import Surface
 from sceneshape.model.view import SceneObject
 from sceneshape.model.wall import Wall
@@ -58,7 +58,7 @@ class Elevation:
     @cached_property
     def boxes(self) -> Array:
         """(N, 4) the left, bottom, right and top of its openings."""
-        return np.reshape([opening.box for opening in self.openings], (-1, 4))
+        return boxes_of(self.openings)
 
     @cached_property
     def glazed(self) -> Array:

@@ -22,7 +22,7 @@ from sceneshape.derived.solid.shapes import OVERLAP, block_shape, sag, wall_boxe
 from sceneshape.derived.solid.shell import Label, Labels, Solid
 from sceneshape.model.block import Block
 from sceneshape.model.building import Building
-from sceneshape.model.opening import PIER, Installation, Opening
+from sceneshape.model.opening import PIER, Installation, Opening, boxes_of
 from sceneshape.model.wall import Wall
 
 TOLERANCE = 0.002  # metres: smaller steps and slivers are removed
@@ -89,7 +89,7 @@ def dormer_cheeks(block: Block, wall: Wall, dormer: Installation) -> tuple[Array
 def _reveals(block: Block, wall: Wall, openings: Sequence[Opening]) -> Array:
     """(N,) metres. At a corner, a recess stops short of the next wall and its recesses."""
     reveals = np.array([max(opening.reveal, PIER) for opening in openings])
-    left, _, right, _ = np.transpose([opening.box for opening in openings])
+    left, _, right, _ = boxes_of(openings).T
     before = min(block.walls, key=lambda other: math.dist(other.end, wall.start))
     after = min(block.walls, key=lambda other: math.dist(other.start, wall.end))
     for first, second, runs, beyond in (
@@ -118,14 +118,14 @@ def _recesses(
     clear = 3 * OVERLAP + 2 * sag(wall)
     offsets = offset + np.column_stack([-reveals - sag(wall), np.full(len(openings), clear)])
     kinds = [(Label(o.kind, wall.id, o.id), Label("reveal", wall.id, o.id)) for o in openings]
-    return wall_boxes(labels, building, wall, np.array([o.box for o in openings]), offsets, kinds)
+    return wall_boxes(labels, building, wall, boxes_of(openings), offsets, kinds)
 
 
 def _balconies(
     labels: Labels, building: Building, wall: Wall, balconies: list[Installation]
 ) -> Manifold:
     """Each is a floor with a parapet on three sides."""
-    boxes = np.array([each.box for each in balconies]) + OVERLAP * np.array([1, 1, -1, -1])
+    boxes = boxes_of(balconies) + OVERLAP * np.array([1, 1, -1, -1])
     offsets = np.array([(-PIER - sag(wall), balcony_depth(each)) for each in balconies])
     kinds = [(Label("balcony", wall.id, each.id),) * 2 for each in balconies]
     hollows = boxes + np.array([PARAPET, SLAB, -PARAPET, OVERLAP])

@@ -15,7 +15,7 @@ from sceneshape.core.outlines import clip_convex, hull_of
 from sceneshape.derived.solid.shapes import OVERLAP, sag
 from sceneshape.model.block import Block
 from sceneshape.model.building import Building
-from sceneshape.model.opening import PIER, Installation, Opening
+from sceneshape.model.opening import PIER, Installation, Opening, boxes_of
 from sceneshape.model.site import Site
 from sceneshape.model.wall import Wall
 
@@ -73,7 +73,7 @@ def fitted_in_wall(
 ) -> list[Opening]:
     if not openings:
         return []
-    boxes = np.array([opening.box for opening in openings])
+    boxes = boxes_of(openings)
     left, bottom = boxes[:, :2].min(axis=0) - LEAST_PIER
     right, top = boxes[:, 2:].max(axis=0) + LEAST_PIER
     clear = 0 <= left < right <= wall.length and block.base <= bottom < top <= block.eaves
@@ -93,7 +93,7 @@ def fitted(openings: Sequence[Opening], face: shapely.Geometry) -> list[Opening]
     """The openings with boxes that lie inside a face and apart. Doors and large ones come first."""
     openings = [opening for opening in openings if shorter_side(opening.box) > PIER]
     openings.sort(key=lambda opening: (opening.kind != "door", -opening.width * opening.height))
-    boxes = np.reshape([opening.box for opening in openings], (-1, 4)).astype(float)
+    boxes = boxes_of(openings)
     shapely.prepare(face)
     kept = shapely.covers(face, shapely.box(*(boxes + LEAST_PIER * GROW).T))
     kept &= ~np.tril(_gaps(boxes, boxes) < LEAST_PIER, -1).any(axis=1)

@@ -11,7 +11,7 @@ from sceneshape.core.arrays import Array, median
 from sceneshape.core.evidence import Evidence
 from sceneshape.derived.facades.elevation import Elevation, foreground
 from sceneshape.derived.facades.grouping import group_spans
-from sceneshape.model.opening import Opening
+from sceneshape.model.opening import Opening, boxes_of
 
 SPOTS = np.array([[x, y] for x in (0.15, 0.5, 0.85) for y in (0.15, 0.5, 0.85)])  # within a box
 MOST_SEEN = 0.35  # of a place: with more of it in sight, a window there would have been detected
@@ -92,7 +92,7 @@ def _lattice(windows: list[Opening], wall: Elevation, levels: Array) -> tuple[Ar
 
     That is the nearest one in its storey, or else the nearest of all.
     """
-    boxes = np.array([window.box for window in windows])
+    boxes = boxes_of(windows)
     centres = (boxes[:, :2] + boxes[:, 2:]) / 2
     storeys = (np.searchsorted(levels, centres[:, 1]) - 1).clip(0)
     upper = storeys > 0 if (storeys > 0).sum() > 1 else storeys >= 0  # shops keep to no bays

@@ -13,7 +13,7 @@ from sceneshape.core.arrays import Array, cross
 from sceneshape.core.detections import Detections
 from sceneshape.derived.facades.elevation import Elevation
 from sceneshape.estimation.facades.openings import parted, unrivalled
-from sceneshape.model.opening import Box, Installation, Opening
+from sceneshape.model.opening import Box, Installation, Opening, boxes_of
 from sceneshape.model.surface import Surface
 from sceneshape.model.view import SceneObject
 
@@ -72,7 +72,7 @@ def dormers(
     every = list(_dormers(walls, roof, found, dict(compress(windows.items(), kept)), pitch, ids))
     for wall in walls:
         own = [(dormer, openings) for below, dormer, openings in every if below is wall]
-        boxes = parted(np.reshape([dormer.box for dormer, _ in own], (-1, 4)))
+        boxes = parted(boxes_of(dormer for dormer, _ in own))
         for (dormer, openings), box in zip(own, boxes.tolist(), strict=True):
             yield wall, replace(dormer, box=tuple(box)), openings
 
